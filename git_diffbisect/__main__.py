@@ -1,0 +1,3 @@
+from git_diffbisect.cli.main import main
+
+main()

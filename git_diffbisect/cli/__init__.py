@@ -1,0 +1,1 @@
+"""Parse, call one function, print. Modules here import the rest lazily, so that -h is quick."""

@@ -1,0 +1,30 @@
+"""Make other people's text safe to show, and word small things one way."""
+
+import re
+
+_ESCAPE_SEQUENCE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-Z\\^-~])"
+)
+# Controls, line separators, bidirectional overrides, and bytes that were not UTF-8.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def without_escapes(output: str) -> str:
+    """A command's output with its colours and cursor movements dropped."""
+    return _ESCAPE_SEQUENCE.sub("", output)
+
+
+def printable(line: str) -> str:
+    """One line in which nothing can steer a terminal: such characters are spelled out."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], line)
+
+
+def tail(output: str, lines: int = 15) -> list[str]:
+    """The last lines of a command's output, printable."""
+    return [printable(line[:500]) for line in without_escapes(output).splitlines()[-lines:]]
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
