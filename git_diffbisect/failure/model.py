@@ -1,0 +1,63 @@
+"""What a failing run said, in one shape for every tool."""
+
+import re
+from dataclasses import dataclass
+
+TOP_LEVEL = "<module>"
+_ASSERTION = re.compile(r"assert|ComparisonFailure|^Failed$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Place:
+    path: str  # from the project's root
+    line: int  # 0 if unknown
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A step of a stack, or the position of a compiler's error."""
+
+    path: str  # from the project's root if `in_project`, else as printed
+    line: int
+    in_project: bool
+    function: str = ""  # TOP_LEVEL for a script's own statements
+    source: str = ""  # the line's text, where the tool quotes it
+    above: tuple[str, ...] = ()  # the quoted lines that lead up to it
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One thing that went wrong: a failed test, an uncaught error or a compiler's error."""
+
+    kind: str  # the exception's class, or the like
+    message: str  # without noise
+    frames: tuple[Frame, ...] = ()  # outermost first, without those of libraries
+    test: str = ""  # for a file that did not load, its name
+    broken: bool = False
+    unbuilt: bool = False  # it did not compile or load, so the tests behind it never ran
+    names: tuple[str, ...] = ()
+    text: str = ""  # the output that it was read from
+
+    @property
+    def is_assertion(self) -> bool:
+        return bool(_ASSERTION.search(self.kind))
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One failing run. The fields from `faults` on are for `Comparison`."""
+
+    summary: str  # one short line without noise
+    broken: bool = False  # the code does not build, load or fit together
+    names: tuple[str, ...] = ()  # what the errors are about, most telling first
+    places: tuple[Place, ...] = ()  # innermost frame or first error first
+    excerpt: str = ""
+    faults: tuple[Fault, ...] = ()  # empty if no tool was recognised
+    complaints: tuple[str, ...] = ()  # lines that read like errors in any format
+    tests_run: int = 0
+    halted: bool = False  # the runner said that it gave up early
+    launched: bool = True  # false if the shell could not find or execute a program
+
+    @property
+    def is_silent(self) -> bool:
+        return not self.excerpt
