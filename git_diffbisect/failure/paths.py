@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
-from os.path import commonpath
 from urllib.parse import unquote
 
 from git_diffbisect.failure.model import Frame
@@ -72,5 +71,5 @@ def is_library(frame: Frame) -> bool:
 def _shared_ending(path: str, folder: str) -> tuple[int, int]:
     """How many folder names end both alike, then how few of the path's are left over."""
     own = path.split("/")[-2::-1]
-    shared = len(commonpath([own, folder.split("/")[::-1]]))
+    shared = sum(takewhile(bool, map(str.__eq__, own, reversed(folder.split("/")))))
     return shared, shared - len(own)

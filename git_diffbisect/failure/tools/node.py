@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from git_diffbisect.failure.model import TOP_LEVEL, Fault, Frame
 from git_diffbisect.failure.paths import ProjectPaths, is_library
-from git_diffbisect.failure.tools.parts import fault, matches, until
+from git_diffbisect.failure.tools.parts import fault, matches, unparsable, until
 
 # The second form is vitest's.
 _FRAME = re.compile(
@@ -61,9 +61,8 @@ def error(lines: Sequence[str], paths: ProjectPaths, test: str = "", kind: str =
             frames.insert(0, thrown_at)
     text = [line for line in lines if "node:internal" not in line and "node_modules/" not in line]
     made = fault(kind or "Error", message, reversed(frames), text, test)
-    if compiling:  # JSON.parse and RegExp throw SyntaxError as well
-        where = [thrown_at.path] if thrown_at else []
-        return replace(made, broken=True, names=(*made.names, *where))
+    if compiling and not made.broken:  # JSON.parse and RegExp throw SyntaxError as well
+        return unparsable(made, thrown_at.path) if thrown_at else replace(made, broken=True)
     return made
 
 

@@ -55,3 +55,8 @@ def fault(
 def unbuilt(cause: Fault, *names: str) -> Fault:
     """The same fault as one that kept code from being compiled or loaded."""
     return replace(cause, broken=True, unbuilt=True, names=(*names, *cause.names))
+
+
+def unparsable(cause: Fault, path: str) -> Fault:
+    """The same fault as a syntax error. Their wordings are few, so the file tells them apart."""
+    return replace(cause, message=f"{cause.message}\n{path}", broken=True, names=(path,))

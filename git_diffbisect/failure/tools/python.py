@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from git_diffbisect.failure.model import Fault, Frame
 from git_diffbisect.failure.paths import ProjectPaths
-from git_diffbisect.failure.tools.parts import fault, sections, unbuilt
+from git_diffbisect.failure.tools.parts import fault, sections, unbuilt, unparsable
 
 _FRAME = re.compile(r'  File "(.+)", line (\d{1,9})(?:, in (.+))?$')
 _EXCEPTION = re.compile(r"([A-Za-z_][\w.<>]*)(?:: ?(.*))?$")
@@ -55,8 +55,9 @@ def last_traceback(
             if not found[2] and not frames[-1].source.startswith("raise "):
                 message.append(frames[-1].source)  # a bare assert is known by its text
             new = fault(found[1], message, frames, [*lines[start : at + 1], *rest])
-            if not frames[-1].function:  # only a syntax error's position has no function
-                new = replace(new, broken=True, names=(frames[-1].path,))
+            # Only a syntax error's position has no function. In generated code it is a plain bug.
+            if not frames[-1].function and not frames[-1].path.startswith("<"):
+                new = unparsable(new, frames[-1].path)
             if lines[start - 1].startswith("Traceback") and "ignored" in lines[start - 2][:18]:
                 new = last or new  # raised in a finaliser, while the interpreter shut down
             elif last and (chained or _wraps_another(new, last)):
