@@ -1,7 +1,7 @@
 """Decide what a failure says about the one that is being searched for."""
 
-from collections import Counter
-from collections.abc import Container, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Container, Hashable, Sequence
 from enum import Enum, auto
 
 from git_diffbisect.failure.loose import is_verdict
@@ -47,16 +47,12 @@ class Comparison:
         return self._by_complaints(reference, seen)
 
     def _by_faults(self, reference: Failure, seen: Failure) -> Likeness:
-        before, now = _by_identity(reference.faults), _by_identity(seen.faults)
-        flaky = self._reruns.flaky_tests
-        if any(fault.test not in flaky for fault in reference.faults):
-            before = {key: fault for key, fault in before.items() if fault.test not in flaky}
-            now = {key: fault for key, fault in now.items() if fault.test not in flaky}
+        before, now = reference.faults, seen.faults
+        if steady := self._reruns.without_flaky(before):
+            before, now = steady, self._reruns.without_flaky(now)
+        kept, gone, new = _matched(before, now)
         further = seen.tests_run > reference.tests_run
-        kept = {key: self._pair(before[key], now[key], further) for key in before if key in now}
-        gone = [fault for key, fault in before.items() if key not in now]
-        new = [fault for key, fault in now.items() if key not in before]
-        likenesses = set(kept.values())
+        likenesses = {self._pair(one, other, further) for one, other in kept}
 
         if not gone and likenesses == {Likeness.SAME}:
             return Likeness.SAME
@@ -130,14 +126,36 @@ class Comparison:
         return Likeness.CHANGED
 
 
-def _by_identity(faults: Sequence[Fault]) -> dict[tuple[str, int], Fault]:
+def _matched(
+    before: Sequence[Fault], now: Sequence[Fault]
+) -> tuple[list[tuple[Fault, Fault]], list[Fault], list[Fault]]:
+    """The faults that both have, in pairs, then those that are gone and those that are new."""
+    kept, gone, new = _paired(before, now, lambda fault: (_identity(fault), fault.message))
+    # Of a test that reports several faults and still has one, the others came or went.
+    settled = {_identity(fault) for fault, _ in kept}
+    altered, gone, new = _paired(
+        gone, new, lambda fault: id(fault) if _identity(fault) in settled else _identity(fault)
+    )
+    return kept + altered, gone, new
+
+
+def _paired(
+    before: Sequence[Fault], now: Sequence[Fault], key: Callable[[Fault], Hashable]
+) -> tuple[list[tuple[Fault, Fault]], list[Fault], list[Fault]]:
+    waiting = defaultdict[Hashable, deque[Fault]](deque)
+    for fault in now:
+        waiting[key(fault)].append(fault)
+    pairs, gone = [], []
+    for fault in before:
+        if partners := waiting[key(fault)]:
+            pairs.append((fault, partners.popleft()))
+        else:
+            gone.append(fault)
+    return pairs, gone, [fault for faults in waiting.values() for fault in faults]
+
+
+def _identity(fault: Fault) -> str:
     """A test is known by its name, and a compiler's error by its file and wording."""
-    counts: Counter[str] = Counter()
-    known = {}
-    for fault in faults:
-        name = fault.test
-        if fault.unbuilt and not name:
-            name = " ".join([*(frame.path for frame in fault.frames[-1:]), fault.message])
-        counts[name] += 1
-        known[name, counts[name]] = fault
-    return known
+    if fault.test or not fault.unbuilt:
+        return fault.test
+    return " ".join([*(frame.path for frame in fault.frames[-1:]), fault.message])

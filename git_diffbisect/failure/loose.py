@@ -24,9 +24,12 @@ _HARMLESS = re.compile(r"(?i)\s*(?:ok|pass(?:ed)?|[✓✔]|\[?(?:info|debug)\]?)
 _TOTALS = re.compile(r"(?i)\b\d+ (?:\w+ )?(?:failed|failures?|errors?)\b|(?:failed|errors): \d+")
 _VERDICT = re.compile(r"\W*(?:FAIL(?:ED)?|not ok|[✗✘✖])\W+\w|.*\w\W+FAIL(?:ED)?\W*$")
 _PASS = re.compile(r"\W*(?:ok|OK|PASS(?:ED)?|[✓✔])(?:\W|$)|.*\s(?:ok|OK|PASS(?:ED)?)$")
+_RUNNER_TOTALS = re.compile(
+    r"[= ]*\d+ [a-z]|\s*Tests\b|test result: |Ran |[#\u2139] |\[\w+\] Tests"
+)
 _COUNT = re.compile(
     r"\b(\d{1,9}) (?:passed|failed|passing|failing|errors?(?= in \d)|runs(?=, \d))\b"
-    r"|^(?:Ran|Tests run:|[#\u2139] (?:pass|fail)) (\d{1,9})\b"
+    r"|(?:^|] )(?:Ran|Tests run:|[#\u2139] (?:pass|fail)) (\d{1,9})\b"
 )
 _HALTED = re.compile(r"!+ stopping after \d+ failures|panic: |Bail out!")
 _POSITION = re.compile(r"(?<![\w@./-])([\w@./-]+\.\w+)(?:(?::|\(|\"?,? line |: line )(\d{1,9}))?")
@@ -59,10 +62,16 @@ def is_verdict(complaint: str) -> bool:
     return bool(_VERDICT.match(complaint))
 
 
-def tests_run(lines: Sequence[str]) -> int:
-    """A measure of how far the run got. It only compares with that of the same command."""
-    counts = [int(found[1] or found[2]) for line in lines for found in _COUNT.finditer(line)]
-    return sum(counts) or sum(1 for line in lines if _PASS.match(line) or _VERDICT.match(line))
+def tests_counted(lines: Sequence[str]) -> int:
+    """How far a runner says that it got. It only compares with other runs of the same command."""
+    totals = filter(_RUNNER_TOTALS.match, lines)
+    counts = [int(found[1] or found[2]) for line in totals for found in _COUNT.finditer(line)]
+    return sum(counts) or sum(line.startswith("=== RUN") for line in lines)
+
+
+def tests_listed(lines: Sequence[str]) -> int:
+    """The same for a script that prints a line for each check."""
+    return sum(1 for line in lines if _PASS.match(line) or _VERDICT.match(line))
 
 
 def halted(lines: Sequence[str]) -> bool:

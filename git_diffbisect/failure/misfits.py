@@ -7,6 +7,8 @@ _MISFIT_KIND = re.compile(
     r"|NoSuchMethod|NoSuchField|NoClassDefFound|AbstractMethod|IncompatibleClassChange)Error$"
     r"|ClassNotFoundException$"
 )
+# The language raises these for misfits and for bugs alike. A program's own errors are neither.
+_GENERAL_KINDS = {"", "Error", "TypeError", "AttributeError", "SyntaxError", "ArgumentError"}
 # A None or nil where an object should be is a wrong value, as bugs make them.
 _WRONG_VALUE = re.compile(r"'NoneType' object|for nil\b")
 # Each group is a name. The order is that of the names.
@@ -19,7 +21,7 @@ _MISFITS = [
         r"has no attribute '(\w+)'",
         r"does not have the attribute '(\w+)'",
         r"(?:unexpected keyword|multiple values for(?: keyword)?) argument '(\w+)'",
-        r"\b(\w+)\(\) (?:takes |missing \d+ required |got an unexpected |got multiple )",
+        r"\b(\w+)(?:\.__\w+__)?\(\) (?:takes |missing \d+ required |got an unexp|got multiple )",
         r"Can't instantiate abstract class (\w+)",
         r"^'module' object is not callable",
         r"^fixture '(\w+)' not found",
@@ -27,7 +29,7 @@ _MISFITS = [
         r"(?<![\w$])([\w$]+)\)? is not (?:defined|a function|a constructor)",
         r"\) is not a (?:function|constructor)",
         r"Cannot find (?:module|package) '([^']+)'",
-        r"module '([^']+)' does not provide an export named '([\w$]+)'",
+        r"does not provide an export named '([\w$]+)'",
         r"Named export '([\w$]+)' not found",
         r"Failed to (?:load url|resolve import) \"?([^\s\"]+)",
         r"Package subpath '([^']+)' is not defined",
@@ -38,7 +40,7 @@ _MISFITS = [
         r"uninitialized constant (?:\w+::)*(\w+)",
         r"^wrong number of arguments|^(?:unknown|missing) keywords?: :(\w+)",
         # Shells and loaders
-        r"(?:^|: )([^\s:]+): (?:command )?not found$",
+        r"(?:^|: )([^\s:]+): command not found$|: \d+: ([^\s:]+): not found$",
         r"can't open file '([^']+)'",
         r"undefined symbol: (\w+)",
         r"Could not find or load main class ([\w.]+)",
@@ -57,7 +59,9 @@ def is_misfit(kind: str, message: str) -> bool:
     headline = message.partition("\n")[0]
     if _WRONG_VALUE.search(headline):
         return False
-    return bool(_MISFIT_KIND.search(kind)) or any(misfit.search(headline) for misfit in _MISFITS)
+    if kind in _GENERAL_KINDS:
+        return any(misfit.search(headline) for misfit in _MISFITS)
+    return bool(_MISFIT_KIND.search(kind))
 
 
 def names_in(message: str) -> tuple[str, ...]:
@@ -65,7 +69,7 @@ def names_in(message: str) -> tuple[str, ...]:
     headline = message.partition("\n")[0]
     matches = filter(None, (misfit.search(headline) for misfit in _MISFITS))
     names = [name for found in matches for name in found.groups() if name]
-    for quoted in _QUOTED.findall(headline):
+    for quoted in _QUOTED.findall(headline.replace("'\"", "'").replace("\"'", "'")):
         if quoted not in names:
             names += [quoted] if _FILE.fullmatch(quoted) else identifiers_in(quoted)
     return tuple(dict.fromkeys(names))

@@ -35,6 +35,7 @@ class Fault:
     test: str = ""  # for a file that did not load, its name
     broken: bool = False
     unbuilt: bool = False  # it did not compile or load, so the tests behind it never ran
+    abridged: bool = False  # only the start of the message was printed
     names: tuple[str, ...] = ()
     text: str = ""  # the output that it was read from
 

@@ -26,7 +26,7 @@ _NOISE = re.compile(
 # A number that is noise because of what stands before it.
 _LABELLED = re.compile(
     r"(\b(?:p?pid|process|thread|goroutine|port|seed|line)[ =:#-]{1,2}"
-    r"|(?:localhost|127\.0\.0\.1|\[::1\]):|\.[a-z]{1,6}[:(](?=\d))\d+(?:[:,]\d+)?",
+    r"|(?:localhost|127\.0\.0\.1|\[::1\]):|\.[a-z]{1,6}(?::|\((?=\d+,\d+\):)))\d+(?:[:,]\d+)?",
     re.IGNORECASE,
 )
 # Python prints a set in an order that changes with each process.

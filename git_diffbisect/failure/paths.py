@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
+from itertools import takewhile
 from urllib.parse import unquote
 
 from git_diffbisect.failure.model import Frame

@@ -36,11 +36,12 @@ class FailureReader:
         launched = exit_code not in _NOT_LAUNCHED
         faults = self._faults(lines)
         failure = _recognised(faults) if faults else self._unknown(lines, complaints, exit_code)
+        by_runner = any(fault.test for fault in faults)
         return replace(
             failure,
             broken=failure.broken or not launched,
             complaints=complaints,
-            tests_run=loose.tests_run(lines),
+            tests_run=loose.tests_counted(lines) or (0 if by_runner else loose.tests_listed(lines)),
             halted=loose.halted(lines),
             launched=launched,
         )
@@ -94,7 +95,7 @@ def _summary(fault: Fault, others: int) -> str:
     where = fault.test or (f"{own[-1].path}:{own[-1].line}".removesuffix(":0") if own else "")
     said = fault.message.split("\n")
     # A first line that ends in a colon, or names a matcher, only announces the values.
-    announces = said[0].endswith((":", "failed")) or said[0].startswith("expect(")
+    announces = said[0].endswith((":", "failed")) or said[0].startswith(("expect(", "Expected"))
     message = " ".join(said[:5]) if announces else said[0]
     line = _one_line(": ".join(filter(None, [where[-80:], fault.kind, message])))
     return f"{line} (and {others:,} more)" if others else line

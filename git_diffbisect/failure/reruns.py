@@ -14,7 +14,7 @@ class Reruns:
     def __init__(self, failures: Sequence[Failure]) -> None:
         tests = [{fault.test for fault in failure.faults} for failure in failures]
         complaints = [set(failure.complaints) for failure in failures]
-        self.flaky_tests = _in_some_but_not_all(tests) - {""}
+        self._flaky_tests = _in_some_but_not_all(tests) - {""}
         self._stray_complaints = _in_some_but_not_all(complaints)
         self._messages: dict[tuple[str, str], list[Template]] = defaultdict(list)
         self._complaints: list[Template] = []
@@ -22,7 +22,13 @@ class Reruns:
             self._learn_messages(one, other)
             self._learn_complaints(one, other)
 
+    def without_flaky(self, faults: Sequence[Fault]) -> tuple[Fault, ...]:
+        return tuple(fault for fault in faults if fault.test not in self._flaky_tests)
+
     def same_message(self, one: Fault, other: Fault) -> bool:
+        if one.abridged or other.abridged:
+            shorter, longer = sorted(map(_opening, (one, other)), key=len)
+            return longer.startswith(shorter)
         if one.kind != other.kind:
             return False
         return one.message == other.message or any(
@@ -53,6 +59,12 @@ class Reruns:
         pairs = zip(ours[:_MOST_TEMPLATES], theirs, strict=False)
         templates = (Template.between(*pair) for pair in pairs)
         self._complaints += [template for template in templates if template.has_words]
+
+
+def _opening(fault: Fault) -> str:
+    """The first line, less a last word that was cut in two."""
+    headline = f"{fault.kind} {fault.message}".partition("\n")[0].strip()
+    return headline.rpartition(" ")[0] if headline.endswith("...") else headline
 
 
 def _in_some_but_not_all(sets: Sequence[set[str]]) -> set[str]:

@@ -19,24 +19,28 @@ _ERROR = re.compile(
 _CUSTOM_ERROR = re.compile(r"([A-Za-z_$][\w$]*)(?: \[\w+\])?: (.*)")
 _THROWN_AT = re.compile(r"(\S.*):(\d{1,9})$")
 _CARET = re.compile(r"\s*\^+$")
-_QUOTED_CODE = re.compile(r"\s*(>)? *(\d{1,9}) ?\|(.*)")
+_QUOTED_CODE = re.compile(r"\s*(>)? *(\d{1,9}) {0,2}\|(.*)")
 _MESSAGE_END = re.compile(
     rf"{_ANY_FRAME.pattern}|{_QUOTED_CODE.pattern}|\s*Require stack:|Node\.js v\d"
 )
+_STACK_END = re.compile(r"\s*(?:at .* \{$|\[?cause\b|Caused by)")
 _LOADER = re.compile(r"node:(?:internal/(?:modules/|vm)|vm)")
 _COMPILING = re.compile(r"\s+at .*(?:wrapSafe|[cC]ompile\w*|Strategy|_instantiate) \(node:")
-_FOOTER = re.compile(r"Node\.js v\d")
+_BABEL_POSITION = re.compile(r"([^:]+): (.*) \((\d{1,9}):\d+\)$")
+_VITE_POSITION = re.compile(r"  File: (.+):(\d{1,9}):\d+$")
+FOOTER = re.compile(r"Node\.js v\d")
 
 
 def uncaught(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
+    lines = [line.removeprefix(" Exception during run: ") for line in lines]  # mocha's words
     # Node quotes the line that threw, which tells the fatal error from those that were logged.
-    quotes = [
-        at
-        for at in range(len(lines) - 2)
-        if _THROWN_AT.match(lines[at]) and (_CARET.match(lines[at + 2]) or not lines[at + 2])
+    quotes = [at for at in range(len(lines) - 2) if _THROWN_AT.match(lines[at])]
+    # Under a very long line there is no caret.
+    quotes = [at for at in quotes if _CARET.match(lines[at + 2])] or [
+        at for at in quotes if lines[at + 1] and not lines[at + 2]
     ]
-    if quotes and (matches(_FOOTER, lines) or matches(_FRAME, lines[quotes[-1] :])):
-        yield error(until(lines[quotes[-1] :], _FOOTER), paths)
+    if quotes and (matches(FOOTER, lines) or matches(_FRAME, lines[quotes[-1] :])):
+        yield error(until(lines[quotes[-1] :], FOOTER), paths)
     elif stacks := [at for at, line in enumerate(lines) if _FRAME.match(line)]:
         heads = [at for at in range(stacks[-1]) if _ERROR.match(lines[at])]
         if heads:
@@ -44,16 +48,21 @@ def uncaught(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
 
 
 def error(lines: Sequence[str], paths: ProjectPaths, test: str = "", kind: str = "") -> Fault:
-    """The first error in these lines. `kind` stands in where they name no class."""
-    thrown_at, body = _split_quote(lines, paths)
+    """The first error in these lines. With a `kind`, they start with the bare message."""
+    thrown_at, body = (None, lines) if kind else _split_quote(lines, paths)
     head = until(body, _ANY_FRAME)
-    start = next((at for at, line in enumerate(head) if _ERROR.match(line)), None)
+    start = next((at for at, line in enumerate(head) if not kind and _ERROR.match(line)), None)
     message = [line for line in until(head[start:], _MESSAGE_END) if line.strip()]
-    pattern = _CUSTOM_ERROR if start is None and not kind else _ERROR
-    if message and (found := pattern.match(message[0].strip())):
+    pattern = _CUSTOM_ERROR if start is None else _ERROR
+    if message and not kind and (found := pattern.match(message[0].strip())):
         kind, message[0] = found[1], found[2] or ""
     frames = _with_quoted_code(_stack(body[len(head) :], paths), body)
     compiling = kind == "SyntaxError" and bool(matches(_COMPILING, body[len(head) :][:1]))
+    if message and (found := _BABEL_POSITION.match(message[0])) and kind == "SyntaxError":
+        thrown_at, compiling = paths.frame(found[1], found[3], rooted=True), True
+        message = [found[2]]
+    elif refused := matches(_VITE_POSITION, head):
+        thrown_at, compiling = paths.frame(refused[0][1], refused[0][2], rooted=True), True
     if thrown_at and not is_library(thrown_at):
         if frames and (frames[0].path, frames[0].line) == (thrown_at.path, thrown_at.line):
             frames[0] = replace(frames[0], source=thrown_at.source)
@@ -82,9 +91,9 @@ def _stack(lines: Sequence[str], paths: ProjectPaths) -> list[Frame]:
             if frames and _LOADER.match(found[3]):
                 frames[-1] = replace(frames[-1], function=TOP_LEVEL)
             frames.append(paths.frame(found[3], found[4], found[1] or found[2] or "", rooted=True))
-        if (line.endswith(" {") and found) or re.match(r"\s*(?:\[?cause|Caused by)", line):
+        if _STACK_END.match(line):
             break
-    return [frame for frame in frames if not is_library(frame) and "-wrapper" not in frame.path]
+    return [frame for frame in frames if not is_library(frame)]
 
 
 def _with_quoted_code(frames: list[Frame], lines: Sequence[str]) -> list[Frame]:

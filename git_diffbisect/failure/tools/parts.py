@@ -15,7 +15,9 @@ _MESSAGE_LINES = 30
 _MESSAGE_WIDTH = 300
 _TEXT_LINES = 60
 # Suggestions depend on what else the candidate defines.
-_SUGGESTION = re.compile(r"[.;,]? ?\(?\bdid you (?:mean|forget)\b.*", re.IGNORECASE)
+_SUGGESTION = re.compile(
+    r"[.;,]? ?\(?\b(?:did you mean|did you forget|do you need to)\b.*", re.IGNORECASE
+)
 
 
 def sections(
@@ -52,9 +54,13 @@ def fault(
     return replace(made, broken=is_misfit(kind, wording), names=names_in(wording))
 
 
-def unbuilt(cause: Fault, *names: str) -> Fault:
+def named(cause: Fault, test: str) -> Fault:
+    return replace(cause, test=scrubbed(test), text=f"{test}\n{cause.text}")
+
+
+def unbuilt(cause: Fault) -> Fault:
     """The same fault as one that kept code from being compiled or loaded."""
-    return replace(cause, broken=True, unbuilt=True, names=(*names, *cause.names))
+    return replace(cause, broken=True, unbuilt=True)
 
 
 def unparsable(cause: Fault, path: str) -> Fault:

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from git_diffbisect.failure.model import Fault, Frame
 from git_diffbisect.failure.paths import ProjectPaths
-from git_diffbisect.failure.tools.parts import fault, sections, unbuilt, unparsable
+from git_diffbisect.failure.tools.parts import fault, named, sections, unbuilt, unparsable
 
 _FRAME = re.compile(r'  File "(.+)", line (\d{1,9})(?:, in (.+))?$')
 _EXCEPTION = re.compile(r"([A-Za-z_][\w.<>]*)(?:: ?(.*))?$")
 _GROUP_MARGIN = re.compile(r"^ +[|+] ")
-_CHAINED = re.compile(r"The above exception was the direct cause|During handling of the above")
+CHAINED = re.compile(r"The above exception was the direct cause|During handling of the above")
 _TRACEBACK = "Traceback (most recent call last):"
 _UNITTEST_HEADING = re.compile(r"(?:FAIL|ERROR): (\S+ \(([\w.]+)\).*)")
 _UNITTEST_END = re.compile(r"={70}$|Ran \d+ tests? in |Std(?:out|err):$")
@@ -28,10 +28,6 @@ def unittest(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
         if found := last_traceback(body, paths):
             found = named(found, heading[1])
             yield unbuilt(found) if "_FailedTest" in heading[2] else found
-
-
-def named(found: Fault, test: str) -> Fault:
-    return replace(found, test=test, text=f"{test}\n{found.text}")
 
 
 def last_traceback(
@@ -55,25 +51,29 @@ def last_traceback(
             if not found[2] and not frames[-1].source.startswith("raise "):
                 message.append(frames[-1].source)  # a bare assert is known by its text
             new = fault(found[1], message, frames, [*lines[start : at + 1], *rest])
-            # Only a syntax error's position has no function. In generated code it is a plain bug.
-            if not frames[-1].function and not frames[-1].path.startswith("<"):
-                new = unparsable(new, frames[-1].path)
+            if not frames[-1].function:  # only a syntax error's position has none
+                new = syntax_error(new, frames[-1])
             if lines[start - 1].startswith("Traceback") and "ignored" in lines[start - 2][:18]:
                 new = last or new  # raised in a finaliser, while the interpreter shut down
             elif last and (chained or _wraps_another(new, last)):
-                new = _caused(new, last)
+                new = caused(new, last)
             last, frames, chained = new, [], False
-        elif _CHAINED.match(line):
+        elif CHAINED.match(line):
             chained = True
         elif line.endswith(_TRACEBACK):
             frames = []
     return last
 
 
+def syntax_error(found: Fault, position: Frame) -> Fault:
+    """In code that the program generates, such as a template's, it is a bug like any other."""
+    return found if position.path.startswith("<") else unparsable(found, position.path)
+
+
 def _rest_of_message(lines: Sequence[str], start: int) -> list[str]:
     rest = []
     for line in lines[start : start + 30]:
-        if line.endswith(_TRACEBACK) or line.startswith("-" * 70) or _CHAINED.match(line):
+        if line.endswith(_TRACEBACK) or line.startswith("-" * 70) or CHAINED.match(line):
             break
         rest.append(line)
     return rest
@@ -83,7 +83,7 @@ def _wraps_another(new: Fault, last: Fault) -> bool:
     return new.kind.endswith("CalledProcessError") or last.kind.endswith("ExceptionGroup")
 
 
-def _caused(effect: Fault, cause: Fault) -> Fault:
+def caused(effect: Fault, cause: Fault) -> Fault:
     # A missing attribute is often caught on purpose, but a missing name or module is not.
     misfit = cause.broken and cause.kind != "AttributeError" and not effect.is_assertion
     return replace(
