@@ -1,0 +1,64 @@
+"""What a search may ask about the regions. The answers choose what to try; only probes decide."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from git_diffbisect.failure import Failure, Likeness
+from git_diffbisect.subset import EMPTY, Subset
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """A guess at why a candidate does not build: these two sides belong together."""
+
+    reverted: Subset
+    applied: Subset
+    pinpointed: Subset = EMPTY  # those that the error itself points to
+
+
+class Ranking:
+    """How suspect each region is. This one suspects all alike."""
+
+    def weight(self, index: int) -> float:
+        return 1.0
+
+    def order(self, regions: Iterable[int]) -> list[int]:
+        """Likeliest first. Equals stay beside their neighbours."""
+        return sorted(regions)
+
+
+class Guide:
+    """This one knows nothing, which is always sound."""
+
+    _even = Ranking()
+
+    def compare(self, reference: Failure | None, seen: Failure | None) -> Likeness:
+        return Likeness.SAME
+
+    def ranking(self, failure: Failure | None, off: Subset) -> Ranking:
+        """Suspicion, given that the candidate `off` fails in this way."""
+        return self._even
+
+    def dependants(self, index: int) -> Iterable[int]:
+        """The regions that probably cannot stay applied once this one is reverted."""
+        return ()
+
+    def prerequisites(self, index: int) -> Iterable[int]:
+        """The regions without which this one probably cannot be applied."""
+        return ()
+
+    def is_well_formed(self, off: Subset) -> bool:
+        """False where a candidate is sure not to parse, so that it need not be run."""
+        return True
+
+    def mismatches(self, off: Subset, failure: Failure | None) -> Iterable[Mismatch]:
+        """Why this candidate may have failed to build, the narrowest guess first."""
+        return ()
+
+    def only_reaches(self, caller: Subset, callee: Subset) -> bool:
+        """Whether `caller` seems to do no more than make the test run the code in `callee`."""
+        return False
+
+    def pieces(self, index: int) -> Subset:
+        """The single lines of a region, if it can be split."""
+        return EMPTY

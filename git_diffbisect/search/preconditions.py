@@ -1,0 +1,113 @@
+"""Show that base passes and that full fails, before anything is searched."""
+
+from dataclasses import dataclass
+
+from git_diffbisect.search.ledger import Ledger
+from git_diffbisect.search.luck import runs_to_rule_out
+from git_diffbisect.search.model import Outcome, Probe, Purpose, Steps, Verdict
+from git_diffbisect.search.settings import Problem, Settings
+from git_diffbisect.subset import EMPTY, Subset
+from git_diffbisect.tracing import Trace
+
+
+class PreconditionError(Exception):
+    """`probe` is the run whose output explains it."""
+
+    def __init__(self, ledger: Ledger, position: int = -1) -> None:
+        super().__init__()
+        self.probe = ledger.log[position].probe
+        self.outcome = ledger.log[position].outcome
+
+
+class BaseDoesNotPassError(PreconditionError):
+    pass
+
+
+class FullDoesNotFailError(PreconditionError):
+    pass
+
+
+class FullIsFlakyError(PreconditionError):
+    pass
+
+
+@dataclass(frozen=True)
+class Ends:
+    """The two ends of the search, as they were seen."""
+
+    suspects: Subset  # all that is not kept: base is the candidate with these reverted
+    base: Outcome
+    failures: tuple[Outcome, ...]  # of full; the last is the one to go by
+    full_trace: Trace | None
+
+
+def establish(ledger: Ledger, problem: Problem, settings: Settings) -> Steps[Ends]:
+    """Base goes first: its duration bounds the wait for a full that never ends."""
+    suspects, base = yield from _passing_base(ledger, problem, settings)
+    ledger.hang_is_failure = settings.hang_can_fail
+    first = yield from ledger.run(_full(traced=settings.trace))
+    if settings.confidence is None:
+        failures = yield from _steady_failures(ledger, first, settings)
+        ledger.settled[suspects] = base
+    else:
+        failures = yield from _occasional_failure(ledger, first, settings.confidence)
+    ledger.settled[EMPTY] = failures[-1]
+    ledger.hang_is_failure = failures[-1].timed_out
+    return Ends(suspects, base, failures, first.trace)
+
+
+def _full(traced: bool = False) -> Probe:
+    return Probe(EMPTY, traced=traced, purpose=Purpose.FULL, pass_chance=0.05)
+
+
+def _passing_base(
+    ledger: Ledger, problem: Problem, settings: Settings
+) -> Steps[tuple[Subset, Outcome]]:
+    for kept in problem.keepable:
+        suspects = problem.regions - kept
+        for traced in (True, False) if settings.trace else (False,):
+            probe = Probe(suspects, traced=traced, purpose=Purpose.BASE, pass_chance=0.95)
+            outcome = yield from ledger.run(probe)
+            if outcome.verdict is Verdict.PASS:
+                return suspects, outcome
+            if not _tracer_took_part(outcome):
+                break
+    # With the most kept, the output is least likely to be only "no such script".
+    raise BaseDoesNotPassError(ledger, 0)
+
+
+def _tracer_took_part(outcome: Outcome) -> bool:
+    return outcome.trace is not None or outcome.timed_out
+
+
+def _steady_failures(
+    ledger: Ledger, first: Outcome, settings: Settings
+) -> Steps[tuple[Outcome, ...]]:
+    runs = [first]
+    tracer_suspected = settings.trace and _tracer_took_part(first)
+    if first.verdict is not Verdict.FAIL and tracer_suspected:
+        runs = [(yield from ledger.run(_full()))]
+    if runs[0].verdict is not Verdict.FAIL:
+        raise FullDoesNotFailError(ledger)
+    while len(runs) <= settings.confirm:
+        rerun = yield from ledger.run(_full())
+        if rerun.verdict is not Verdict.FAIL:
+            raise FullIsFlakyError(ledger, -2)
+        if rerun.timed_out != runs[-1].timed_out:
+            runs.clear()  # tracing may have slowed the first into a timeout
+        runs.append(rerun)
+        if ledger.count(EMPTY, Verdict.FAIL) > settings.confirm + 1:
+            break
+    return tuple(runs)
+
+
+def _occasional_failure(
+    ledger: Ledger, first: Outcome, confidence: float
+) -> Steps[tuple[Outcome, ...]]:
+    if first.verdict is Verdict.FAIL and not _tracer_took_part(first):
+        return (first,)
+    for _ in range(runs_to_rule_out(confidence)):
+        outcome = yield from ledger.run(_full())
+        if outcome.verdict is Verdict.FAIL:
+            return (outcome,)
+    raise FullDoesNotFailError(ledger)

@@ -1,0 +1,56 @@
+"""Probes as one goal sees them: choices of regions, and what is already known of each."""
+
+from collections.abc import Callable, Iterator
+
+from git_diffbisect.search.goals import Answer, Goal
+from git_diffbisect.search.ledger import Ledger
+from git_diffbisect.search.model import Outcome, Steps, Verdict
+from git_diffbisect.subset import Subset
+
+Judgement = Callable[[Outcome], Answer]
+
+ILL_FORMED = Outcome(Verdict.UNRESOLVED, reason="does not parse")
+
+
+class TooUnclearError(Exception):
+    """More probes were unclear than the answer is worth."""
+
+
+class Trials:
+    def __init__(self, ledger: Ledger, goal: Goal, spare_unclear: int | None = None) -> None:
+        self.goal = goal
+        self._ledger = ledger
+        self._spare_unclear = spare_unclear
+
+    def off(self, chosen: Subset) -> Subset:
+        return self.goal.probe(chosen).off
+
+    def is_known(self, chosen: Subset) -> bool:
+        return self.off(chosen) in self._ledger.settled
+
+    def ask(self, chosen: Subset, chance: float) -> Steps[Outcome]:
+        probe = self.goal.probe(chosen, chance)
+        if probe.off in self._ledger.settled:
+            return (yield from self._ledger.ask(probe))
+        if not self.goal.guide.is_well_formed(probe.off):
+            return ILL_FORMED
+        if self._spare_unclear == 0:
+            raise TooUnclearError
+        outcome = yield from self._ledger.ask(probe)
+        if self._spare_unclear and self.goal.answer(outcome, outcome) is Answer.UNCLEAR:
+            self._spare_unclear -= 1
+        return outcome
+
+    def seen(self, judge: Judgement, answer: Answer) -> Iterator[Subset]:
+        """The choices that have given this answer."""
+        for off, outcome in self._ledger.settled.items():
+            chosen = self.goal.chosen(off)
+            if chosen <= self.goal.choices and judge(outcome) is answer:
+                yield chosen
+
+    def missing(self, chosen: Subset, outcome: Outcome) -> Iterator[tuple[Subset, Subset, bool]]:
+        """Guesses from a build error: what is at fault, what it lacks, and if the error says so."""
+        for mismatch in self.goal.guide.mismatches(self.off(chosen), outcome.failure):
+            at_fault, lacking = self.goal.sides(mismatch)
+            lacking = (lacking & self.goal.choices) - chosen
+            yield at_fault, lacking, lacking <= mismatch.pinpointed
