@@ -1,0 +1,77 @@
+"""How far the test got into each region, on the side where that was recorded."""
+
+from enum import IntEnum
+from pathlib import PurePosixPath
+
+from git_diffbisect.changes import FileChange, Kind, Region
+from git_diffbisect.hints.sources import Side
+from git_diffbisect.syntax.outline import Block, Outline
+from git_diffbisect.tracing import Trace
+
+
+class Reach(IntEnum):
+    UNLOADED = 0  # the file
+    IDLE = 1  # the file was loaded, but these lines did not run
+    UNKNOWN = 2
+    DECLARED = 3  # they ran only to define a function that was never called
+    IMPORTED = 4  # they ran only while their module was imported
+    RAN = 5
+
+
+class Execution:
+    def __init__(self, side: Side, trace: Trace | None) -> None:
+        self.side = side
+        self.is_known = trace is not None
+        self._trace = trace or Trace()
+
+    def of_file(self, file: FileChange) -> Reach:
+        entry = self.side.entry(file)
+        if entry and (entry.path in self._trace.used or entry.path in self._trace.lines):
+            return Reach.RAN
+        suffix = PurePosixPath(entry.path if entry else file.path).suffix
+        return Reach.UNLOADED if suffix in self._trace.watched_suffixes else Reach.UNKNOWN
+
+    def lines(self, file: FileChange) -> frozenset[int] | None:
+        """The lines that ran, from 1, if they were recorded."""
+        entry = self.side.entry(file)
+        return self._trace.lines.get(entry.path) if entry else None
+
+    def of(self, region: Region) -> Reach:
+        if self.lines(region.file) is None or not self.side.span(region):
+            return self.of_file(region.file)
+        lines = self.side.code_lines(region)
+        if region.kind is not Kind.REGION:
+            return max(Reach.IMPORTED, self.of_lines(region.file, lines))
+        return self.of_lines(region.file, lines)
+
+    def of_lines(self, file: FileChange, lines: list[int]) -> Reach:
+        outline = self.side.outline(file)
+        reach = Reach.IDLE
+        for line in lines:
+            reach = max(reach, self._of_line(file, outline, line))
+            if reach is Reach.RAN:
+                return reach
+        # A tracer may say nothing of the middle of a long literal.
+        if outline and lines and reach is Reach.IDLE:
+            start = outline.statement_start(lines[0])
+            if outline.function_at(start) is outline.function_at(lines[0]):
+                return self._of_line(file, outline, start)
+        return reach
+
+    def of_function(self, file: FileChange, function: Block) -> Reach:
+        ran = self.lines(file) or frozenset()
+        called = [line for line in function.body if line + 1 in ran]
+        return max((self._when(file, line) for line in called), default=Reach.IDLE)
+
+    def _of_line(self, file: FileChange, outline: Outline | None, line: int) -> Reach:
+        has_run = line + 1 in (self.lines(file) or ())
+        function = outline and outline.function_at(line)
+        if function and line < function.body.start:  # a header counts when its function is called
+            called = self.of_function(file, function)
+            return Reach.DECLARED if called is Reach.IDLE and has_run else called
+        return self._when(file, line) if has_run else Reach.IDLE
+
+    def _when(self, file: FileChange, line: int) -> Reach:
+        entry = self.side.entry(file)
+        on_import = entry and line + 1 in self._trace.import_lines.get(entry.path, ())
+        return Reach.IMPORTED if on_import else Reach.RAN

@@ -1,0 +1,133 @@
+"""All the hints, behind the interface that the search asks."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from enum import Enum, auto
+from functools import cache
+
+from git_diffbisect.changes import Changes
+from git_diffbisect.failure import Comparison, Failure, Likeness
+from git_diffbisect.hints.execution import Execution, Reach
+from git_diffbisect.hints.mismatches import Mismatches
+from git_diffbisect.hints.names import Link, name_links
+from git_diffbisect.hints.sources import Sources
+from git_diffbisect.hints.structure import Parsing, bracket_links, piece_links
+from git_diffbisect.hints.suspicion import Evidence
+from git_diffbisect.search.guide import Guide, Mismatch, Ranking
+from git_diffbisect.search.preconditions import Ends
+from git_diffbisect.subset import Subset
+from git_diffbisect.tracing import Trace
+
+
+class Reading(Enum):
+    """What a failure's output is used for."""
+
+    SIGNATURES = auto()
+    CLUES_ONLY = auto()  # the user has said which failure counts
+
+
+class Hints(Guide):
+    """Every answer depends on its arguments alone, so a replayed search gets the same ones."""
+
+    def __init__(
+        self,
+        changes: Changes,
+        ends: Ends,
+        tests: Subset,
+        scripts: Subset,
+        reading: Reading,
+        coverage: Trace | None,
+        recency: Mapping[int, int] | None = None,
+    ) -> None:
+        self._changes = changes
+        self._tests = tests | scripts
+        sources = self._sources = Sources(changes)
+        self._full = Execution(sources.new, coverage or ends.full_trace)
+        self._base = Execution(sources.old, ends.base.trace)
+        # Files that the test never loads are not parsed at all.
+        files = [
+            file
+            for file in changes.files
+            if file.regions.start in ends.suspects
+            and max(self._full.of_file(file), self._base.of_file(file)) > Reach.UNLOADED
+        ]
+        evidence = Evidence(sources, self._base, self._full, files, tests, scripts, recency or {})
+        self._ranking = cache(evidence.ranking)
+        self._parsing = Parsing(sources, files)
+        self._mismatches = Mismatches(sources)
+        self._guesses = cache(self._guess_mismatches)
+        reruns = [outcome.failure for outcome in ends.failures if outcome.failure]
+        moving = {e.path for f in changes.by_file(ends.suspects) for e in (f.old, f.new) if e}
+        self._compare = cache(Comparison(moving, reruns))
+        self._reading = reading
+        self._dependants: dict[int, set[int]] = defaultdict(set)
+        self._prerequisites: dict[int, set[int]] = defaultdict(set)
+        self._link(changes.clashes)
+        for execution in (self._full, self._base):
+            self._link(name_links(sources, files, execution))
+        for file in files:
+            self._link(bracket_links(sources, file))
+        self._pieces = cache(self._split)
+
+    def compare(self, reference: Failure | None, seen: Failure | None) -> Likeness:
+        if reference is None or seen is None:
+            return Likeness.SAME
+        if self._reading is Reading.CLUES_ONLY and not (reference.broken and seen.broken):
+            return Likeness.SAME
+        return self._compare(reference, seen)
+
+    def ranking(self, failure: Failure | None, off: Subset) -> Ranking:
+        return self._ranking(failure, off)
+
+    def dependants(self, index: int) -> Iterable[int]:
+        return self._dependants.get(index, ())
+
+    def prerequisites(self, index: int) -> Iterable[int]:
+        return self._prerequisites.get(index, ())
+
+    def is_well_formed(self, off: Subset) -> bool:
+        return not self._clash(off) and self._parsing.first_error(off) is None
+
+    def mismatches(self, off: Subset, failure: Failure | None) -> Iterable[Mismatch]:
+        return self._guesses(off, failure)
+
+    def only_reaches(self, caller: Subset, callee: Subset) -> bool:
+        if caller <= self._tests or callee <= self._tests:
+            return not callee <= self._tests
+        old, new = self._sources.old, self._sources.new
+        callers = self._changes.in_order(caller)
+        gained = {word for region in callers for word in new.words(region) - old.words(region)}
+        for region in self._changes.in_order(callee):
+            function, before = new.function(region), old.function(region)
+            if function and gained & set(function.path[-2:]):
+                return all(new.function(other) is not function for other in callers)
+            if before and self._base.is_known and self._base.lines(region.file) is not None:
+                return self._base.of_function(region.file, before) is Reach.IDLE
+        return False
+
+    def pieces(self, index: int) -> Subset:
+        return self._pieces(index)
+
+    def _split(self, index: int) -> Subset:
+        pieces = self._changes.pieces(index)
+        if pieces:
+            self._link(piece_links(self._sources, pieces))
+        return Subset.of(piece.index for piece in pieces)
+
+    def _link(self, links: Iterable[Link]) -> None:
+        for reverted, dependant in links:
+            self._dependants[reverted].add(dependant)
+            self._prerequisites[dependant].add(reverted)
+
+    def _clash(self, off: Subset) -> Mismatch | None:
+        for first, second in self._changes.clashes:
+            if first in off and second not in off:
+                return Mismatch(Subset.of([first]), Subset.of([second]), Subset.of([first, second]))
+        return None
+
+    def _guess_mismatches(self, off: Subset, failure: Failure | None) -> list[Mismatch]:
+        if clash := self._clash(off):
+            return [clash]
+        if error := self._parsing.first_error(off):
+            return list(self._mismatches.of_syntax_error(off, *error))
+        return list(self._mismatches.of_failure(off, failure)) if failure else []

@@ -1,0 +1,113 @@
+"""Read a build error for the regions that were parted and should not have been."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from git_diffbisect.changes import FileChange, Kind, Region
+from git_diffbisect.failure import Failure
+from git_diffbisect.hints.positions import Position, in_same_function, locate, positions
+from git_diffbisect.hints.sources import WORD, Sources, module_name, words_in
+from git_diffbisect.search.guide import Mismatch
+from git_diffbisect.subset import Subset
+
+_MAX_MENTIONS = 200  # a name in more regions than this singles out none
+
+
+class Mismatches:
+    """Each method yields its guesses from the narrowest to the widest."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+
+    def of_syntax_error(self, off: Subset, file: FileChange, line: int) -> Iterator[Mismatch]:
+        position = locate(self._sources, off, file, line)
+        nearest = sorted(position.units, key=position.distance)
+        reverted = [region for region in nearest if region.index in off]
+        applied = [region for region in nearest if region.index not in off]
+        count = 1
+        while count < 2 * len(nearest):
+            yield _parted(off, reverted[:count] + applied[:count])
+            count *= 2
+
+    def of_failure(self, off: Subset, failure: Failure) -> Iterator[Mismatch]:
+        places = positions(self._sources, off, failure)
+        names = [name for text in failure.names if (name := self._identifier(text))]
+        # A compiler lists all its errors at once; an exception is about its first name.
+        for chosen in (names if len(failure.faults) > 1 else names[:1], names):
+            yield from self._by_names(off, set(chosen), places)
+        functions = [in_same_function(self._sources, place) for place in places]
+        yield _parted(off, [region for regions in functions[:1] for region in regions])
+        yield _parted(off, [region for regions in functions for region in regions])
+
+    def _identifier(self, name: str) -> bytes:
+        if "/" in name or name in self._sources.by_path:
+            return module_name(name)
+        return b"".join(WORD.findall(name.encode(errors="replace"))[-1:])
+
+    def _by_names(
+        self, off: Subset, names: set[bytes], places: list[Position]
+    ) -> Iterator[Mismatch]:
+        mentions = self._mentioning(off, names)
+        if len(mentions) > _MAX_MENTIONS:
+            return
+        files = {place.file for place in places}
+        at_error = [p.inside for p in places if p.inside in mentions and p.inside]
+        definers = [region for region in mentions if self._withholds(off, region, names)]
+        definers = _preferably(
+            definers, [r for r in definers if places and r.file is places[0].file]
+        )
+        if places:
+            definers = _preferably(
+                definers, [r for r in in_same_function(self._sources, places[0]) if r in definers]
+            )
+        pinpointed = Subset.of(r.index for r in at_error + (definers if len(definers) == 1 else []))
+        narrow = _parted(off, at_error + definers)
+        near = _parted(off, [r for r in mentions if r.file in files] + definers)
+        wide = _parted(off, mentions)
+        yield Mismatch(
+            narrow.reverted or near.reverted or wide.reverted,
+            narrow.applied or near.applied or wide.applied,
+            pinpointed,
+        )
+        yield from (near, wide)
+
+    def _mentioning(self, off: Subset, names: set[bytes]) -> list[Region]:
+        changes = self._sources.changes
+        split = {changes.whole(index) for index in off - changes.everything}
+        found: list[Region] = []
+        for index in sorted({index for name in names for index in self._by_word.get(name, ())}):
+            pieces = changes.pieces(index) if index in split else []
+            found += [p for p in pieces if self._words(p) & names] if pieces else [changes[index]]
+        return found
+
+    def _withholds(self, off: Subset, region: Region, names: set[bytes]) -> bool:
+        """Whether the side of the region that the candidate lacks defines one of the names."""
+        side = self._sources.new if region.index in off else self._sources.old
+        entry, outline = side.entry(region.file), side.outline(region.file)
+        if entry and region.kind is not Kind.REGION and module_name(entry.path) in names:
+            return True
+        definitions = outline.definitions_in(side.span(region)) if outline else []
+        return any(definition.name in names for definition in definitions)
+
+    def _words(self, region: Region) -> frozenset[bytes]:
+        removed, added = self._sources.changes.text(region)
+        entries = () if region.kind is Kind.REGION else (region.file.old, region.file.new)
+        return words_in(removed + added) | {module_name(entry.path) for entry in entries if entry}
+
+    @cached_property
+    def _by_word(self) -> dict[bytes, list[int]]:
+        index = defaultdict(list)
+        for region in self._sources.changes.regions:
+            for word in self._words(region):
+                index[word].append(region.index)
+        return index
+
+
+def _parted(off: Subset, regions: Iterable[Region]) -> Mismatch:
+    together = Subset.of(region.index for region in regions)
+    return Mismatch(together & off, together - off)
+
+
+def _preferably(regions: list[Region], better: list[Region]) -> list[Region]:
+    return better or regions

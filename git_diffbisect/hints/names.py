@@ -1,0 +1,138 @@
+"""Links between the region that brings in a name and the regions that use it.
+
+A link (a, b) says that once `a` is reverted, `b` cannot stay applied. A name that full gains
+links its definition to its uses; a name that full loses links its old uses to its definition.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from git_diffbisect.changes import FileChange, Kind, Region
+from git_diffbisect.hints.execution import Execution, Reach
+from git_diffbisect.hints.sources import Side, Sources, module_name, words_in
+from git_diffbisect.syntax.outline import Definition, Outline
+
+Link = tuple[int, int]
+
+_QUALIFIED = re.compile(rb"(?:\.|->|::|@)\s*([A-Za-z_$][\w$]*)")
+_MAX_DEFINERS = 4  # a name that more files bring in at once is too common to follow
+
+
+def name_links(sources: Sources, files: list[FileChange], execution: Execution) -> Iterator[Link]:
+    """For the side of `execution`. A use that is known not to have run needs nothing."""
+    side = execution.side
+    other = sources.opposite(side)
+    exported: dict[tuple[str, bytes], list[int]] = defaultdict(list)
+    sought: list[tuple[tuple[str, bytes], int]] = []
+    pairs: list[Link] = []
+    for file in files:
+        entry, outline = side.entry(file), side.outline(file)
+        regions = sources.regions(file)
+        if entry and regions[0].kind in (Kind.ADDED, Kind.DELETED, Kind.RENAME):
+            exported["", module_name(entry.path)].append(regions[0].index)
+        if outline is None:
+            continue
+        names = _FileNames(side, other, outline, other.outline(file), regions)
+        users = [region for region in regions if execution.of(region) >= Reach.UNKNOWN]
+        pairs += names.local_uses(users)
+        family = outline.language.family or outline.language.name
+        for name, definer in names.exports():
+            exported[family, name].append(definer)
+        for user in users:
+            imported, foreign = names.foreign_names(user)
+            sought += ((("", name), user.index) for name in imported)
+            sought += (((family, name), user.index) for name in foreign)
+        if side.is_new:
+            yield from names.moves()
+    for key, user_index in sought:
+        if len(definers := exported.get(key, [])) <= _MAX_DEFINERS:
+            pairs += ((definer, user_index) for definer in definers)
+    for definer, user_index in pairs:
+        if definer != user_index:
+            yield (definer, user_index) if side.is_new else (user_index, definer)
+
+
+_Key = tuple[tuple[bytes, ...], bytes]
+
+
+def _key(definition: Definition) -> _Key:
+    return (definition.scope.path if definition.scope else ()), definition.name
+
+
+@dataclass
+class _FileNames:
+    """One file's names on one side, set against those on the other."""
+
+    side: Side
+    other: Side
+    outline: Outline
+    other_outline: Outline | None
+    regions: list[Region]
+
+    def __post_init__(self) -> None:
+        counterpart = self.other_outline
+        self._others = {_key(d) for d in counterpart.definitions} if counterpart else set()
+        self._other_words = words_in(counterpart.code) if counterpart else frozenset()
+        self._other_imports = _import_words(counterpart) if counterpart else frozenset()
+        self._own = {d.name for d in self.outline.definitions if not (d.is_import or d.is_member)}
+        self._unique: dict[_Key, tuple[Definition, int]] = {}  # first definitions only
+        for region in self.regions:
+            for definition in self.outline.definitions_in(self.side.span(region)):
+                if _key(definition) not in self._others:
+                    self._unique.setdefault(_key(definition), (definition, region.index))
+
+    def local_uses(self, users: list[Region]) -> Iterator[Link]:
+        definitions = defaultdict(list)
+        for definition, definer in self._unique.values():
+            definitions[definition.name].append((definition, definer))
+        for user in users:
+            span = self.side.span(user)
+            for name in self.side.words(user) & definitions.keys():
+                for definition, definer in definitions[name]:
+                    scope = definition.scope.lines if definition.scope else span
+                    is_in_scope = scope.start < span.stop and span.start < scope.stop
+                    if is_in_scope and not (definition.is_member and name in self._other_words):
+                        yield definer, user.index
+
+    def exports(self) -> Iterator[tuple[bytes, int]]:
+        for definition, definer in self._unique.values():
+            is_novel = not definition.is_member or definition.name not in self._other_words
+            if definition.scope is None and not definition.is_import and is_novel:
+                yield definition.name, definer
+
+    def foreign_names(self, user: Region) -> tuple[frozenset[bytes], frozenset[bytes]]:
+        """The words that the region newly imports, and all that may newly name another file's."""
+        imported = _import_words(self.outline, self.side.span(user)) - self._other_imports
+        words = self.side.words(user)
+        if self.outline.language.imports_names:
+            words = frozenset(_QUALIFIED.findall(b"\n".join(self.side.code(user))))
+        return imported, (imported | (words - self._other_words)) - self._own
+
+    def moves(self) -> Iterator[Link]:
+        """One hunk removes a name's only definition and another adds it: one must be in force."""
+        if self.other_outline is None:
+            return
+        added = _sole_definers(self.side, self.outline, self.regions)
+        removed = _sole_definers(self.other, self.other_outline, self.regions)
+        for key in added.keys() & removed.keys():
+            if not added[key] & removed[key]:
+                yield min(added[key]), min(removed[key])
+
+
+def _sole_definers(side: Side, outline: Outline, regions: list[Region]) -> dict[_Key, set[int]]:
+    """The regions that define each name which no unchanged line defines."""
+    definers = defaultdict(set)
+    changed = set()
+    for region in regions:
+        for definition in outline.definitions_in(side.span(region)):
+            definers[_key(definition)].add(region.index)
+            changed.add(definition.line)
+    steady = {_key(d) for d in outline.definitions if d.line not in changed}
+    return {key: indexes for key, indexes in definers.items() if key not in steady}
+
+
+def _import_words(outline: Outline, lines: Iterable[int] | None = None) -> frozenset[bytes]:
+    chosen = outline.import_lines if lines is None else outline.import_lines.intersection(lines)
+    return words_in(outline.code[line] for line in chosen)

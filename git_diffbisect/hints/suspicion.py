@@ -1,0 +1,224 @@
+"""How likely each region is to be the culprit. Every number here is a factor on its odds."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+from git_diffbisect.changes import Changes, FileChange, Kind, Region
+from git_diffbisect.failure import Failure
+from git_diffbisect.git import GitError
+from git_diffbisect.hints.execution import Execution, Reach
+from git_diffbisect.hints.positions import in_same_function, positions
+from git_diffbisect.hints.sources import Sources, module_name
+from git_diffbisect.hints.vocabulary import affinities, terms
+from git_diffbisect.search.guide import Ranking
+from git_diffbisect.subset import Subset
+
+_BY_REACH = {
+    Reach.RAN: 1.0,
+    Reach.IMPORTED: 0.2,
+    Reach.UNKNOWN: 0.1,
+    Reach.DECLARED: 0.01,
+    Reach.IDLE: 0.005,
+    Reach.UNLOADED: 0.001,
+}
+# However many regions did not run, together they get at most this much beside those that did.
+_MAX_SHARE = {Reach.UNKNOWN: 0.1, Reach.DECLARED: 0.02, Reach.IDLE: 0.02, Reach.UNLOADED: 0.01}
+_COSMETIC = 0.002
+_PROSE = 0.02
+_IMPORTS = 0.05
+_TEST = 0.001
+_SCRIPT = 0.3
+_SIZE_EXPONENT = 0.25
+_ON_FAILING_LINE = (6.0, 2.0)  # the innermost, and any other
+_IN_FAILING_FUNCTION = (3.0, 1.5)
+_NAMED_BY_ERROR = 10.0
+_TURNS_THE_PATH = 3.0
+_SAME_WORDS = 12.0
+_SAME_PLACE_NAME = 6.0
+
+_PROSE_PATH = re.compile(
+    r"\.(md|rst|adoc|map|d\.[cm]?ts|pyi)$|(^|/)(docs?/|\.github/|README|CHANGE|LICEN[CS]E|AUTHORS)"
+)
+_LAYOUT = re.compile(rb"->|[\s,:;()\\]")
+_TEST_CONTEXT = 12  # lines above the failing one
+
+
+@dataclass(frozen=True, eq=False)
+class Suspicion(Ranking):
+    changes: Changes
+    weights: list[float]
+    recency: Mapping[int, int]  # of the commit that wrote a region, in a range
+    piece_weight: Callable[[Region], float]
+
+    def weight(self, index: int) -> float:
+        if index < len(self.weights):
+            return self.weights[index]
+        return self.weights[self.changes.whole(index)] * self.piece_weight(self.changes[index])
+
+    def order(self, regions: Iterable[int]) -> list[int]:
+        # Among equals the newest commit goes first: what is left is then an older commit's tree.
+        return sorted(regions, key=lambda i: (-self.weight(i), -self.recency.get(i, 0), i))
+
+
+@dataclass(eq=False)
+class Evidence:
+    sources: Sources
+    base: Execution
+    full: Execution
+    files: list[FileChange]  # those that the test may have used
+    tests: Subset
+    scripts: Subset
+    recency: Mapping[int, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._regions = [r for file in self.files for r in self.sources.regions(file)]
+        self._shape = cache(self._shape_of)
+
+    def ranking(self, failure: Failure | None, off: Subset) -> Suspicion:
+        changes = self.sources.changes
+        reaches = [Reach.UNLOADED] * len(changes.regions)
+        weights = [_BY_REACH[Reach.UNLOADED]] * len(changes.regions)
+        for region in self._regions:
+            reach = reaches[region.index] = self._reach(region, is_hidden=bool(off))
+            weights[region.index] = _BY_REACH[reach] * self._shape(region)
+        live = [region for region in self._regions if reaches[region.index] >= Reach.UNKNOWN]
+        factors = [*self._path_turns(live), *self._mentions(failure, off, live)]
+        for index, factor in factors:
+            weights[changes.whole(index)] *= factor
+        _cap(weights, reaches)
+        for regions, factor in ((self.tests, _TEST), (self.scripts - self.tests, _SCRIPT)):
+            for index in regions:
+                weights[index] *= factor
+        return Suspicion(changes, weights, self.recency, cache(self._piece_weight))
+
+    def _piece_weight(self, piece: Region) -> float:
+        return _BY_REACH[self._reach(piece, is_hidden=False)] * self._shape(piece)
+
+    def _reach(self, region: Region, is_hidden: bool) -> Reach:
+        """A failure that an earlier one hid lies in code that only base got to."""
+        new, old = self.full.of(region), self.base.of(region)
+        has_new, has_old = (
+            bool(side.code_lines(region)) for side in (self.full.side, self.base.side)
+        )
+        if not self.base.is_known and not has_new and region.file.new:
+            return self._reach_of_gap(region, self.full)
+        if region.kind is not Kind.REGION or not self.full.is_known:
+            return max(new, old) if self.base.is_known else new
+        if not has_old:
+            return max(new, self._reach_of_gap(region, self.base)) if is_hidden else new
+        if is_hidden:
+            return max(new, old) if has_new else old
+        if not self.base.is_known:
+            return new
+        # What was removed matters only if full came by the place.
+        removed = min(old, self._reach_of_gap(region, self.full))
+        return max(new, removed) if has_new else removed
+
+    def _reach_of_gap(self, region: Region, execution: Execution) -> Reach:
+        if execution.lines(region.file) is None:
+            return execution.of_file(region.file)
+        function = execution.side.function(region)
+        return execution.of_function(region.file, function) if function else Reach.IMPORTED
+
+    def _shape_of(self, region: Region) -> float:
+        if _PROSE_PATH.search(region.path):
+            return _PROSE
+        sides = (self.sources.old, self.sources.new)
+        outlines = [side.outline(region.file) for side in sides]
+        if not any(outlines):
+            return 1.0
+        old, new = (_essence(side.code(region), region.path) for side in sides)
+        if region.kind is Kind.REGION and old == new:
+            return _COSMETIC
+        lines = [side.code_lines(region) for side in sides]
+        imports = (outline.import_lines if outline else frozenset() for outline in outlines)
+        if region.kind is Kind.REGION and all(map(frozenset.issuperset, imports, lines)):
+            return _IMPORTS
+        return float(max(1, *map(len, lines)) ** _SIZE_EXPONENT)
+
+    def _path_turns(self, live: list[Region]) -> Iterable[tuple[int, float]]:
+        """Regions after which the test took another way through unchanged code than on base."""
+        for region in live:
+            new, old = self.full.lines(region.file), self.base.lines(region.file)
+            function = new and old and self.sources.new.function(region)
+            if not new or not old or not function:
+                continue
+            following = region.index + 1
+            stop = function.lines.stop
+            if following in region.file.regions:
+                stop = min(stop, self.sources.changes[following].new.start)
+            shift = region.old.stop - region.new.stop
+            if any((n + 1 in new) != (n + 1 + shift in old) for n in range(region.new.stop, stop)):
+                yield region.index, _TURNS_THE_PATH
+
+    def _mentions(
+        self, failure: Failure | None, off: Subset, live: list[Region]
+    ) -> Iterable[tuple[int, float]]:
+        if failure is None or failure.is_silent:
+            return
+        boosts: dict[int, float] = defaultdict(lambda: 1.0)
+        for depth, position in enumerate(positions(self.sources, off, failure)):
+            for region in in_same_function(self.sources, position):
+                factors = _ON_FAILING_LINE if region is position.inside else _IN_FAILING_FUNCTION
+                boosts[region.index] = max(boosts[region.index], factors[bool(depth)])
+        yield from boosts.items()
+        names = {
+            word.encode() for name in failure.names[:1] for word in re.findall(r"\w+", name)[-1:]
+        }
+        wanted = terms(failure.excerpt.encode(errors="replace") + self._test_source(failure))
+        changed, places = {}, {}
+        for region in live:
+            old, new = self.sources.old.words(region), self.sources.new.words(region)
+            changed[region.index] = terms(b" ".join(old | new))
+            places[region.index] = terms(self._place_name(region))
+            if failure.broken and names & (old ^ new | {_stem(region)}):
+                yield region.index, _NAMED_BY_ERROR
+        for documents, factor in ((changed, _SAME_WORDS), (places, _SAME_PLACE_NAME)):
+            yield from ((i, factor**score) for i, score in affinities(wanted, documents).items())
+
+    def _place_name(self, region: Region) -> bytes:
+        outline = self.sources.new.outline(region.file)
+        block = outline and region.kind is Kind.REGION and outline.block_at(region.new.start)
+        path = region.path.rpartition(".")[0].encode(errors="replace")
+        return b" ".join([path, *(block.path if block else ())])
+
+    def _test_source(self, failure: Failure) -> bytes:
+        """The lines that lead up to the outermost failing one."""
+        changes = self.sources.changes
+        for place in failure.places[-1:]:
+            try:
+                name = f"{changes.sides.full_tree}:{place.path}"
+                lines = changes.repository.run("cat-file", "blob", name).split(b"\n")
+            except GitError:  # only other candidates have this file
+                break
+            return b"\n".join(lines[max(place.line - _TEST_CONTEXT, 0) : place.line])
+        return b""
+
+
+def _stem(region: Region) -> bytes:
+    return b"" if region.kind is Kind.REGION else module_name(region.path)
+
+
+def _essence(code: list[bytes], path: str) -> bytes:
+    """Code less its layout and quoting style. In Python the first line's indent is not layout."""
+    text = _LAYOUT.sub(b"", b"".join(code)).replace(b"'", b'"')
+    first = next((line for line in code if line.strip()), b"")
+    indent = len(first) - len(first.lstrip()) if path.endswith(".py") else 0
+    return b" " * indent + text
+
+
+def _cap(weights: list[float], reaches: list[Reach]) -> None:
+    totals: dict[Reach, float] = defaultdict(float)
+    for weight, reach in zip(weights, reaches, strict=True):
+        totals[reach] += weight
+    ran = totals[Reach.RAN] + totals[Reach.IMPORTED]
+    scales = {
+        reach: share * ran / totals[reach]
+        for reach, share in _MAX_SHARE.items()
+        if ran and totals[reach] > share * ran
+    }
+    for index, reach in enumerate(reaches):
+        weights[index] *= scales.get(reach, 1.0)

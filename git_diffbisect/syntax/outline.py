@@ -1,0 +1,191 @@
+"""One source file, seen line by line. Lines count from 0."""
+
+import re
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+from tree_sitter import Node, QueryCursor
+
+from git_diffbisect.syntax.languages import Language
+
+_NOT_NEWLINE = re.compile(rb"[^\n]")
+_STATEMENT = re.compile(r"(statement|declaration|definition|_clause|_item|decorator)$")
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A function or a class."""
+
+    name: bytes  # empty if it has none
+    path: tuple[bytes, ...]  # the names of the blocks around it, then its own
+    lines: range
+    body: range  # the lines that run only when it is called
+    is_function: bool
+    parameters: int
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: bytes
+    line: int
+    scope: Block | None  # the function that it is local to
+    is_member: bool
+    is_import: bool
+
+
+class Outline:
+    def __init__(self, language: Language, source: bytes) -> None:
+        self.language = language
+        self._source = source
+        self._root = language.parse(source).root_node
+        self._captures = QueryCursor(language.query).captures(self._root)
+        lengths = (len(line) + 1 for line in source.split(b"\n"))
+        self._offsets = list(accumulate(lengths, initial=0))
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """Outer ones before inner ones."""
+        functions = self._nodes("function")
+        is_function = {node.id for node in functions}
+        blocks = []
+        around: list[tuple[Node, Block]] = []
+        for node in sorted(functions + self._nodes("class"), key=_outermost_first):
+            while around and around[-1][0].end_byte <= node.start_byte:
+                around.pop()
+            name = _name_of(node)
+            lines = _lines(node)
+            body = node.child_by_field_name("body") or node
+            parameters = _declarator(node).child_by_field_name("parameters")
+            block = Block(
+                name,
+                path=(*(around[-1][1].path if around else ()), name),
+                lines=lines,
+                body=range(max(body.start_point[0], lines.start + (len(lines) > 1)), lines.stop),
+                is_function=node.id in is_function,
+                parameters=parameters.named_child_count if parameters else 0,
+            )
+            blocks.append(block)
+            around.append((node, block))
+        return blocks
+
+    def function_at(self, line: int) -> Block | None:
+        return self._functions_by_line[0][min(line, len(self._offsets) - 1)]
+
+    def block_at(self, line: int) -> Block | None:
+        return self._blocks_by_line[min(line, len(self._offsets) - 1)]
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        """By line."""
+        innermost, outer = self._functions_by_line
+        found = []
+        for capture in ("name", "member"):
+            for node in self._nodes(capture):
+                name, line = (node.text or b"").lstrip(b"@"), node.start_point[0]
+                scope = None if capture == "member" else innermost[line]
+                if (
+                    scope
+                    and scope.name == name
+                    and line < scope.body.start + (len(scope.lines) == 1)
+                ):
+                    scope = outer[scope]
+                is_import = line in self.import_lines
+                found.append(Definition(name, line, scope, capture == "member", is_import))
+        return sorted(found, key=lambda definition: (definition.line, definition.name))
+
+    def definitions_in(self, lines: range) -> list[Definition]:
+        start, stop = (
+            bisect_left(self.definitions, line, key=lambda definition: definition.line)
+            for line in (lines.start, lines.stop)
+        )
+        return self.definitions[start:stop]
+
+    @cached_property
+    def import_lines(self) -> frozenset[int]:
+        return frozenset(line for node in self._nodes("import") for line in _lines(node))
+
+    @cached_property
+    def code(self) -> list[bytes]:
+        """The lines, with comments, docstrings and annotations blanked out."""
+        blanked = bytearray(self._source)
+        for node in self._nodes("inert"):
+            span = slice(node.start_byte, node.end_byte)
+            blanked[span] = _NOT_NEWLINE.sub(b" ", self._source[span])
+        return bytes(blanked).split(b"\n")
+
+    def statement_start(self, line: int) -> int:
+        """Where the statement begins that this line is part of. A tracer may report only that."""
+        around = [node for node in self._nodes_at(line) if _STATEMENT.search(node.type)]
+        return around[-1].start_point[0] if around else line
+
+    def context(self, line: int) -> list[tuple[str, int]]:
+        """The constructs that are open when this line begins, and how deep each is indented."""
+        indents_matter = self.language.name == "python"
+        return [
+            (node.type, node.start_point[1] if indents_matter and node.type == "block" else 0)
+            for node in self._nodes_at(line)
+            if node.start_point[0] < line or (indents_matter and node.type == "block")
+        ]
+
+    def construct_at(self, line: int) -> range:
+        """The lines of the largest construct that begins on this line, bar a bare block."""
+        for node in self._nodes_at(line):
+            if node.start_point[0] == line and not re.search("block|body|list", node.type):
+                return _lines(node)
+        return range(line, line + 1)
+
+    def _nodes_at(self, line: int) -> list[Node]:
+        """All that hold the line's first character, outermost first, without the root."""
+        text = self._source[self._offsets[line] : self._offsets[line + 1]]
+        position = self._offsets[line] + len(text) - len(text.lstrip())
+        leaf = self._root.descendant_for_byte_range(position, position + 1)
+        nodes: list[Node] = []
+        node: Node | None = self._root
+        while leaf and node and node != leaf and (node := node.child_with_descendant(leaf)):
+            nodes.append(node)
+        return nodes
+
+    def _nodes(self, capture: str) -> list[Node]:
+        return self._captures.get(capture, [])
+
+    @cached_property
+    def _functions_by_line(self) -> tuple[list[Block | None], dict[Block, Block | None]]:
+        """The innermost function at each line, and the function around each function."""
+        innermost: list[Block | None] = [None] * len(self._offsets)
+        outer = {}
+        for block in filter(lambda block: block.is_function, self.blocks):
+            outer[block] = innermost[block.lines.start]
+            innermost[block.lines.start : block.lines.stop] = [block] * len(block.lines)
+        return innermost, outer
+
+    @cached_property
+    def _blocks_by_line(self) -> list[Block | None]:
+        innermost: list[Block | None] = [None] * len(self._offsets)
+        for block in self.blocks:
+            innermost[block.lines.start : block.lines.stop] = [block] * len(block.lines)
+        return innermost
+
+
+def _outermost_first(node: Node) -> tuple[int, int]:
+    return node.start_byte, -node.end_byte
+
+
+def _lines(node: Node) -> range:
+    last, column = node.end_point
+    return range(node.start_point[0], last + bool(column))
+
+
+def _declarator(node: Node) -> Node:
+    """In C, the part of a function's header that holds its name and parameters."""
+    while node.type != "function_declarator" and (inner := node.child_by_field_name("declarator")):
+        node = inner
+    return node
+
+
+def _name_of(node: Node) -> bytes:
+    name = node.child_by_field_name("name") or _declarator(node).child_by_field_name("declarator")
+    if name is None and (holder := node.parent):  # `x.name = function`, `{name: () => …}`
+        name = next(filter(None, map(holder.child_by_field_name, ("name", "left", "key"))), None)
+    return re.split(rb"[.:]", name.text or b"")[-1] if name else b""
