@@ -1,0 +1,187 @@
+"""Run a search: answer its probes in order, while spare slots run the ones it may want next."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from git_diffbisect.errors import RuntimeFault
+from git_diffbisect.files import Overlay
+from git_diffbisect.probe.backend import Backend, Ending, Job, Run
+from git_diffbisect.probe.flights import Flights
+from git_diffbisect.probe.journal import Journal
+from git_diffbisect.probe.options import Probing
+from git_diffbisect.probe.tally import Tally
+from git_diffbisect.probe.timeouts import Timeouts
+from git_diffbisect.probe.verdicts import Judge
+from git_diffbisect.search.lookahead import likeliest
+from git_diffbisect.search.model import Outcome, Probe, Search, Stop
+from git_diffbisect.subset import Subset
+
+S = TypeVar("S", bound=Search)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """How to turn a search's subsets into files."""
+
+    overlay: Callable[[Subset], Overlay]
+    paths: frozenset[str]  # all that any candidate holds
+    traced_paths: frozenset[str] = frozenset()  # those whose executed lines are wanted
+
+
+class Observer(Protocol):
+    """Hears of the serial search alone, whatever runs beside it."""
+
+    def note(self, message: str) -> None: ...
+
+    def waiting(self, probe: Probe) -> None: ...
+
+    def answered(self, probe: Probe, outcome: Outcome, seconds: float) -> None: ...
+
+
+class _StoppedError(Exception):
+    def __init__(self, stop: Stop) -> None:
+        self.stop = stop
+
+
+class Driver:
+    def __init__(
+        self,
+        backend: Backend,
+        journal: Journal,
+        judge: Judge,
+        candidates: Candidates,
+        options: Probing,
+        observer: Observer,
+    ) -> None:
+        self.journal = journal
+        self._slots = backend.slots
+        self._flights = Flights(backend)
+        self._judge = judge
+        self._candidates = candidates
+        self._budget = options.budget
+        self._timeouts = Timeouts(options.timeout)
+        self._observer = observer
+        self._started = time.monotonic()
+        self._interrupted = False
+        self._resumable = set(journal.runs)
+        self._runs = dict(journal.runs)
+        self._outcomes: dict[Probe, Outcome] = {}
+        self._aborts: dict[Probe, RuntimeFault] = {}  # raised only if the search gets there
+        self._answered = self._resumed = 0
+
+    def drive(self, new_search: Callable[[], S]) -> tuple[S, Stop | None]:
+        """Returns the search, done or stopped. `new_search` must give an equal one each time."""
+        search = new_search()
+        steps = search.steps()
+        try:
+            with suppress(StopIteration):
+                probe = next(steps)
+                while True:
+                    probe = steps.send(self._answer(probe, new_search))
+        except _StoppedError as stopped:
+            return search, stopped.stop
+        return search, None
+
+    def interrupt(self) -> None:
+        """Safe in a signal handler."""
+        self._interrupted = True
+        self._flights.wake()
+
+    def close(self) -> None:
+        self._flights.close()
+
+    def run_of(self, probe: Probe) -> Run:
+        return self._runs[probe]
+
+    def tally(self) -> Tally:
+        speculative = self._flights.launched - (self._answered - self._resumed)
+        return Tally(
+            run=self._answered,
+            speculative=speculative if self._slots > 1 else 0,
+            resumed=self._resumed,
+            seconds=time.monotonic() - self._started,
+        )
+
+    def _answer(self, probe: Probe, new_search: Callable[[], Search]) -> Outcome:
+        if probe in self._resumable:
+            self._resumed += 1
+        elif self._answered - self._resumed >= self._budget.probes:
+            raise _StoppedError(Stop.PROBES)
+        elif probe not in self._runs:
+            self._observer.waiting(probe)
+            self._await(probe, new_search)
+        self._judge_once(probe)
+        if probe in self._aborts:
+            raise self._aborts[probe]
+        self._answered += 1
+        self._timeouts.learn(probe, self._runs[probe])
+        self._observer.answered(probe, self._outcomes[probe], self._runs[probe].seconds)
+        return self._outcomes[probe]
+
+    def _await(self, probe: Probe, new_search: Callable[[], Search]) -> None:
+        since = time.monotonic()
+        while probe not in self._runs:
+            if self._interrupted:
+                raise _StoppedError(Stop.INTERRUPT)
+            remaining = _left(self._budget.seconds, self._started)
+            if remaining == 0:
+                raise _StoppedError(Stop.DURATION)
+            self._steer([probe] if self._slots == 1 else self._foresee(probe, new_search))
+            flight = self._flights.running.get(probe)
+            # A precondition that started beside base did so before there was a limit to give it.
+            limit = self._timeouts.limit(probe) if flight and flight.job.timeout is None else None
+            grace = _left(limit, since)
+            if flight and limit and grace == 0:
+                flight.cancel.set()
+                self._accept(probe, Run(Ending.TIMED_OUT, None, limit))
+                return
+            self._flights.wait(min((t for t in (remaining, grace) if t is not None), default=None))
+            for landed, run in self._flights.landed():
+                if run.ending is not Ending.CANCELLED and landed not in self._runs:
+                    self._accept(landed, run)
+
+    def _foresee(self, probe: Probe, new_search: Callable[[], Search]) -> list[Probe]:
+        affordable = self._budget.probes - (self._answered - self._resumed)
+        depth = min(self._slots, 2 ** min(affordable, self._slots) - 1)
+        likely = likeliest(new_search, self._outcomes, depth)
+        return [probe, *(other for other in likely if other != probe)]
+
+    def _steer(self, wanted: list[Probe]) -> None:
+        for probe, flight in self._flights.running.items():
+            if probe not in wanted:
+                flight.cancel.set()
+        for probe in wanted:
+            if probe in self._runs:
+                self._judge_once(probe)
+            elif self._flights.free_slots and probe not in self._flights.running:
+                self._flights.launch(probe, self._job(probe))
+
+    def _job(self, probe: Probe) -> Job:
+        return Job(
+            overlay=self._candidates.overlay(probe.off),
+            output=self.journal.output_of(probe),
+            timeout=self._timeouts.limit(probe),
+            clean=probe.clean,
+            trace=self._candidates.traced_paths if probe.traced else None,
+        )
+
+    def _accept(self, probe: Probe, run: Run) -> None:
+        self._runs[probe] = run
+        self._judge_once(probe)
+        if probe in self._outcomes:  # a run that aborts is made again by --resume
+            self.journal.record(probe, run)
+
+    def _judge_once(self, probe: Probe) -> None:
+        if probe not in self._outcomes and probe not in self._aborts:
+            try:
+                output = self.journal.output_of(probe)
+                self._outcomes[probe] = self._judge.outcome(self._runs[probe], output)
+            except RuntimeFault as abort:
+                self._aborts[probe] = abort
+
+
+def _left(allowed: float | None, since: float) -> float | None:
+    return None if allowed is None else max(0.0, allowed - (time.monotonic() - since))

@@ -1,0 +1,57 @@
+"""The probes that are running just now, each on a thread of its own."""
+
+import queue
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+
+from git_diffbisect.probe.backend import Backend, Job, Run
+from git_diffbisect.search.model import Probe
+
+
+@dataclass(frozen=True)
+class Flight:
+    job: Job
+    cancel: threading.Event
+    future: Future[Run]
+
+
+class Flights:
+    def __init__(self, backend: Backend) -> None:
+        self.running: dict[Probe, Flight] = {}
+        self.launched = 0
+        self._backend = backend
+        self._threads = ThreadPoolExecutor(backend.slots)
+        self._news: queue.SimpleQueue[None] = queue.SimpleQueue()
+
+    @property
+    def free_slots(self) -> int:
+        return self._backend.slots - len(self.running)
+
+    def launch(self, probe: Probe, job: Job) -> None:
+        cancel = threading.Event()
+        future = self._threads.submit(self._backend.run, job, cancel)
+        future.add_done_callback(lambda _: self.wake())
+        self.running[probe] = Flight(job, cancel, future)
+        self.launched += 1
+
+    def wake(self) -> None:
+        """End a `wait`. Safe in a signal handler."""
+        self._news.put(None)
+
+    def wait(self, seconds: float | None) -> None:
+        with suppress(queue.Empty):
+            self._news.get(timeout=seconds)
+
+    def landed(self) -> Iterator[tuple[Probe, Run]]:
+        for probe, flight in list(self.running.items()):
+            if flight.future.done():
+                del self.running[probe]
+                yield probe, flight.future.result()
+
+    def close(self) -> None:
+        for flight in self.running.values():
+            flight.cancel.set()
+        self._threads.shutdown()

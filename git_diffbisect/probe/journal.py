@@ -1,0 +1,198 @@
+"""The runs of one search, on disk before the next begins, so that no kill loses one.
+
+A journal is JSON Lines: a header with the format's version and the search's identity, then a
+line for each run. It holds what happened, not how it was judged.
+"""
+
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from git_diffbisect.errors import Refusal, RuntimeFault
+from git_diffbisect.probe.backend import Ending, Notify, Run
+from git_diffbisect.search.model import Probe
+from git_diffbisect.subset import Subset
+from git_diffbisect.tracing import Trace
+
+VERSION = 1
+_FILE = "journal.jsonl"
+_RUNS_KEPT = 5
+
+# Everything that a verdict depends on, under the names by which a user knows it.
+Identity = Mapping[str, Any]
+
+
+class JournalBusyError(Refusal):
+    pass
+
+
+class Journal:
+    """Holds its folder's lock for as long as it is open."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.runs: dict[Probe, Run] = {}
+        self._file = (folder / _FILE).open("r+b", buffering=0)
+        self._ends: list[int] = []  # where each whole line ends
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self.identity = self._read()
+        except BlockingIOError:
+            self.close()
+            raise JournalBusyError(
+                "busy", "Another git diffbisect is working on this search; wait for it to end."
+            ) from None
+        except BaseException:
+            self.close()
+            raise
+
+    @classmethod
+    def create(cls, folder: Path, identity: Identity) -> Self:
+        """The folder appears whole and locked, or not at all."""
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(prefix=".", dir=folder.parent))
+        (draft / "output").mkdir()
+        (draft / _FILE).write_bytes(_line({"version": VERSION, "search": identity}))
+        journal = cls(draft)
+        journal.folder = draft.rename(folder)
+        return journal
+
+    def close(self) -> None:
+        self._file.close()
+
+    def output_of(self, probe: Probe) -> Path:
+        name = hashlib.sha256(json.dumps(_encode_probe(probe)).encode()).hexdigest()[:12]
+        return self.folder / "output" / f"{name}.log"
+
+    def record(self, probe: Probe, run: Run) -> None:
+        line = _line(_encode_probe(probe) | _encode_run(run))
+        try:
+            self._file.truncate(self._file.seek(self._ends[-1]))  # drops a torn line
+            while line:
+                line = line[self._file.write(line) :]
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            raise RuntimeFault(
+                "journal-unwritable",
+                f"A verdict could not be saved in {self.folder} ({error.strerror}); "
+                "make room, then add --resume to go on.",
+            ) from error
+        self._ends.append(self._file.tell())
+        self.runs[probe] = run
+
+    def rewind(self, keep: int) -> None:
+        """Forget all but the first runs."""
+        del self._ends[keep + 1 :]
+        self._file.truncate(self._ends[-1])
+        self.runs = dict(list(self.runs.items())[:keep])
+
+    def _read(self) -> Identity:
+        # What follows the last newline is nothing, or a line that a kill cut short.
+        *lines, _ = self._file.readall().split(b"\n")
+        for line in lines:
+            self._ends.append((self._ends[-1] if self._ends else 0) + len(line) + 1)
+        try:
+            header, *entries = map(json.loads, lines)
+            if header["version"] > VERSION:
+                raise Refusal(
+                    "newer-format",
+                    f"A newer git-diffbisect wrote {self.folder / _FILE}; upgrade to read it.",
+                )
+            self.runs = {_decode_probe(entry): _decode_run(entry) for entry in entries}
+            return dict(header["search"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise Refusal(
+                "damaged-journal",
+                f"{self.folder / _FILE} is damaged; delete its folder and start the search again.",
+            ) from error
+
+
+def begin(home: Path, identity: Identity, resume: bool, notify: Notify) -> Journal:
+    """A journal under `home`: a new one, or with `resume` the latest of the same search."""
+    identity = json.loads(json.dumps(identity))
+    if resume and (journal := _latest_match(home, identity)):
+        return journal
+    if resume:
+        notify("There is no search to resume, so this one starts from the beginning.")
+    for folder in _newest_first(home)[_RUNS_KEPT - 1 :]:
+        if not _is_in_use(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+    return Journal.create(home / f"{time.time_ns():x}-{os.getpid()}", identity)
+
+
+def _latest_match(home: Path, identity: Identity) -> Journal | None:
+    objections: list[Refusal] = []
+    for journal in _openable(home, objections):
+        differences = [name for name in identity if identity[name] != journal.identity.get(name)]
+        if not differences:
+            return journal
+        journal.close()
+        objections.append(
+            Refusal(
+                "resume-mismatch",
+                f"The last search cannot be resumed, for this one differs in: "
+                f"{', '.join(differences)}. Drop --resume to start anew.",
+            )
+        )
+    if objections:
+        raise objections[0]
+    return None
+
+
+def _openable(home: Path, objections: list[Refusal]) -> Iterator[Journal]:
+    for folder in _newest_first(home):
+        try:
+            yield Journal(folder)
+        except FileNotFoundError:  # another run has just pruned it
+            continue
+        except Refusal as refusal:
+            objections.append(refusal)
+
+
+def _newest_first(home: Path) -> list[Path]:
+    return sorted(home.glob("[!.]*"), reverse=True)
+
+
+def _is_in_use(folder: Path) -> bool:
+    try:
+        with (folder / _FILE).open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _line(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode() + b"\n"
+
+
+def _encode_probe(probe: Probe) -> dict[str, Any]:
+    spans = [[span.start, span.stop] for span in probe.off.spans()]
+    return {"off": spans, "attempt": probe.attempt, "traced": probe.traced, "clean": probe.clean}
+
+
+def _decode_probe(entry: Mapping[str, Any]) -> Probe:
+    off = Subset.union(Subset.span(range(*span)) for span in entry["off"])
+    return Probe(off, entry["attempt"], entry["traced"], entry["clean"])
+
+
+def _encode_run(run: Run) -> dict[str, Any]:
+    return {
+        "ending": run.ending,
+        "code": run.code,
+        "seconds": run.seconds,
+        "output": run.output,
+        "trace": run.trace and run.trace.to_json(),
+    }
+
+
+def _decode_run(entry: Mapping[str, Any]) -> Run:
+    trace = entry["trace"] and Trace.from_json(entry["trace"])
+    return Run(Ending(entry["ending"]), entry["code"], entry["seconds"], entry["output"], trace)
