@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from os import fsencode
 
-from unidiff import PatchSet
+from unidiff.patch import PatchSet
 
 from git_diffbisect.changes.regions import Entry, FileChange, Kind, Region
 from git_diffbisect.changes.sides import Sides

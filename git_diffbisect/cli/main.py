@@ -24,6 +24,7 @@ _MODULES = {
     "completion": "documents",
     "manual": "documents",
 }
+_OWN_OPTIONS = ("-h", "--help", "--version")
 
 
 class _Subcommands(click.Group):
@@ -47,7 +48,12 @@ def diffbisect() -> None:
 def main() -> NoReturn:
     args = sys.argv[1:]
     try:
-        sys.exit(diffbisect.main(args, "git diffbisect", standalone_mode=False))
+        # `run` is told whether it was typed, for only then may the `--` be left out.
+        is_implicit = not args or (args[0][:1] == "-" and args[0] not in _OWN_OPTIONS)
+        typed = ["run", *args] if is_implicit else args
+        after_dashes = args[args.index("--") + 1 :] if "--" in args else []
+        only_command = tuple(after_dashes) if is_implicit else None
+        sys.exit(diffbisect.main(typed, "git diffbisect", standalone_mode=False, obj=only_command))
     except DiffbisectError as error:
         _fail(error, args)
     except click.ClickException as error:

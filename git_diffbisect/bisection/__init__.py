@@ -1,0 +1,1 @@
+"""Put the parts together for one diff: changes, hints, search, probes and report."""

@@ -1,0 +1,93 @@
+"""Say why a search cannot start: what was seen, the likely cause, and what to do."""
+
+import shutil
+
+from git_diffbisect.errors import Refusal
+from git_diffbisect.probe.backend import Ending, Project, Run
+from git_diffbisect.probe.options import Probing
+from git_diffbisect.probe.verdicts import SKIP, counting_runner_advice
+from git_diffbisect.search.model import Verdict
+from git_diffbisect.search.preconditions import (
+    BaseDoesNotPassError,
+    FullIsFlakyError,
+    PreconditionError,
+)
+from git_diffbisect.workspace.diagnosis import likely_reasons
+
+_NOT_EXECUTABLE, _NOT_FOUND = 126, 127
+
+
+def refusal_for(error: PreconditionError, run: Run, project: Project, options: Probing) -> Refusal:
+    if isinstance(error, FullIsFlakyError):
+        return Refusal(
+            "flaky",
+            "The command failed with all the changes, but not when it was run again, so that "
+            "probe is UNRESOLVED. If the failure shows only some of the time, add --flaky.",
+            run.output,
+        )
+    if isinstance(error, BaseDoesNotPassError):
+        return _base_does_not_pass(error, run, project, options)
+    return _full_does_not_fail(error, run, project, options)
+
+
+def _base_does_not_pass(
+    error: PreconditionError, run: Run, project: Project, options: Probing
+) -> Refusal:
+    program = options.recipe.command[0]
+    is_missing = run.ending is Ending.EXITED and run.code in (_NOT_EXECUTABLE, _NOT_FOUND)
+    if is_missing and not shutil.which(program):
+        return Refusal(
+            "command-not-found",
+            f"The command '{program}' was not found or is not executable; check its spelling and "
+            "your PATH. For a shell line, use -- sh -c 'LINE'.",
+            run.output,
+        )
+    reasons = [
+        *likely_reasons(project, options.recipe, run.output, same_result=False),
+        "It already failed before these changes: name an older base with --base REV, "
+        "or shrink the failure with `git diffbisect reduce`.",
+        "It needs one of the changes in order to run at all: add --keep PATH.",
+    ]
+    if run.ending is Ending.TIMED_OUT:
+        reasons = ["It needs more time: raise --timeout."]
+    seen = error.outcome.reason or f"exit {error.outcome.exit_code}"
+    headline = f"The command does not pass on the base, without the changes ({seen})."
+    return Refusal("base-does-not-pass", _with_reasons(headline, reasons), run.output)
+
+
+def _full_does_not_fail(
+    error: PreconditionError, run: Run, project: Project, options: Probing
+) -> Refusal:
+    if error.outcome.verdict is Verdict.PASS:
+        headline = "The command passes with all the changes, so there is no failure to find."
+        reasons = [
+            *likely_reasons(project, options.recipe, run.output, same_result=True),
+            "It does not run the failing test, or exits 0 when that fails.",
+            "The failure shows only some of the time: add --flaky.",
+        ]
+    else:
+        headline = f"With all the changes the command is UNRESOLVED ({error.outcome.reason})."
+        reasons = [_unresolved_advice(run)]
+    return Refusal("full-does-not-fail", _with_reasons(headline, reasons), run.output)
+
+
+def _unresolved_advice(run: Run) -> str:
+    if run.ending is Ending.TIMED_OUT:
+        return (
+            f"It hangs: it was stopped after {run.seconds:.0f} s. To search for the hang, give a "
+            "--timeout that a passing run stays under; to wait longer, give a larger one."
+        )
+    if run.ending is Ending.BUILD_FAILED:
+        return "The build is what fails: to search for that, make the build the command."
+    if run.ending is Ending.LOST:
+        return "It ran into a limit of the backend: raise that limit."
+    if run.code == SKIP:
+        return counting_runner_advice(run.output, SKIP) or (
+            "Exit 125 means 'cannot be tested': have the command exit 1 for this failure."
+        )
+    return "It fails in another way than --match, --exit-code or --crash asks for."
+
+
+def _with_reasons(headline: str, reasons: list[str]) -> str:
+    label = "Likely causes" if len(reasons) > 1 else "Likely cause"
+    return "\n".join([f"{headline} {label}:", *(f"  - {reason}" for reason in reasons)])

@@ -1,0 +1,71 @@
+"""The options that say which diff is searched and how hard, for `run` and `start`."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from git_diffbisect.cli.options import flag, setting, together
+from git_diffbisect.errors import Refusal
+
+if TYPE_CHECKING:
+    from git_diffbisect.bisection.question import Keeping
+    from git_diffbisect.changes import Changes, Sides
+    from git_diffbisect.git import Repository
+    from git_diffbisect.search.settings import Settings
+
+_DEFAULT_CONFIDENCE = 0.99
+
+diff_options = together(
+    click.option("--base", metavar="REV", help="The passing side.  [default: HEAD]"),
+    click.option(
+        "--target",
+        metavar="REV",
+        help="The failing side: a commit, A..B or REV^!.  [default: the working tree]",
+    ),
+    flag("--staged", "The failing side is the index."),
+    setting("--keep", "PATHSPEC", "Leave these changes applied in every probe.", multiple=True),
+    flag("--no-keep", "Search changed tests and scripts like any other change."),
+)
+
+effort_options = together(
+    flag("--minimal", "Make every witness 1-minimal, whatever it costs."),
+    flag("--fast", "Make one quick pass, which may leave a cluster."),
+    flag("--lines", "Go on inside the culprits, down to single lines."),
+)
+
+
+def names_a_diff(given: Mapping[str, Any]) -> bool:
+    return given["base"] is not None or given["target"] is not None or given["staged"]
+
+
+def sides_from(given: Mapping[str, Any], repository: "Repository") -> "Sides":
+    from git_diffbisect.changes import freeze
+
+    return freeze(repository, given["base"], given["target"], given["staged"])
+
+
+def keeping_from(given: Mapping[str, Any], changes: "Changes") -> "Keeping":
+    from git_diffbisect.bisection.question import Keeping
+    from git_diffbisect.changes.keeping import matching
+
+    return Keeping(matching(changes, given["keep"]), tests=not given["no_keep"])
+
+
+def settings_from(given: Mapping[str, Any]) -> "Settings":
+    """A person needs no reruns and cannot be traced, so `start` lacks those options."""
+    from git_diffbisect.search.settings import Effort, Settings
+
+    if given["minimal"] and given["fast"]:
+        raise Refusal("usage", "--minimal and --fast ask for opposite things; drop one.")
+    confidence = given.get("confidence")
+    if confidence and not given["flaky"]:
+        raise Refusal("usage", "--confidence applies only to a flaky failure; add --flaky.")
+    efforts = [effort for effort in Effort if given.get(effort)]
+    return Settings(
+        effort=efforts[0] if efforts else Effort.DEFAULT,
+        confirm=given.get("confirm", 0),
+        lines=given["lines"],
+        confidence=(confidence or _DEFAULT_CONFIDENCE) if given.get("flaky") else None,
+        trace=not given.get("no_trace", True),
+    )

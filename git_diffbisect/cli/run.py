@@ -1,0 +1,104 @@
+"""`run`: the search, with a command as the oracle."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from git_diffbisect.cli import options
+from git_diffbisect.cli.diff_options import (
+    diff_options,
+    effort_options,
+    keeping_from,
+    settings_from,
+    sides_from,
+)
+from git_diffbisect.cli.outputs import Outputs, output_options
+from git_diffbisect.errors import ExitCode, Refusal
+
+if TYPE_CHECKING:
+    from git_diffbisect.git import Repository
+
+_EXAMPLE = "git diffbisect -- npm test"
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@diff_options
+@effort_options
+@options.setting(
+    "--confirm",
+    "N",
+    "Rerun the first failure and the passing revert N times.",
+    type=click.IntRange(min=0),
+    default=1,
+    show_default=True,
+)
+@options.flag("--flaky", "The failure shows only some of the time: repeat probes until sure.")
+@click.option(
+    "--confidence",
+    type=click.FloatRange(0.5, 1, min_open=True, max_open=True),
+    metavar="P",
+    help="How sure --flaky must be.  [default: 0.99]",
+)
+@click.option(
+    "--coverage",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="LCOV of the failing test: the lines that it ran are suspected first.",
+)
+@options.probe_options
+@output_options
+@click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- CMD...]")
+@click.pass_obj
+def run(only_command: tuple[str, ...] | None, /, command: tuple[str, ...], **given: Any) -> int:
+    """Find the hunks that make CMD fail. This is the default subcommand."""
+    from git_diffbisect.git import Repository
+
+    if only_command is not None and command != only_command:
+        raise Refusal(
+            "usage", f"'{command[0]}' is not an option; put -- before the command: {_EXAMPLE}"
+        )
+    outputs = Outputs(given["json_output"], given["html"], given["patch"], given["stash"])
+    outputs.check()
+    repository = Repository.discover()
+    if not command and (lines := options.configured().get("command")) and lines[-1]:
+        command = ("sh", "-c", lines[-1])
+    if command:
+        return _search(repository, command, given, outputs)
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise Refusal(
+            "no-command",
+            f"There is no command to run; give one, as in `{_EXAMPLE}`, "
+            "or set `git config diffbisect.command`.",
+        )
+    from git_diffbisect.cli.by_hand import converse
+
+    return converse(repository, given, outputs)
+
+
+def _search(
+    repository: "Repository", command: tuple[str, ...], given: Mapping[str, Any], outputs: Outputs
+) -> int:
+    from contextlib import closing
+    from functools import partial
+
+    from git_diffbisect.bisection.automatic import Request, bisect
+    from git_diffbisect.bisection.question import changes_between
+    from git_diffbisect.bisection.wording import describe
+    from git_diffbisect.cli.progress import progress
+    from git_diffbisect.report.store import save_last
+    from git_diffbisect.search.model import Stop
+
+    probing = options.probing_from(given, options.recipe_from(given, repository, command))
+    settings = settings_from(given)
+    with closing(changes_between(repository, sides_from(given, repository))) as changes:
+        request = Request(keeping_from(given, changes), settings, probing, given["coverage"])
+        with progress(partial(describe, changes)) as observer:
+            report, stop = bisect(changes, request, observer)
+    save_last(repository, report)
+    outputs.deliver(repository, report)
+    if stop is Stop.INTERRUPT:
+        return ExitCode.INTERRUPTED
+    return ExitCode.RESIDUE if stop else ExitCode.DONE
