@@ -80,8 +80,8 @@ class Comparison:
                 return Likeness.OTHER
             case Order.LATER:
                 return Likeness.LATER
-            case _ if reference.broken and seen.is_assertion:
-                return Likeness.LATER
+            case _ if reference.broken and (seen.is_assertion or len(seen.frames) == 1):
+                return Likeness.LATER  # the code fits now, and the test itself objects
             case Order.SAME:
                 return Likeness.SAME if alike else Likeness.CHANGED
             case _ if further and not reference.test:

@@ -40,7 +40,7 @@ def _package(lines: Sequence[str], package: str, paths: ProjectPaths) -> Iterato
             failed.append(heading[2])
     parents = {test.rpartition("/")[0] for test in failed}
     crash = next(panic(lines, paths), None) if failed else None
-    for test in failed:
+    for test in dict.fromkeys(failed):  # -count repeats them
         name = f"{package.rpartition('/')[2]}.{test}".lstrip(".")
         faults = _logged(printed[test], package, paths)
         if crash and test == failed[-1]:

@@ -1,4 +1,4 @@
-"""Stack traces of the JVM, uncaught or in the report of JUnit 4 or Maven's Surefire."""
+"""Stack traces of the JVM, uncaught or in the report of JUnit 4 or of Maven's Surefire."""
 
 import re
 from collections.abc import Iterator, Sequence

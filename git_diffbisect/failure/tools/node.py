@@ -19,7 +19,7 @@ _ERROR = re.compile(
 _CUSTOM_ERROR = re.compile(r"([A-Za-z_$][\w$]*)(?: \[\w+\])?: (.*)")
 _THROWN_AT = re.compile(r"(\S.*):(\d{1,9})$")
 _CARET = re.compile(r"\s*\^+$")
-_QUOTED_CODE = re.compile(r"\s*(>)? *(\d{1,9}) {0,2}\|(.*)")
+_QUOTED_CODE = re.compile(r"[\s>]*(\d{1,9}) {0,2}\|(.*)")
 _MESSAGE_END = re.compile(
     rf"{_ANY_FRAME.pattern}|{_QUOTED_CODE.pattern}|\s*Require stack:|Node\.js v\d"
 )
@@ -98,7 +98,7 @@ def _stack(lines: Sequence[str], paths: ProjectPaths) -> list[Frame]:
 
 def _with_quoted_code(frames: list[Frame], lines: Sequence[str]) -> list[Frame]:
     """jest and vitest quote the code around the innermost frame."""
-    code = {int(found[2]): found[3].strip() for found in matches(_QUOTED_CODE, lines)}
+    code = {int(found[1]): found[2].strip() for found in matches(_QUOTED_CODE, lines)}
     if frames and (line := frames[0].line) in code:
         above = tuple(text for number, text in code.items() if number < line)
         frames[0] = replace(frames[0], source=code[line], above=above)
