@@ -20,7 +20,7 @@ from git_diffbisect.search.model import (
     Verdict,
 )
 from git_diffbisect.search.narrowing import Narrowing, Part
-from git_diffbisect.search.preconditions import BaseDoesNotPassError, Ends, establish
+from git_diffbisect.search.preconditions import Ends, establish, trust_base
 from git_diffbisect.search.settings import Effort, Problem, Settings
 from git_diffbisect.search.trials import Trials
 from git_diffbisect.search.witness import Witness, find_witness, smallest_seen
@@ -52,15 +52,11 @@ class Investigation:
         for off, outcome in self._problem.answers.items():
             if off <= ends.suspects:
                 self._ledger.adopt(off, outcome)
-        yield from self._find_culprits(ends)
-        if not self._finding.culprits:
-            return
-        if self._settings.effort is not Effort.FAST:
-            for number in range(len(self._finding.causes)):
-                yield from self._explain(ends, number)
-        if self._settings.lines:
-            yield from self._refine(ends)
-        yield from self._confirm()
+        if self._settings.confidence is not None:
+            yield from flaky.locate(self._ledger, self._reverting(ends), ends.failures[-1])
+            yield from trust_base(self._ledger, ends)
+        while not (yield from self._conclude(ends)):
+            self._finding = Finding(kept=self._finding.kept)
 
     def finding(self, stop: Stop | None = None) -> Finding:
         finding = replace(self._finding, stop=self._finding.stop or stop)
@@ -92,14 +88,23 @@ class Investigation:
         patience = _PATIENCE[self._settings.effort]
         return Narrowing(Trials(self._ledger, goal), ends.failures[-1], patience)
 
+    def _reverting(self, ends: Ends) -> Reverting:
+        return Reverting(self._guide, ends.suspects)
+
+    def _conclude(self, ends: Ends) -> Steps[bool]:
+        """False if the answer turned out to rest on a flaky failure's lucky passes."""
+        yield from self._find_culprits(ends)
+        if not self._finding.culprits:
+            return True
+        if self._settings.effort is not Effort.FAST:
+            for number in range(len(self._finding.causes)):
+                yield from self._explain(ends, number)
+        if self._settings.lines:
+            yield from self._refine(ends)
+        return (yield from self._confirm(ends))
+
     def _find_culprits(self, ends: Ends) -> Steps[None]:
-        goal = Reverting(self._guide, ends.suspects)
-        if self._settings.confidence is not None:
-            yield from flaky.locate(self._ledger, goal, ends.failures[-1])
-            base = yield from self._ledger.ask(Probe(ends.suspects, purpose=Purpose.BASE))
-            if base.verdict is not Verdict.PASS:
-                raise BaseDoesNotPassError(self._ledger)
-        narrowing = self._narrowing(goal, ends)
+        narrowing = self._narrowing(self._reverting(ends), ends)
         is_fast = self._settings.effort is Effort.FAST
         if not (yield from narrowing.gather(max_principals=1 if is_fast else None)):
             self._update(stop=Stop.FAST)
@@ -185,15 +190,25 @@ class Investigation:
             alternatives=tuple(goal.probe(r).off for r in refined) if len(refined) > 1 else (),
         )
 
-    def _confirm(self) -> Steps[None]:
+    def _confirm(self, ends: Ends) -> Steps[bool]:
         culprits = self._finding.culprits
-        for _ in range(self._settings.confirm):
-            probe = Probe(culprits, clean=True, purpose=Purpose.CONFIRM, pass_chance=0.95)
-            outcome = yield from self._ledger.run(probe)
-            if outcome.verdict is not Verdict.PASS:
-                self._ledger.unsettle(culprits, "passed, but not when it was run again")
-                self._finding = Finding(kept=self._finding.kept, stop=Stop.DISAGREEMENT)
-                return
+        probe = Probe(culprits, clean=True, purpose=Purpose.CONFIRM, pass_chance=0.95)
+        reruns = 0
+        # What has since been learned of a flaky failure's rate may call for more passes.
+        while reruns < self._settings.confirm or not self._ledger.trusts_passes(culprits):
+            outcome = yield from self._ledger.run(
+                replace(probe, clean=reruns < self._settings.confirm)
+            )
+            reruns += 1
+            if outcome.verdict is Verdict.PASS:
+                continue
+            if self._settings.confidence is not None and culprits != ends.suspects:
+                self._ledger.settled[culprits] = outcome
+                return False
+            self._ledger.unsettle(culprits, "passed, but not when it was run again")
+            self._finding = Finding(kept=self._finding.kept, stop=Stop.DISAGREEMENT)
+            break
+        return True
 
 
 def _obstacle(family: list[Part], families: list[list[Part]], ends: Ends) -> Outcome:

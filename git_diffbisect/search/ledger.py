@@ -55,22 +55,36 @@ class Ledger:
     def count(self, off: Subset, verdict: Verdict) -> int:
         return self._verdicts[off][verdict]
 
-    def rate(self) -> Rate:
-        failing = [counts for counts in self._verdicts.values() if counts[Verdict.FAIL]]
-        return Rate(
+    def confidence_in(self, off: Subset) -> float:
+        """That a candidate's passes were not luck.
+
+        The failure's rate is taken from every other candidate that may be a failing one. To
+        count only those that were seen to fail would make the failure look more frequent.
+        """
+        cured = self._trusted_passes() | {off}
+        failing = [
+            counts
+            for other, counts in self._verdicts.items()
+            if counts[Verdict.FAIL] or not any(known <= other for known in cured)
+        ]
+        rate = Rate(
             fails=sum(counts[Verdict.FAIL] for counts in failing),
             passes=sum(counts[Verdict.PASS] for counts in failing),
         )
-
-    def confidence_in(self, off: Subset) -> float:
-        return self.rate().confidence_after(self.count(off, Verdict.PASS))
+        return rate.confidence_after(self.count(off, Verdict.PASS))
 
     def trusts_passes(self, off: Subset) -> bool:
-        return self._confidence is None or self.confidence_in(off) >= self._confidence
+        if self._confidence is None:
+            return True
+        # One lucky pass misleads all that follows, so a long search asks more of each.
+        doubt = (1 - self._confidence) / max(len(self._trusted_passes() - {off}), 1) ** 2
+        return 1 - self.confidence_in(off) <= doubt
 
     def smallest_pass(self) -> Subset | None:
-        passed = (off for off, seen in self.settled.items() if seen.verdict is Verdict.PASS)
-        return min(passed, key=len, default=None)
+        return min(self._trusted_passes(), key=lambda off: (len(off), off.bits), default=None)
+
+    def _trusted_passes(self) -> set[Subset]:
+        return {off for off, outcome in self.settled.items() if outcome.verdict is Verdict.PASS}
 
     def _in_light_of_hang(self, outcome: Outcome) -> Outcome:
         if self.hang_is_failure and outcome.timed_out:

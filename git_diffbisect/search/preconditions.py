@@ -56,6 +56,13 @@ def establish(ledger: Ledger, problem: Problem, settings: Settings) -> Steps[End
     return Ends(suspects, base, failures, first.trace)
 
 
+def trust_base(ledger: Ledger, ends: Ends) -> Steps[None]:
+    """One pass says little of a flaky failure. This waits until its rate is better known."""
+    base = yield from ledger.ask(Probe(ends.suspects, purpose=Purpose.BASE, pass_chance=0.95))
+    if base.verdict is not Verdict.PASS:
+        raise BaseDoesNotPassError(ledger)
+
+
 def _full(traced: bool = False) -> Probe:
     return Probe(EMPTY, traced=traced, purpose=Purpose.FULL, pass_chance=0.05)
 
@@ -83,22 +90,18 @@ def _tracer_took_part(outcome: Outcome) -> bool:
 def _steady_failures(
     ledger: Ledger, first: Outcome, settings: Settings
 ) -> Steps[tuple[Outcome, ...]]:
-    runs = [first]
-    tracer_suspected = settings.trace and _tracer_took_part(first)
-    if first.verdict is not Verdict.FAIL and tracer_suspected:
-        runs = [(yield from ledger.run(_full()))]
-    if runs[0].verdict is not Verdict.FAIL:
+    # A tracer can change a verdict, or slow a failure into a timeout.
+    is_doubtful = first.verdict is not Verdict.FAIL or first.timed_out
+    if settings.trace and is_doubtful and _tracer_took_part(first):
+        first = yield from ledger.run(_full())
+    if first.verdict is not Verdict.FAIL:
         raise FullDoesNotFailError(ledger)
-    while len(runs) <= settings.confirm:
-        rerun = yield from ledger.run(_full())
-        if rerun.verdict is not Verdict.FAIL:
+    failures = [first]
+    while ledger.count(EMPTY, Verdict.FAIL) <= settings.confirm:
+        failures.append((yield from ledger.run(_full())))
+        if failures[-1].verdict is not Verdict.FAIL:
             raise FullIsFlakyError(ledger, -2)
-        if rerun.timed_out != runs[-1].timed_out:
-            runs.clear()  # tracing may have slowed the first into a timeout
-        runs.append(rerun)
-        if ledger.count(EMPTY, Verdict.FAIL) > settings.confirm + 1:
-            break
-    return tuple(runs)
+    return tuple(failures)
 
 
 def _occasional_failure(

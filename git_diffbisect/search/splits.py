@@ -10,6 +10,7 @@ from git_diffbisect.subset import EMPTY, Subset
 
 _DOUBT = 0.02  # what is left of a region's weight once choosing it alone was not enough
 _NEAR_HALF = 0.4
+_NEGLIGIBLE = 0.25  # beside the average of those already chosen
 _LOPSIDED = 0.8
 
 
@@ -71,7 +72,9 @@ def half(window: Subset, ranking: Ranking, links: Links, doubted: Subset = EMPTY
     fallback = None
     roots, mass = 0, 0.0
     for root in order:
-        if mass >= _NEAR_HALF * total or (roots and 2 * mass + weights[root] >= total):
+        overshoots = 2 * mass + weights[root] >= total
+        is_padding = mass >= _NEAR_HALF * total and weights[root] * roots < _NEGLIGIBLE * mass
+        if roots and (overshoots or is_padding):
             break
         if root not in free:
             continue
