@@ -1,0 +1,155 @@
+"""The output options that `run` and `show` share, and the delivery of a report to each."""
+
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from git_diffbisect.errors import Refusal, RuntimeFault
+from git_diffbisect.text import printable
+
+if TYPE_CHECKING:
+    from git_diffbisect.git import Repository
+    from git_diffbisect.report.model import Report
+
+STDOUT = "-"
+
+_Command = TypeVar("_Command", bound=Callable[..., object])
+_FILE = click.Path(readable=False, allow_dash=True)
+_OPTIONS = (
+    click.option("--json", "json_output", is_flag=True, help="Print the result as JSON."),
+    click.option(
+        "--html", type=_FILE, metavar="FILE", help="Write the result as one self-contained page."
+    ),
+    click.option(
+        "--patch",
+        type=_FILE,
+        metavar="FILE",
+        help="Write a patch that reverts the culprits (- for stdout).",
+    ),
+    click.option(
+        "--stash",
+        is_flag=True,
+        help="Add a stash entry whose diff reverts the culprits. No file is edited.",
+    ),
+)
+
+
+def output_options(command: _Command) -> _Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+@dataclass(frozen=True)
+class Outputs:
+    json_output: bool = False
+    html: str | None = None
+    patch: str | None = None
+    stash: bool = False
+    trailers: bool = False
+
+    def check(self) -> None:
+        """Refuse now what would otherwise fail after the search."""
+        if len(takers := self._stdout_takers()) > 1:
+            raise Refusal("usage", f"{' and '.join(takers)} each need stdout; choose one.")
+        files = {
+            option: path
+            for option, path in (("--html", self.html), ("--patch", self.patch))
+            if path is not None and path != STDOUT
+        }
+        for option, path in files.items():
+            if problem := _unwritable(path):
+                raise Refusal(
+                    "unwritable-output",
+                    f"{option} cannot write '{path}': {problem}; choose another path.",
+                )
+        if len(set(map(os.path.realpath, files.values()))) < len(files):
+            raise Refusal("usage", "--html and --patch name the same file; give each its own.")
+
+    def deliver(self, repository: "Repository", report: "Report") -> None:
+        from git_diffbisect.report.advice import advise
+        from git_diffbisect.report.as_json import as_json
+        from git_diffbisect.report.as_text import as_text
+        from git_diffbisect.report.stash import stash_revert
+
+        notes = []
+        stash = patch_file = None
+        what = "the whole cluster" if report.cluster else "the culprits"
+        if report.revert is None and (self.patch or self.stash):
+            notes.append("No patch or stash entry was made, since no revert was seen to pass.")
+        if report.revert and self.patch:
+            _write(self.patch, report.revert.patch)
+            if self.patch != STDOUT:
+                patch_file = self.patch
+                notes.append(f"Wrote {self.patch}, which reverts {what}.")
+        if report.revert and self.stash:
+            stash = stash_revert(repository, report, report.revert)
+            notes.append(f"Added stash@{{0}}, which reverts {what}.")
+        advice = advise(repository, report, patch_file, stash)
+        if self.html:
+            from git_diffbisect.report.as_html import as_html
+
+            _write(self.html, as_html(report, advice).encode())
+            notes += [f"Wrote {self.html}."] * (self.html != STDOUT)
+        if self.json_output:
+            click.echo(as_json(report, advice))
+            for note in notes:
+                click.echo(printable(note), err=True)
+        else:
+            text = as_text(repository, report, replace(advice, notes=tuple(notes)))
+            _print(repository, text, err=bool(self._stdout_takers()))
+
+    def _stdout_takers(self) -> list[str]:
+        wants = {
+            "--json": self.json_output,
+            "--trailers": self.trailers,
+            "--html -": self.html == STDOUT,
+            "--patch -": self.patch == STDOUT,
+        }
+        return [option for option, wanted in wants.items() if wanted]
+
+
+def _unwritable(path: str) -> str | None:
+    if not os.path.basename(path) or os.path.isdir(path):
+        return "that is not the name of a file"
+    if os.path.exists(path):
+        return None if os.access(path, os.W_OK) else "the file is read-only"
+    real = Path(os.path.realpath(path))
+    if not real.parent.is_dir():
+        return "its folder does not exist"
+    try:  # permissions alone do not tell of a read-only mount or too long a name
+        real.touch(exist_ok=False)
+        real.unlink()
+    except OSError as error:
+        return str(error.strerror).lower()
+    return None
+
+
+def _write(path: str, data: bytes) -> None:
+    if path == STDOUT:
+        click.echo(data, nl=False)
+        return
+    try:
+        Path(path).write_bytes(data)
+    except OSError as error:
+        raise RuntimeFault(
+            "unwritable-output",
+            f"Could not write '{path}': {error.strerror}. The result is not lost: "
+            "`git diffbisect show` takes the same output options.",
+        ) from error
+
+
+def _print(repository: "Repository", text: str, *, err: bool) -> None:
+    stream = sys.stderr if err else sys.stdout
+    is_terminal = str(stream.isatty()).lower()
+    color = (
+        not os.environ.get("NO_COLOR")
+        and repository.text("config", "--get-colorbool", "color.diff", is_terminal) == "true"
+    )
+    showable = text.encode(stream.encoding, "backslashreplace").decode(stream.encoding)
+    click.echo(showable, err=err, color=color)

@@ -1,0 +1,1 @@
+"""One result value, rendered as text, JSON, HTML, a patch or a stash, and applied by `revert`."""

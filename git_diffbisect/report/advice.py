@@ -1,0 +1,126 @@
+"""Work out the command that applies the revert, for the state the user is in now."""
+
+import os
+import shlex
+from dataclasses import dataclass, replace
+
+from git_diffbisect.changes.sides import Source
+from git_diffbisect.git import GitError, Repository
+from git_diffbisect.report.disk import differing
+from git_diffbisect.report.model import Edit, Report, Revert
+from git_diffbisect.report.stash import has_objects
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The end of a report: what was saved, and what to type next."""
+
+    purpose: str = ""
+    command: str = ""  # for a shell in the user's folder
+    notes: tuple[str, ...] = ()
+    stash: str | None = None
+
+
+def advise(
+    repository: Repository, report: Report, patch_file: str | None = None, stash: str | None = None
+) -> Advice:
+    if report.revert is None:
+        return Advice()
+    advice = _Adviser(repository, report, report.revert, patch_file, stash).advice()
+    return replace(advice, stash=stash)
+
+
+@dataclass(frozen=True)
+class _Adviser:
+    repository: Repository
+    report: Report
+    revert: Revert
+    patch_file: str | None
+    stash: str | None
+
+    def advice(self) -> Advice:
+        sides = self.report.sides
+        them = "it" if len(self.report.suspects) == 1 else "them"
+        goal = "To revert the whole cluster" if self.report.cluster else f"To revert {them}"
+        if sides.source is Source.COMMIT and not self._head_contains(sides.full_commit):
+            return self._elsewhere(goal)
+        if sides.source is Source.INDEX and self._applies("--cached"):
+            if self._applies("--index"):
+                return Advice(f"{goal} in the index and the working tree:", self._apply("--index"))
+            return Advice(f"{goal} in the index alone:", self._apply("--cached"))
+        if not differing(self.repository, self.revert.edits):
+            return Advice(f"{goal} in your working tree:", self._in_full())
+        undone = [Edit(edit.path, edit.after, edit.before) for edit in self.revert.edits]
+        if not differing(self.repository, undone):
+            return Advice("The working tree already has this revert.")
+        if self._applies():
+            return Advice(f"{goal} in files that differ from those tested:", self._apply())
+        return Advice("The files differ from those tested, and the revert no longer applies.")
+
+    def _elsewhere(self, goal: str) -> Advice:
+        """Full is a commit that is not checked out here."""
+        commit = self.report.sides.full_commit
+        fields = "--format=%(refname:lstrip=2)%00%(worktreepath)"
+        listing = self.repository.text(
+            "for-each-ref", "--count=1", fields, f"--points-at={commit}", "refs/heads"
+        )
+        branch, _, worktree = listing.partition("\0")
+        if worktree:
+            return Advice(f"{goal} where {branch} is checked out:", self._apply(root=worktree))
+        switch = f"git switch {shlex.quote(branch) if branch else f'--detach {commit[:12]}'}"
+        purpose = f"{goal} on {branch or commit[:12]}, which is not checked out:"
+        return Advice(purpose, f"{switch} && {self._in_full()}")
+
+    def _in_full(self) -> str:
+        """The command for a working tree whose edited paths are as in full."""
+        can_revert = (
+            self.report.stop is None
+            and not any(edit.is_submodule for edit in self.revert.edits)
+            and has_objects(self.repository, self.report, self.revert)
+        )
+        asked_otherwise = self.patch_file or self.stash
+        return "git diffbisect revert" if can_revert and not asked_otherwise else self._apply()
+
+    def _apply(self, *flags: str, root: str = "") -> str:
+        # Below the root, `git apply` skips the paths outside its folder and still exits 0.
+        root = root or "../" * self.repository.prefix.count("/")
+        git = f"git -C {shlex.quote(root)}" if root else "git"
+        apply = " ".join([git, "apply", *flags, *self._leniency()])
+        if self.stash:
+            # `git stash apply` does nothing, silently, while the culprit is unstaged. Plumbing
+            # is deaf to diff.noprefix, color.ui and the like, which spoil `git stash show -p`.
+            ends = f"{self.report.sides.full_commit[:12]} {self.stash[:12]}"
+            command = f"{git} diff-tree -p --binary {ends} | {apply}"
+        elif self.patch_file:
+            path = os.path.abspath(self.patch_file) if root else self.patch_file
+            command = f"{apply} {shlex.quote('./' * path.startswith('-') + path)}"
+        else:
+            command = f"git diffbisect show --patch - 2>/dev/null | {apply}"
+        # A patch moves a submodule's pointer only in the index.
+        checkouts = [
+            f"git -C {shlex.quote(os.path.join(root, edit.path))} checkout -q {edit.after.object_id}"
+            for edit in self.revert.edits
+            if edit.before and edit.after and edit.before.mode == edit.after.mode
+            if edit.is_submodule and "--cached" not in flags
+        ]
+        return " && ".join([command, *checkouts])
+
+    def _leniency(self) -> list[str]:
+        """With apply.whitespace set, git would refuse or alter the lines that come back."""
+        setting = self.repository.text("config", "--default=", "--get", "apply.whitespace")
+        return ["--whitespace=nowarn"] if setting else []
+
+    def _applies(self, *flags: str) -> bool:
+        return self._succeeds(
+            "apply", "--check", "--whitespace=nowarn", *flags, stdin=self.revert.patch
+        )
+
+    def _head_contains(self, commit: str) -> bool:
+        return self._succeeds("merge-base", "--is-ancestor", commit, "HEAD")
+
+    def _succeeds(self, *args: str, stdin: bytes = b"") -> bool:
+        try:
+            self.repository.run(*args, stdin=stdin)
+        except GitError:
+            return False
+        return True

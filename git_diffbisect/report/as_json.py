@@ -1,0 +1,104 @@
+"""The report for scripts. result.schema.json describes it."""
+
+import json
+from dataclasses import asdict
+
+from git_diffbisect.report.advice import Advice
+from git_diffbisect.report.model import Hunk, LoggedProbe, Report
+from git_diffbisect.changes.sides import Source
+
+SCHEMA_VERSION = 1
+
+
+def as_json(report: Report, advice: Advice) -> str:
+    """One line for each key, region and probe: short enough to read, and easy to grep and diff."""
+
+    def lay_out(value: object) -> str:
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            return "[\n    " + ",\n    ".join(map(json.dumps, value)) + "\n  ]"
+        return json.dumps(value)
+
+    members = (f'  "{key}": {lay_out(value)}' for key, value in _result(report, advice).items())
+    return "{\n" + ",\n".join(members) + "\n}"
+
+
+def _result(report: Report, advice: Advice) -> dict[str, object]:
+    """It holds no time, so that the same search always prints the same result."""
+    sides = report.sides
+    return {
+        "schemaVersion": SCHEMA_VERSION,
+        "status": "residue" if report.stop else "complete",
+        "stop": report.stop,
+        "culprits": report.ids(report.culprits),
+        "causes": [
+            {
+                "culprits": report.ids(cause.culprits),
+                "witness": report.ids(cause.witness),
+                "witnessMinimal": cause.witness_minimal,
+                "failure": cause.summary or None,
+            }
+            for cause in report.causes
+        ],
+        "alternatives": [report.ids(choice) for choice in report.alternatives],
+        "cluster": report.ids(report.cluster),
+        "kept": report.ids(report.kept),
+        "neverPassed": report.ids(report.never_passed),
+        "passes": report.passes,
+        "confidence": report.confidence,
+        "next": advice.command or None,
+        "stash": advice.stash,
+        "command": list(report.command),
+        "backend": dict(report.backend),
+        "base": {"commit": sides.base_commit, "tree": sides.base_tree},
+        "full": {
+            "source": sides.source,
+            "commit": sides.full_commit if sides.source is Source.COMMIT else None,
+            "tree": sides.full_tree,
+        },
+        "probes": {
+            "run": report.tally.run,
+            "logged": len(report.log),
+            "speculative": report.tally.speculative,
+            "resumed": report.tally.resumed,
+        },
+        "outputFolder": report.output_folder,
+        "commits": [asdict(commit) for commit in report.commits.values()],
+        "records": [{"path": path, "text": text} for path, text in report.records.items()],
+        "regions": [_region(report, hunk) for hunk in report.hunks],
+        "log": [_probe(report, probe) for probe in report.log],
+    }
+
+
+def _region(report: Report, hunk: Hunk) -> dict[str, object]:
+    region: dict[str, object] = {
+        "id": hunk.id,
+        "kind": hunk.kind,
+        "path": hunk.path,
+        "oldStart": hunk.old_start,
+        "oldLines": hunk.old_lines,
+        "newStart": hunk.new_start,
+        "newLines": hunk.new_lines,
+        "commits": hunk.commits,
+    }
+    if hunk.old_path:
+        region["oldPath"] = hunk.old_path
+    if hunk.id != hunk.whole_id:
+        region["pieceOf"] = hunk.whole_id
+    if (diff := report.diffs.get(hunk.id)) and diff.replaces:
+        region["replaces"] = diff.replaces
+    return region
+
+
+def _probe(report: Report, probe: LoggedProbe) -> dict[str, object]:
+    entry: dict[str, object] = {
+        "off": report.ids(probe.off),
+        "verdict": probe.verdict,
+        "exitCode": probe.exit_code,
+        "memoized": probe.memoized,
+        "purpose": probe.purpose,
+    }
+    if probe.other_failure:
+        entry["otherFailure"] = True
+    if probe.reason:
+        entry["reason"] = probe.reason
+    return entry

@@ -1,0 +1,132 @@
+"""Gather a search's finding, its log and the history behind it into one Report."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+from git_diffbisect.changes import Changes, Region
+from git_diffbisect.changes.regions import Entry, header_start
+from git_diffbisect.files import Mode
+from git_diffbisect.git import split_nul
+from git_diffbisect.probe.tally import Tally
+from git_diffbisect.report.diffs import diff_of
+from git_diffbisect.report.model import Breakage, Edit, Hunk, LoggedProbe, Report, Revert
+from git_diffbisect.search.model import Cause, Finding, LogEntry, Probe
+from git_diffbisect.subset import Subset
+
+MAX_DIFFS = 100
+OUTPUT_HEAD_BYTES = 3_000
+OUTPUT_TAIL_BYTES = 9_000
+
+_DIFF = ("diff-tree", "-r", "--ignore-submodules=none")
+
+
+def build_report(
+    changes: Changes,
+    finding: Finding,
+    log: Sequence[LogEntry],
+    tally: Tally,
+    command: Sequence[str],
+    backend: Mapping[str, str],
+    output_of: Callable[[Probe], Path | None],
+) -> Report:
+    witnesses = Subset.union(cause.witness for cause in finding.causes)
+    mentioned = Subset.union(
+        [changes.everything, finding.revert, witnesses, finding.kept, finding.never_passed]
+        + [*finding.alternatives, *(cause.culprits for cause in finding.causes)]
+        + [entry.probe.off for entry in log]
+    )
+    suspects = changes.in_order(Subset.of(islice(finding.revert, MAX_DIFFS)))
+    shown = suspects + _companions(changes, finding)[: MAX_DIFFS - len(suspects)]
+    return Report(
+        sides=changes.sides,
+        command=tuple(command),
+        backend=dict(backend),
+        hunks=tuple(_hunk(region, ()) for region in changes.in_order(mentioned)),
+        culprits=finding.culprits,
+        cluster=finding.cluster,
+        causes=tuple(map(_breakage, finding.causes)),
+        alternatives=finding.alternatives,
+        kept=finding.kept,
+        never_passed=finding.never_passed,
+        passes=finding.passes,
+        confidence=finding.confidence,
+        stop=finding.stop,
+        tally=tally,
+        log=tuple(_logged(entry, output_of(entry.probe)) for entry in log),
+        revert=_revert(changes, finding.revert) if finding.revert else None,
+        diffs={region.id: diff_of(changes, region, suspects) for region in shown},
+        commits={},
+        records={},
+    )
+
+
+def _companions(changes: Changes, finding: Finding) -> list[Region]:
+    """The other members of those witnesses that are small enough to read."""
+    small = Subset.union(cause.witness for cause in finding.causes if len(cause.witness) <= 10)
+    return changes.in_order(small - finding.revert)
+
+
+def _hunk(region: Region, commits: Sequence[str]) -> Hunk:
+    old = region.file.old
+    return Hunk(
+        index=region.index,
+        id=region.id,
+        kind=region.kind,
+        path=region.path,
+        old_start=header_start(region.old),
+        old_lines=len(region.old),
+        new_start=header_start(region.new),
+        new_lines=len(region.new),
+        old_path=old.path if old and old.path != region.path else None,
+        commits=tuple(commits),
+    )
+
+
+def _breakage(cause: Cause) -> Breakage:
+    failure = cause.failure
+    summary, excerpt = (failure.summary, failure.excerpt) if failure else ("", "")
+    return Breakage(cause.culprits, cause.witness, cause.witness_minimal, summary, excerpt)
+
+
+def _logged(entry: LogEntry, output: Path | None) -> LoggedProbe:
+    outcome = entry.outcome
+    other = outcome.failure.summary if entry.other_failure and outcome.failure else ""
+    output = output if output and output.is_file() else None
+    return LoggedProbe(
+        off=entry.probe.off,
+        purpose=entry.probe.purpose,
+        verdict=outcome.verdict,
+        exit_code=outcome.exit_code,
+        memoized=entry.memoized,
+        other_failure=entry.other_failure,
+        reason=outcome.reason or other,
+        output=_head_and_tail(output) if output else "",
+        output_file=str(output) if output else None,
+    )
+
+
+def _head_and_tail(path: Path) -> str:
+    """Copied into the report, because the next search may replace the file."""
+    with path.open("rb") as file:
+        data = file.read(OUTPUT_HEAD_BYTES)
+        skipped = path.stat().st_size - OUTPUT_HEAD_BYTES - OUTPUT_TAIL_BYTES
+        if skipped > 0:
+            file.seek(skipped, os.SEEK_CUR)
+            data += f"\n[{skipped:,} bytes left out]\n".encode()
+        return (data + file.read(OUTPUT_TAIL_BYTES)).decode(errors="replace")
+
+
+def _revert(changes: Changes, off: Subset) -> Revert:
+    def entry(path: str, mode: str, object_id: str) -> Entry | None:
+        return Entry(path, Mode(int(mode, 8)), object_id) if int(mode, 8) else None
+
+    run = changes.repository.run
+    trees = changes.sides.full_tree, changes.store(off)
+    fields = split_nul(run(*_DIFF, "-z", *trees))
+    edits = []
+    for header, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_id, new_id, _ = header.removeprefix(":").split()
+        edits.append(Edit(path, entry(path, old_mode, old_id), entry(path, new_mode, new_id)))
+    return Revert(trees[1], tuple(edits), run(*_DIFF, "-p", "--binary", *trees))

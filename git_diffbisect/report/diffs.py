@@ -1,0 +1,87 @@
+"""Cut out of the two trees the few lines that a reader needs to recognise a hunk."""
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from git_diffbisect.changes import Changes, Kind, Region
+from git_diffbisect.changes.regions import Entry
+from git_diffbisect.files import Mode
+from git_diffbisect.report.model import Diff, Line
+from git_diffbisect.text import counted
+
+CONTEXT_LINES = 3
+MAX_LINES_A_SIDE = 100
+MAX_LINE_LENGTH = 1000
+
+_TYPES = {
+    Mode.REGULAR: "file",
+    Mode.EXECUTABLE: "executable file",
+    Mode.SYMLINK: "symlink",
+    Mode.SUBMODULE: "submodule",
+}
+
+_Raw = tuple[str, int, bytes]
+
+
+def diff_of(changes: Changes, region: Region, shown: Sequence[Region]) -> Diff:
+    """Its context stops short of the other `shown` regions, so that no change reads as context."""
+    old, new = changes.spans(region)
+    removed, added = changes.text(region)
+    above, below = _context(changes, region, shown)
+    raw = [
+        *above,
+        *(("-", *pair) for pair in zip(old[:MAX_LINES_A_SIDE], removed, strict=False)),
+        *(("+", *pair) for pair in zip(new[:MAX_LINES_A_SIDE], added, strict=False)),
+        *below,
+    ]
+    is_link = all(e.mode is Mode.SYMLINK for e in (region.file.old, region.file.new) if e)
+    return Diff(_note(changes, region), tuple(_lines(raw, is_link)), len(old), len(new))
+
+
+def _context(
+    changes: Changes, region: Region, shown: Sequence[Region]
+) -> tuple[list[_Raw], list[_Raw]]:
+    if region.kind is not Kind.REGION:
+        return [], []
+    lines = changes.lines(region.file.new)
+    others = [other.new for other in shown if other.file is region.file]
+
+    def beside(numbers: range) -> list[_Raw]:
+        free = takewhile(lambda n: not any(n in other for other in others), numbers[:CONTEXT_LINES])
+        return [(" ", number, lines[number]) for number in sorted(free)]
+
+    return beside(range(region.new.start)[::-1]), beside(range(region.new.stop, len(lines)))
+
+
+def _lines(raw: Sequence[_Raw], is_link: bool) -> Iterator[Line]:
+    # A carriage return is noise in a CRLF file, and the whole story where only some lines have one.
+    is_crlf = all(data.endswith(b"\r\n") for _, _, data in raw if data.endswith(b"\n"))
+    for sign, number, data in raw:
+        text = data.removesuffix(b"\r\n" if is_crlf else b"\n").decode(errors="surrogateescape")
+        yield Line(sign, number + 1, text[:MAX_LINE_LENGTH] + "..." * (len(text) > MAX_LINE_LENGTH))
+        if sign != " " and not is_link and not data.endswith(b"\n"):
+            yield Line("\\", None, "No newline at end of file")
+
+
+def _note(changes: Changes, region: Region) -> str:
+    def size(entry: Entry) -> str:
+        return counted(len(changes.content(entry)), "byte")
+
+    old, new = region.file.old or region.file.new, region.file.new or region.file.old
+    assert old and new
+    match region.kind:
+        case Kind.REGION:
+            return ""
+        case Kind.ADDED | Kind.DELETED:
+            is_opaque = new.mode is not Mode.SUBMODULE and not any(changes.spans(region))
+            return f"{region.kind} {_TYPES[new.mode]}" + (f", {size(new)}" if is_opaque else "")
+        case Kind.RENAME:
+            return f"renamed from {old.path}"
+        case Kind.MODE:
+            return f"mode changed from {old.mode:o} to {new.mode:o}"
+        case Kind.BINARY:
+            return f"binary file changed, from {size(old)} to {size(new)}"
+        case Kind.TYPE:
+            return f"{_TYPES[old.mode]} replaced by {_TYPES[new.mode]}"
+        case Kind.SUBMODULE:
+            return f"submodule moved from {old.object_id[:12]} to {new.object_id[:12]}"

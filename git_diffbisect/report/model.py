@@ -1,0 +1,163 @@
+"""A finished search as plain data: all that any format shows, with no need of a probe or a diff.
+
+These classes are also the stored format. Raise `store.VERSION` when a field changes.
+"""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from git_diffbisect.changes.regions import Entry, Kind
+from git_diffbisect.changes.sides import Sides
+from git_diffbisect.files import Mode
+from git_diffbisect.probe.tally import Tally
+from git_diffbisect.search.model import Purpose, Stop, Verdict
+from git_diffbisect.subset import Subset
+
+
+@dataclass(frozen=True, slots=True)
+class Hunk:
+    """A region or a piece of one. Its lines are numbered as in a hunk header."""
+
+    index: int  # its number in a Subset
+    id: str
+    kind: Kind
+    path: str
+    old_start: int
+    old_lines: int
+    new_start: int
+    new_lines: int
+    old_path: str | None = None  # in a renamed file
+    commits: tuple[str, ...] = ()  # those of the range that wrote it
+
+    @property
+    def whole_id(self) -> str:
+        return self.id.partition(".")[0]
+
+    @property
+    def line(self) -> int | None:
+        """Where to open the file in full. Removed lines stood just below it."""
+        return max(self.new_start, 1) if self.kind is Kind.REGION else None
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A line of a diff. `text` is the user's, and may hold anything."""
+
+    sign: str  # "-", "+", " ", or "\\" for a remark such as a missing newline
+    number: int | None  # in base for a removed line, else in full
+    text: str
+
+
+@dataclass(frozen=True)
+class Diff:
+    """A hunk as people read it."""
+
+    note: str  # what an atomic change did
+    lines: tuple[Line, ...]  # of a huge hunk, only the start of each side
+    removed: int
+    added: int
+    replaces: tuple[str, ...] = ()  # the commits that wrote the removed lines
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    author: str
+    date: str
+    subject: str
+
+
+@dataclass(frozen=True)
+class Breakage:
+    """A cause, with its failure as text."""
+
+    culprits: Subset
+    witness: Subset
+    witness_minimal: bool
+    summary: str
+    excerpt: str
+
+
+@dataclass(frozen=True)
+class LoggedProbe:
+    off: Subset
+    purpose: Purpose
+    verdict: Verdict
+    exit_code: int | None
+    memoized: bool
+    other_failure: bool
+    reason: str
+    output: str  # its head and tail
+    output_file: str | None
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What the revert does to one path. None: no such file."""
+
+    path: str
+    before: Entry | None
+    after: Entry | None
+
+    @property
+    def is_submodule(self) -> bool:
+        return any(entry and entry.mode is Mode.SUBMODULE for entry in (self.before, self.after))
+
+
+@dataclass(frozen=True)
+class Revert:
+    """From full to the smallest candidate that was seen to pass."""
+
+    tree: str
+    edits: tuple[Edit, ...]
+    patch: bytes
+
+
+@dataclass(frozen=True)
+class Report:
+    sides: Sides
+    command: tuple[str, ...]  # empty for a manual search
+    backend: Mapping[str, str]
+    hunks: tuple[Hunk, ...]  # by path and line; pieces follow their region
+    culprits: Subset
+    cluster: Subset
+    causes: tuple[Breakage, ...]
+    alternatives: tuple[Subset, ...]
+    kept: Subset
+    never_passed: Subset
+    passes: int
+    confidence: float | None
+    stop: Stop | None
+    tally: Tally
+    log: tuple[LoggedProbe, ...]
+    revert: Revert | None  # None: the search ended before anything passed
+    diffs: Mapping[str, Diff]  # by id, for the first hunks that the finding names
+    commits: Mapping[str, Commit]  # by id, for those same hunks
+    records: Mapping[str, str]  # by culprit's path: its decision records, as `why` words them
+
+    @property
+    def suspects(self) -> Subset:
+        """What the revert takes out: the culprits, or failing those the cluster."""
+        return self.culprits | self.cluster
+
+    @property
+    def output_folder(self) -> str | None:
+        folders = [os.path.dirname(probe.output_file) for probe in self.log if probe.output_file]
+        return os.path.commonpath(folders) if folders else None
+
+    def named(self, subset: Subset) -> list[Hunk]:
+        return [self.hunks[place] for place in sorted(map(self._places.__getitem__, subset))]
+
+    def ids(self, subset: Subset) -> list[str]:
+        return [hunk.id for hunk in self.named(subset)]
+
+    @cached_property
+    def regions(self) -> list[Hunk]:
+        """The hunks that are not pieces. Their indexes are their places in this list."""
+        return [hunk for hunk in self.hunks if hunk.id == hunk.whole_id]
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {hunk.index: place for place, hunk in enumerate(self.hunks)}
