@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from git_diffbisect.changes import Changes, Region
 from git_diffbisect.changes.regions import Entry, header_start
+from git_diffbisect.decisions.blame import writers_of
+from git_diffbisect.decisions.origins import describe, replaced
 from git_diffbisect.files import Mode
 from git_diffbisect.git import split_nul
 from git_diffbisect.probe.tally import Tally
@@ -16,6 +19,7 @@ from git_diffbisect.search.model import Cause, Finding, LogEntry, Probe
 from git_diffbisect.subset import Subset
 
 MAX_DIFFS = 100
+MAX_BLAMED_SUSPECTS = 6
 OUTPUT_HEAD_BYTES = 3_000
 OUTPUT_TAIL_BYTES = 9_000
 
@@ -39,11 +43,14 @@ def build_report(
     )
     suspects = changes.in_order(Subset.of(islice(finding.revert, MAX_DIFFS)))
     shown = suspects + _companions(changes, finding)[: MAX_DIFFS - len(suspects)]
+    # A blame of the whole history for each file is worth it for culprits, not for a big cluster.
+    origins = replaced(changes, suspects if finding.culprits else suspects[:MAX_BLAMED_SUSPECTS])
+    named = [c for r in shown for c in (*writers_of(changes, r), *origins.get(r.id, ()))]
     return Report(
         sides=changes.sides,
         command=tuple(command),
         backend=dict(backend),
-        hunks=tuple(_hunk(region, ()) for region in changes.in_order(mentioned)),
+        hunks=tuple(_hunk(r, writers_of(changes, r)) for r in changes.in_order(mentioned)),
         culprits=finding.culprits,
         cluster=finding.cluster,
         causes=tuple(map(_breakage, finding.causes)),
@@ -56,8 +63,11 @@ def build_report(
         tally=tally,
         log=tuple(_logged(entry, output_of(entry.probe)) for entry in log),
         revert=_revert(changes, finding.revert) if finding.revert else None,
-        diffs={region.id: diff_of(changes, region, suspects) for region in shown},
-        commits={},
+        diffs={
+            r.id: replace(diff_of(changes, r, suspects), replaces=origins.get(r.id, ()))
+            for r in shown
+        },
+        commits=describe(changes.repository, named),
         records={},
     )
 
