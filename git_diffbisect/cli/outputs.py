@@ -98,11 +98,17 @@ class Outputs:
             notes += [f"Wrote {self.html}."] * (self.html != STDOUT)
         if self.json_output:
             click.echo(as_json(report, advice))
-            for note in notes:
-                click.echo(printable(note), err=True)
+        elif self.trailers:
+            from git_diffbisect.report.trailers import as_trailers
+
+            if trailers := as_trailers(report).rstrip("\n"):
+                click.echo(trailers)
         else:
             text = as_text(repository, report, replace(advice, notes=tuple(notes)))
             _print(repository, text, err=bool(self._stdout_takers()))
+            return
+        for note in notes:
+            click.echo(printable(note), err=True)
 
     def _stdout_takers(self) -> list[str]:
         wants = {

@@ -3,16 +3,42 @@
 import click
 
 from git_diffbisect.cli.outputs import Outputs, output_options
+from git_diffbisect.text import printable
 
 
 @click.command()
 @output_options
-def show(json_output: bool, html: str | None, patch: str | None, stash: bool) -> None:
+@click.option("--trailers", is_flag=True, help="Print the result as commit message trailers.")
+def show(
+    json_output: bool, html: str | None, patch: str | None, stash: bool, trailers: bool
+) -> None:
     """Show the last result again, in any format."""
     from git_diffbisect.git import Repository
     from git_diffbisect.report.store import load_last
 
-    outputs = Outputs(json_output, html, patch, stash)
+    outputs = Outputs(json_output, html, patch, stash, trailers)
     outputs.check()
     repository = Repository.discover()
     outputs.deliver(repository, load_last(repository))
+
+
+@click.command()
+@click.option("--undo", metavar="STASH", help="Put back the files that a revert saved in STASH.")
+def revert(undo: str | None) -> None:
+    """Take the last result's culprits out of the working tree.
+
+    The files are first saved in a stash entry, and the command that undoes it is printed.
+    """
+    from git_diffbisect.git import Repository
+    from git_diffbisect.report.revert import revert_culprits, undo_revert
+    from git_diffbisect.report.store import load_last
+
+    repository = Repository.discover()
+    if undo is None:
+        receipt = revert_culprits(repository, load_last(repository))
+    else:
+        receipt = undo_revert(repository, undo)
+    for sentence in receipt.sentences:
+        click.echo(printable(sentence))
+    if receipt.undo:
+        click.echo(f"\nTo undo this:\n  {receipt.undo}")

@@ -17,7 +17,7 @@ def differing(repository: Repository, edits: Sequence[Edit]) -> list[str]:
     """The edited paths that are no longer as in full. As in a snapshot, ignored files don't count."""
     present = [edit.before for edit in edits if edit.before]
     with scratch_index() as env:
-        _add_to_index(repository, present, env)
+        add_to_index(repository, present, env)
         repository.run(*_PLAIN_INDEX, "update-index", "-q", "--refresh", env=env)
         changed = split_nul(repository.run("diff-files", "--name-only", "-z", env=env))
     occupied = [e.path for e in edits if not e.before and holds_file(repository.root, e.path)]
@@ -61,7 +61,7 @@ def _is_ignored(repository: Repository, path: str) -> bool:
     return bool(repository.run("--literal-pathspecs", *ignored, "--", path))
 
 
-def _add_to_index(repository: Repository, entries: Iterable[Entry], env: dict[str, str]) -> None:
+def add_to_index(repository: Repository, entries: Iterable[Entry], env: dict[str, str]) -> None:
     records = "".join(f"{entry.mode:o} {entry.object_id}\t{entry.path}\0" for entry in entries)
     repository.run(
         *_PLAIN_INDEX, "update-index", "-z", "--index-info", stdin=os.fsencode(records), env=env
