@@ -3,10 +3,10 @@
 import posixpath
 from collections import deque
 from collections.abc import Iterable, Mapping
-from pathlib import PurePosixPath
 
 from git_diffbisect.reduce.manifests.kinds import KINDS, LOCKFILES
 from git_diffbisect.reduce.manifests.manifest import Manifest
+from git_diffbisect.reduce.manifests.patterns import matches
 
 
 def manifests_in(files: Mapping[str, bytes], adapter: str) -> dict[str, Manifest]:
@@ -35,4 +35,4 @@ def is_lockfile(path: str) -> bool:
 
 
 def _named(path: str, globs: Iterable[str]) -> bool:
-    return any(map(PurePosixPath(path).match, globs))
+    return matches(path.split("/"), (f"**/{glob}" for glob in globs))

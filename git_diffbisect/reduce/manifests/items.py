@@ -24,6 +24,7 @@ class CommaList:
     members: Sequence[Span]
     commas: Sequence[Span]  # commas[i] follows members[i]; the last member may have none
     owner: Span | None = None  # a statement that cannot stand without members
+    enclosed: bool = True  # by brackets
 
     def cuts(self, removed: set[Span]) -> Iterator[Span]:
         """What must go besides the removed members, for the list to stay well formed."""
@@ -36,8 +37,11 @@ class CommaList:
         if not kept:
             if self.owner:
                 yield self.owner
-        elif kept[-1] < len(self.commas) < len(self.members):
+            return
+        if kept[-1] < len(self.commas) < len(self.members):
             yield self.commas[kept[-1]]
+        if kept[0] and not self.enclosed:  # a line break before the first would end the statement
+            yield Span(self.members[0].start, self.members[kept[0]].start)
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
 """The table of manifest kinds: which files, in which syntax, and which items are entries.
 
-An entry pattern is an item's path with a glob for each step. `#` is an element of an array, and a
-leading `**` is any number of steps.
+Entries are given as patterns (patterns.py) for the paths of items. `#` is an element of an array.
 """
 
 from dataclasses import dataclass
 
 from git_diffbisect.reduce.manifests.go_items import go_items
+from git_diffbisect.reduce.manifests.gradle_items import groovy_items, kotlin_items
 from git_diffbisect.reduce.manifests.json_items import json_items
 from git_diffbisect.reduce.manifests.manifest import Syntax
+from git_diffbisect.reduce.manifests.property_items import property_items
 from git_diffbisect.reduce.manifests.requirement_items import requirement_items
 from git_diffbisect.reduce.manifests.ruby_items import ruby_items
 from git_diffbisect.reduce.manifests.toml_items import toml_items
@@ -27,7 +28,10 @@ _HASH_COMMENT = r"#[^\r\n]*"
 _SLASH_COMMENT = r"//[^\r\n]*"
 
 _GO = Syntax(go_items, _SLASH_COMMENT)
+_GROOVY = Syntax(groovy_items, _SLASH_COMMENT)
 _JSON = Syntax(json_items)
+_KOTLIN = Syntax(kotlin_items, _SLASH_COMMENT)
+_PROPERTIES = Syntax(property_items)
 _REQUIREMENTS = Syntax(requirement_items)
 _RUBY = Syntax(ruby_items, _HASH_COMMENT)
 _TOML = Syntax(toml_items, _HASH_COMMENT)
@@ -37,6 +41,17 @@ _XML = Syntax(xml_items, r"<!--(?:(?!-->).)*-->")
 def _under(parents: tuple[str, ...], *patterns: str) -> tuple[str, ...]:
     return tuple(parent + pattern for parent in parents for pattern in patterns)
 
+
+_GRADLE_ENTRIES = (
+    "include/#",
+    "includeBuild",
+    "includeFlat",
+    "project.*Dir",  # says where a module is, so it must go before the module can
+    "**/*dependencies/*",
+    "**/plugins/*",
+    "**/apply",
+    *_under(("**/", "**/*."), "ext/*", "ext.*", "extra", "extra.*"),
+)
 
 KINDS = (
     Kind(
@@ -122,6 +137,10 @@ KINDS = (
         _GO,
         ("require", "replace", "exclude", "retract", "use", "tool"),
     ),
+    Kind("gradle", ("*.gradle",), _GROOVY, _GRADLE_ENTRIES),
+    Kind("gradle", ("*.gradle.kts",), _KOTLIN, _GRADLE_ENTRIES),
+    Kind("gradle", ("gradle.properties",), _PROPERTIES, ("*",)),
+    Kind("gradle", ("*.versions.toml",), _TOML, ("*/*",)),
     Kind(
         "maven",
         ("pom.xml",),
@@ -148,6 +167,7 @@ KINDS = (
 LOCKFILES = (
     "*.lock",
     "*.lockfile",
+    "*requirements*[._-]lock.txt",
     "bun.lockb",
     "gems.locked",
     "go.sum",

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from functools import cached_property
 
 from git_diffbisect.reduce.manifests.cuts import cuts_for
 from git_diffbisect.reduce.manifests.items import Item
+from git_diffbisect.reduce.manifests.patterns import matches
 from git_diffbisect.text import printable
 
 _LABEL_WIDTH = 100
@@ -25,18 +26,15 @@ class Manifest:
     items: Sequence[Item]
 
     @classmethod
-    def read(cls, content: bytes, syntax: Syntax, patterns: Iterable[str]) -> "Manifest":
+    def read(cls, content: bytes, syntax: Syntax, patterns: Sequence[str]) -> "Manifest":
         """The entries are the outermost items whose paths match. Raises ValueError."""
-        wanted = [pattern.split("/") for pattern in patterns]
         items: list[Item] = []
         for item in syntax.items(_decoded(content)[0]):
-            if any(_matches(item.path, each) for each in wanted) and not (
-                items and _holds(items[-1], item)
-            ):
+            if matches(item.path, patterns) and not (items and _holds(items[-1], item)):
                 items.append(item)
         return cls(content, syntax, tuple(items))
 
-    @property
+    @cached_property
     def entries(self) -> Sequence[str]:
         """A short label for each removable entry."""
         return [printable(_shortened(item.label)) for item in self.items]
@@ -59,13 +57,6 @@ class Manifest:
 def _decoded(content: bytes) -> tuple[str, str]:
     encoding = json.detect_encoding(content)  # by the BOM; PowerShell's `>` writes UTF-16
     return content.decode(encoding, "surrogateescape"), encoding
-
-
-def _matches(path: Sequence[str], pattern: Sequence[str]) -> bool:
-    if pattern[0] == "**":
-        pattern = pattern[1:]
-        path = path[-len(pattern) :]
-    return len(path) == len(pattern) and all(map(fnmatchcase, path, pattern))
 
 
 def _holds(outer: Item, inner: Item) -> bool:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import tree_sitter_ruby
 from tree_sitter import Node
 
-from git_diffbisect.reduce.manifests.items import Item, Piece
-from git_diffbisect.reduce.manifests.trees import span_of, strict_tree, text_of
+from git_diffbisect.reduce.manifests.items import Item, Piece, Span
+from git_diffbisect.reduce.manifests.trees import strict_tree, text_of
 
 # Only a statement can go: elsewhere a call's value is needed.
 _BODIES = {"program", "body_statement", "block_body", "then", "else", "begin", "do"}
@@ -20,7 +20,10 @@ def ruby_items(text: str) -> Iterator[Item]:
 def _within(parent: Node, text: str) -> Iterator[Item]:
     for node in parent.named_children:
         if parent.type in _BODIES and (method := _method(node)):
-            yield Item((text_of(method, text),), text_of(node, text), (Piece(span_of(node)),))
+            following = node.next_sibling
+            last = following if following and following.type == ";" else node
+            pieces = (Piece(Span(node.start_byte, last.end_byte)),)
+            yield Item((text_of(method, text),), text_of(node, text), pieces)
         yield from _within(node, text)
 
 

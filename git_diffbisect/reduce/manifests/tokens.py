@@ -55,12 +55,10 @@ def split(tokens: Iterable[Token], separators: Collection[str]) -> list[list[Tok
     return [run for run in runs if run]
 
 
-def comma_separated(
-    tokens: Sequence[Token], owner: Span | None = None
-) -> tuple[list[list[Token]], CommaList]:
+def comma_separated(tokens: Sequence[Token]) -> tuple[list[list[Token]], CommaList]:
     members = split((token for token in tokens if token.text != "\n"), {","})
     commas = [token.span for token in tokens if token.text == ","]
-    return members, CommaList([extent(member) for member in members], commas, owner)
+    return members, CommaList([extent(member) for member in members], commas)
 
 
 def extent(tokens: Sequence[Token]) -> Span:
