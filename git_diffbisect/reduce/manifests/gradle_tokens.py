@@ -10,21 +10,24 @@ from git_diffbisect.reduce.manifests.items import Span, Unparsable
 from git_diffbisect.reduce.manifests.tokens import Token
 from git_diffbisect.reduce.manifests.trees import span_of, strict_tree, text_of
 
+_SEPARATOR = re.compile(r"[;\n]")  # the Kotlin grammar has no nodes for these
+
 
 def kotlin_tokens(text: str) -> Iterator[Token]:
     end = 0
     for leaf in _leaves(strict_tree(tree_sitter_kotlin.language(), text)):
-        if "\n" in text[end : leaf.start_byte]:
-            yield Token("\n", Span(end, leaf.start_byte))
-        yield Token(text_of(leaf, text), span_of(leaf))
+        for found in _SEPARATOR.finditer(text, end, leaf.start_byte):
+            yield Token(found[0], Span(*found.span()))
+        if not leaf.type.endswith("comment"):
+            yield Token(text_of(leaf, text), span_of(leaf))
         end = leaf.end_byte
 
 
 def _leaves(parent: Node) -> Iterator[Node]:
     for node in parent.children:
-        if (node.children and not node.type.endswith("_literal")) or node.type == "lambda_literal":
+        if node.children and not node.type.endswith(("string_literal", "character_literal")):
             yield from _leaves(node)
-        elif not node.type.endswith("comment"):
+        else:
             yield node
 
 

@@ -1,5 +1,6 @@
 """The elements of an XML document."""
 
+import re
 from collections.abc import Iterator
 
 import tree_sitter_xml
@@ -10,9 +11,12 @@ from git_diffbisect.reduce.manifests.trees import span_of, strict_tree, text_of
 
 _NAMING_ATTRIBUTES = ("Include", "Update", "Remove")  # MSBuild's
 _NAMING_CHILD = "artifactId"  # Maven's
+_NOT_MARKUP = re.compile(r"<!--.*?-->|<!\[CDATA\[.*?]]>|<\?.*?\?>", re.DOTALL)
 
 
 def xml_items(text: str) -> Iterator[Item]:
+    # The grammar rejects an instruction such as <?m2e ignore?> unless a bare LF follows it.
+    text = _NOT_MARKUP.sub(lambda found: " " * len(found[0]), text)
     root = strict_tree(tree_sitter_xml.language_xml(), text).child_by_field_name("root")
     if root is None:
         raise Unparsable("no root element")
