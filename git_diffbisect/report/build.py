@@ -10,6 +10,7 @@ from git_diffbisect.changes import Changes, Region
 from git_diffbisect.changes.regions import Entry, header_start
 from git_diffbisect.decisions.blame import writers_of
 from git_diffbisect.decisions.origins import describe, replaced
+from git_diffbisect.decisions.survey import records_for_report
 from git_diffbisect.files import Mode
 from git_diffbisect.git import split_nul
 from git_diffbisect.probe.tally import Tally
@@ -46,6 +47,7 @@ def build_report(
     # A blame of the whole history for each file is worth it for culprits, not for a big cluster.
     origins = replaced(changes, suspects if finding.culprits else suspects[:MAX_BLAMED_SUSPECTS])
     named = [c for r in shown for c in (*writers_of(changes, r), *origins.get(r.id, ()))]
+    culprits = [_hunk(region, ()) for region in changes.in_order(finding.culprits)]
     return Report(
         sides=changes.sides,
         command=tuple(command),
@@ -68,7 +70,7 @@ def build_report(
             for r in shown
         },
         commits=describe(changes.repository, named),
-        records={},
+        records=records_for_report(changes.repository, changes.sides, culprits),
     )
 
 

@@ -1,0 +1,62 @@
+"""Every commit's message, parents and note, from one walk."""
+
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
+
+from git_diffbisect.decisions.origins import LOG, shallow_commits
+from git_diffbisect.git import Repository
+from git_diffbisect.report.model import Commit
+
+NOTES_REF = "refs/notes/commitlore"
+
+
+class History:
+    """A commit is named by its age: 0 is the newest, and a parent is older than its child."""
+
+    def __init__(self, repository: Repository, tips: Sequence[str]) -> None:
+        self.repository = repository
+        walk = (*LOG, "--date-order", "--format=%H %T %P%x00%as %an%x00%B", *tips, "--")
+        with ThreadPoolExecutor(1) as pool:
+            notes = pool.submit(_notes, repository)
+            fields = repository.run(*walk).decode(errors="replace").split("\0") if tips else [""]
+        rows = [header.split() for header in fields[:-1:3]]
+        self._ids = [row[0] for row in rows]
+        self._bylines = fields[1::3]
+        ages = {name: age for age, name in enumerate(self._ids)}
+        self.trees = [row[1] for row in rows]
+        self.parents = [[ages[parent] for parent in row[2:]] for row in rows]
+        self.messages = fields[2::3]
+        self.notes = {ages[name]: text for name, text in notes.result().items() if name in ages}
+        # A shallow clone's oldest commits: what they changed is unknown.
+        self.cut_off = {ages[name] for name in shallow_commits(repository) if name in ages}
+
+    def commit(self, age: int) -> Commit:
+        date, _, author = self._bylines[age].partition(" ")
+        subject = self.messages[age].lstrip().partition("\n")[0]
+        return Commit(self._ids[age], author, date, subject)
+
+    def descent(self, ancestors: Collection[int]) -> tuple[dict[int, int], list[int]]:
+        """A bit for each of these commits, and for every commit the bits of those that it is
+        or descends from."""
+        bits = {age: 1 << place for place, age in enumerate(ancestors)}
+        masks = [0] * len(self.parents)
+        for age in range(max(ancestors, default=-1), -1, -1):
+            mask = bits.get(age, 0)
+            for parent in self.parents[age]:
+                mask |= masks[parent]
+            masks[age] = mask
+        return bits, masks
+
+
+def _notes(repository: Repository) -> dict[str, str]:
+    listing = repository.text("notes", f"--ref={NOTES_REF}", "list").split()
+    if not listing:
+        return {}
+    blobs = BytesIO(repository.run("cat-file", "--batch", stdin="\n".join(listing[::2]).encode()))
+    notes = {}
+    for commit in listing[1::2]:
+        header = blobs.readline().split()
+        if header[-1] != b"missing":
+            notes[commit] = blobs.read(int(header[-1]) + 1).decode("utf-8-sig", "replace")
+    return notes
