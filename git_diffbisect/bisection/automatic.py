@@ -19,6 +19,7 @@ from git_diffbisect.search.preconditions import PreconditionError
 from git_diffbisect.search.settings import Settings
 from git_diffbisect.subset import Subset
 from git_diffbisect.tracing.lcov import read_lcov
+from git_diffbisect.workspace.diagnosis import likely_reasons
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
     repository, sides, options = changes.repository, changes.sides, request.probing
     command = options.recipe.command
     lcov = request.coverage
-    coverage = read_lcov(lcov, repository.root, changes.paths) if lcov else None
+    coverage = read_lcov(lcov, repository, changes.paths) if lcov else None
     settings = replace(
         request.settings,
         trace=request.settings.trace and not options.oracle.exit_code_only,
@@ -54,7 +55,9 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
             search, stop = driver.drive(question.investigation)
         except PreconditionError as error:
             driver.journal.rewind(0)  # once the cause is mended, these verdicts are stale
-            raise refusal_for(error, driver.run_of(error.probe), project, options) from None
+            run = driver.run_of(error.probe)
+            doubts = likely_reasons(project, options.recipe, run.output, changes.changed_paths)
+            raise refusal_for(error, run, options, doubts) from None
         finding = search.finding(stop)
     report = build_report(
         changes,

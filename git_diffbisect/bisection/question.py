@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from git_diffbisect.changes import Changes, Sides, Source, keeping
+from git_diffbisect.decisions.blame import recency
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
 from git_diffbisect.hints import Hints, Reading
@@ -67,7 +68,7 @@ class Question:
 
         @cache
         def guide_for(ends: Ends) -> Guide:
-            return Hints(changes, ends, tests, scripts, reading, coverage)
+            return Hints(changes, ends, tests, scripts, reading, coverage, recency(changes))
 
         self._guide_for = guide_for
 

@@ -3,7 +3,7 @@
 import shutil
 
 from git_diffbisect.errors import Refusal
-from git_diffbisect.probe.backend import Ending, Project, Run
+from git_diffbisect.probe.backend import Ending, Run
 from git_diffbisect.probe.options import Probing
 from git_diffbisect.probe.verdicts import SKIP, counting_runner_advice
 from git_diffbisect.search.model import Verdict
@@ -12,12 +12,12 @@ from git_diffbisect.search.preconditions import (
     FullIsFlakyError,
     PreconditionError,
 )
-from git_diffbisect.workspace.diagnosis import likely_reasons
 
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
 
 
-def refusal_for(error: PreconditionError, run: Run, project: Project, options: Probing) -> Refusal:
+def refusal_for(error: PreconditionError, run: Run, options: Probing, doubts: list[str]) -> Refusal:
+    """`doubts` are reasons why a probe may not have tested its candidate."""
     if isinstance(error, FullIsFlakyError):
         return Refusal(
             "flaky",
@@ -26,12 +26,12 @@ def refusal_for(error: PreconditionError, run: Run, project: Project, options: P
             run.output,
         )
     if isinstance(error, BaseDoesNotPassError):
-        return _base_does_not_pass(error, run, project, options)
-    return _full_does_not_fail(error, run, project, options)
+        return _base_does_not_pass(error, run, options, doubts)
+    return _full_does_not_fail(error, run, doubts)
 
 
 def _base_does_not_pass(
-    error: PreconditionError, run: Run, project: Project, options: Probing
+    error: PreconditionError, run: Run, options: Probing, doubts: list[str]
 ) -> Refusal:
     program = options.recipe.command[0]
     is_missing = run.ending is Ending.EXITED and run.code in (_NOT_EXECUTABLE, _NOT_FOUND)
@@ -43,7 +43,7 @@ def _base_does_not_pass(
             run.output,
         )
     reasons = [
-        *likely_reasons(project, options.recipe, run.output, same_result=False),
+        *doubts,
         "It already failed before these changes: name an older base with --base REV, "
         "or shrink the failure with `git diffbisect reduce`.",
         "It needs one of the changes in order to run at all: add --keep PATH.",
@@ -55,13 +55,11 @@ def _base_does_not_pass(
     return Refusal("base-does-not-pass", _with_reasons(headline, reasons), run.output)
 
 
-def _full_does_not_fail(
-    error: PreconditionError, run: Run, project: Project, options: Probing
-) -> Refusal:
+def _full_does_not_fail(error: PreconditionError, run: Run, doubts: list[str]) -> Refusal:
     if error.outcome.verdict is Verdict.PASS:
         headline = "The command passes with all the changes, so there is no failure to find."
         reasons = [
-            *likely_reasons(project, options.recipe, run.output, same_result=True),
+            *doubts,
             "It does not run the failing test, or exits 0 when that fails.",
             "The failure shows only some of the time: add --flaky.",
         ]

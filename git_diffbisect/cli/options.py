@@ -152,6 +152,14 @@ budget_options = together(
 ignored_file_options = together(
     setting("--link", "PATH", "Share an ignored path with probes by symlink.", multiple=True),
     setting("--without", "PATH", "Leave an ignored path out of the worktrees.", multiple=True),
+    setting(
+        "--max-copy",
+        "MIB",
+        "Refuse to copy more than this many MiB of ignored files.",
+        type=click.IntRange(min=0),
+        default=2048,
+        show_default=True,
+    ),
 )
 
 worktree_options = together(
@@ -190,6 +198,7 @@ def recipe_from(
         build=given["build"] or None,
         link=from_root(repository, given["link"]),
         without=from_root(repository, given["without"]),
+        max_copy=given["max_copy"] * 2**20,
         fresh=given["fresh"],
         keep_worktrees=given["keep_worktrees"],
     )

@@ -33,6 +33,7 @@ class Recipe:
     env: Mapping[str, str] = field(default_factory=dict)
     link: tuple[str, ...] = ()  # ignored paths, from the root
     without: tuple[str, ...] = ()
+    max_copy: int = 2 * 2**30  # bytes of ignored files
     fresh: bool = False
     keep_worktrees: bool = False
 

@@ -14,7 +14,7 @@ from git_diffbisect.probe.backends import open_backend
 from git_diffbisect.probe.driver import Candidates, Driver, Observer
 from git_diffbisect.probe.options import Probing
 from git_diffbisect.probe.verdicts import Judge
-from git_diffbisect.workspace.leftovers import clear_leftovers
+from git_diffbisect.workspace.lease import clear_leftovers
 
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

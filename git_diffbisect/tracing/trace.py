@@ -1,10 +1,12 @@
 """What one run was seen to use. Paths start at the root of the project; lines count from 1."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trace:
     used: frozenset[str] = frozenset()  # loaded or opened
     lines: Mapping[str, frozenset[int]] = field(default_factory=dict)  # only where they are known
@@ -12,3 +14,35 @@ class Trace:
     import_lines: Mapping[str, frozenset[int]] = field(default_factory=dict)
     # File endings for which the tracer would have seen any use, so that absence is evidence.
     watched_suffixes: frozenset[str] = frozenset()
+
+    @classmethod
+    def union(cls, traces: Sequence["Trace"]) -> Self:
+        lines: dict[str, frozenset[int]] = defaultdict(frozenset)
+        called: dict[str, frozenset[int]] = defaultdict(frozenset)
+        for trace in traces:
+            for path, ran in trace.lines.items():
+                lines[path] |= ran
+                called[path] |= ran - trace.import_lines.get(path, frozenset())
+        return cls(
+            frozenset(path for trace in traces for path in trace.used),
+            dict(lines),
+            {path: lines[path] - called[path] for path in lines},
+            frozenset(suffix for trace in traces for suffix in trace.watched_suffixes),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "used": sorted(self.used),
+            "lines": {path: sorted(lines) for path, lines in self.lines.items()},
+            "importLines": {path: sorted(lines) for path, lines in self.import_lines.items()},
+            "watchedSuffixes": sorted(self.watched_suffixes),
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(
+            frozenset(stored["used"]),
+            {path: frozenset(lines) for path, lines in stored["lines"].items()},
+            {path: frozenset(lines) for path, lines in stored["importLines"].items()},
+            frozenset(stored["watchedSuffixes"]),
+        )

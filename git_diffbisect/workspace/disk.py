@@ -1,0 +1,38 @@
+"""File operations on folders that a probe may have left in any state."""
+
+import os
+import shutil
+import stat
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def remove(path: Path) -> None:
+    """Delete whatever is there, read-only folders included. No symlink is followed."""
+    if path.is_symlink() or not path.is_dir():
+        if os.path.lexists(path):
+            path.unlink()
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        path.chmod(stat.S_IRWXU)
+        for child in path.iterdir():
+            remove(child)
+        path.rmdir()
+
+
+def parents(path: str) -> Iterator[str]:
+    """The folders above a relative path, nearest first, without the root."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def let_clock_tick(marker: Path) -> None:
+    """Return once a file written from now on is sure to look newer than any written before."""
+    marker.touch()
+    before = marker.stat().st_mtime_ns
+    marker.touch()
+    while marker.stat().st_mtime_ns == before:
+        time.sleep(0.0005)
+        marker.touch()
