@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 
 from git_diffbisect.changes.sides import Source
 from git_diffbisect.git import GitError, Repository
-from git_diffbisect.report.disk import differing
+from git_diffbisect.report import wording
+from git_diffbisect.report.disk import differing, occupied
 from git_diffbisect.report.model import Edit, Report, Revert
 from git_diffbisect.report.stash import has_objects
+
+_REVERT = "git diffbisect revert"
 
 
 @dataclass(frozen=True)
@@ -49,13 +52,24 @@ class _Adviser:
                 return Advice(f"{goal} in the index and the working tree:", self._apply("--index"))
             return Advice(f"{goal} in the index alone:", self._apply("--cached"))
         if not differing(self.repository, self.revert.edits):
-            return Advice(f"{goal} in your working tree:", self._in_full())
+            return self._here(goal)
         undone = [Edit(edit.path, edit.after, edit.before) for edit in self.revert.edits]
         if not differing(self.repository, undone):
             return Advice("The working tree already has this revert.")
         if self._applies():
             return Advice(f"{goal} in files that differ from those tested:", self._apply())
         return Advice("The files differ from those tested, and the revert no longer applies.")
+
+    def _here(self, goal: str) -> Advice:
+        """The working tree is as in full, but for the files that git ignores."""
+        ignored = occupied(self.repository.root, self.revert.edits)
+        if not ignored:
+            return Advice(f"{goal} in your working tree:", self._in_full())
+        # `git apply` will not write over them.
+        names = wording.listed([wording.relative(path, self.repository.prefix) for path in ignored])
+        if self._can_revert():
+            return Advice(f"{goal}, saving and then replacing your ignored {names}:", _REVERT)
+        return Advice(f"{goal}, move your ignored {names} away and then run:", self._apply())
 
     def _elsewhere(self, goal: str) -> Advice:
         """Full is a commit that is not checked out here."""
@@ -73,13 +87,15 @@ class _Adviser:
 
     def _in_full(self) -> str:
         """The command for a working tree whose edited paths are as in full."""
-        can_revert = (
+        asked_otherwise = self.patch_file or self.stash
+        return _REVERT if self._can_revert() and not asked_otherwise else self._apply()
+
+    def _can_revert(self) -> bool:
+        return (
             self.report.stop is None
             and not any(edit.is_submodule for edit in self.revert.edits)
             and has_objects(self.repository, self.report, self.revert)
         )
-        asked_otherwise = self.patch_file or self.stash
-        return "git diffbisect revert" if can_revert and not asked_otherwise else self._apply()
 
     def _apply(self, *flags: str, root: str = "") -> str:
         # Below the root, `git apply` skips the paths outside its folder and still exits 0.
@@ -98,7 +114,8 @@ class _Adviser:
             command = f"git diffbisect show --patch - 2>/dev/null | {apply}"
         # A patch moves a submodule's pointer only in the index.
         checkouts = [
-            f"git -C {shlex.quote(os.path.join(root, edit.path))} checkout -q {edit.after.object_id}"
+            f"git -C {shlex.quote(os.path.join(root, edit.path))} "
+            f"checkout -q {edit.after.object_id}"
             for edit in self.revert.edits
             if edit.before and edit.after and edit.before.mode == edit.after.mode
             if edit.is_submodule and "--cached" not in flags

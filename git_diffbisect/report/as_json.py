@@ -3,9 +3,9 @@
 import json
 from dataclasses import asdict
 
+from git_diffbisect.changes.sides import Source
 from git_diffbisect.report.advice import Advice
 from git_diffbisect.report.model import Hunk, LoggedProbe, Report
-from git_diffbisect.changes.sides import Source
 
 SCHEMA_VERSION = 1
 

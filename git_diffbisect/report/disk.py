@@ -14,14 +14,19 @@ _PLAIN_INDEX = ("-c", "core.sparseCheckout=false", "-c", "core.ignoreStat=false"
 
 
 def differing(repository: Repository, edits: Sequence[Edit]) -> list[str]:
-    """The edited paths that are no longer as in full. As in a snapshot, ignored files don't count."""
+    """The edited paths that are no longer as in full. Like a snapshot, it skips ignored files."""
     present = [edit.before for edit in edits if edit.before]
     with scratch_index() as env:
         add_to_index(repository, present, env)
         repository.run(*_PLAIN_INDEX, "update-index", "-q", "--refresh", env=env)
         changed = split_nul(repository.run("diff-files", "--name-only", "-z", env=env))
-    occupied = [e.path for e in edits if not e.before and holds_file(repository.root, e.path)]
-    return sorted(changed + [path for path in occupied if not _is_ignored(repository, path)])
+    extra = occupied(repository.root, edits)
+    return sorted(changed + [path for path in extra if not _is_ignored(repository, path)])
+
+
+def occupied(root: Path, edits: Sequence[Edit]) -> list[str]:
+    """The paths that full lacks and the revert would create, and that hold a file now."""
+    return [edit.path for edit in edits if not edit.before and holds_file(root, edit.path)]
 
 
 def holds_file(root: Path, path: str) -> bool:

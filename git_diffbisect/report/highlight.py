@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from os.path import commonprefix
+from itertools import groupby, takewhile
 
 from pygments.lexers import find_lexer_class_for_filename  # type: ignore[import-untyped]
 from pygments.token import Token as Pygments  # type: ignore[import-untyped]
@@ -76,11 +75,18 @@ def _changes(diff: Diff) -> Iterator[tuple[Line, range]]:
     sides = ([line for line in diff.lines if line.sign == sign] for sign in "-+")
     for pair in zip(*sides, strict=False):
         words = [_WORD.findall(line.text) for line in pair]
-        head = commonprefix(words)
-        tail = commonprefix([some[len(head) :][::-1] for some in words])
+        head = _shared(*words)
+        tail = _shared(*(some[len(head) :][::-1] for some in words))
         if "".join([*head, *tail]).strip():
             start, shared_end = len("".join(head)), len("".join(tail))
             yield from ((line, range(start, len(line.text) - shared_end)) for line in pair)
+
+
+def _shared(old: Sequence[str], new: Sequence[str]) -> list[str]:
+    """The words with which both begin."""
+    return [
+        word for word, _ in takewhile(lambda two: two[0] == two[1], zip(old, new, strict=False))
+    ]
 
 
 def _tokens(text: str, styles: Sequence[str], changed: range) -> tuple[Token, ...]:

@@ -1,0 +1,183 @@
+"""`revert` edits the user's files, so whatever it replaces must come back byte for byte."""
+
+import os
+import shutil
+
+import pytest
+from notes import NO_BUG, edit_notes, notes, shell
+
+
+def files(repo):
+    return repo.state()[0]
+
+
+def test_takes_out_only_the_culprit_and_the_undo_puts_it_back(repo, say, follow):
+    edit_notes(repo, {6: "BUG"})
+    repo.write({"untracked": "1\n"})
+    repo.search("--", *NO_BUG)
+    before, index, _ = repo.state()
+    message = say("revert")
+    assert (repo.root / "notes.txt").read_text() == notes({6: "old"}, "new")
+    assert repo.state()[1] == index
+    assert repo.git("stash", "list") == "stash@{0}: diffbisect: files before reverting H6"
+    assert "+BUG 6" in repo.git("stash", "show", "-p")
+    assert "already has this revert" in say("revert", exits=2)
+    follow(message)
+    assert files(repo) == before
+    assert "already" in follow(message)
+    assert len(repo.git("stash", "list").splitlines()) == 1
+
+
+def test_every_kind_of_change_goes_and_comes_back(repo, say, follow):
+    moved = notes(count=20)
+    repo.commit({"gone": "1\n", "bin": b"\0old", "mode": "2\n", "type": "3\n", "from": moved})
+    base = files(repo)
+    repo.write({"gone": None, "bin": b"\0new", "type": None, "from": None})
+    repo.write({"to": moved, "new/deep/secret": "4\n"})
+    (repo.root / "new/deep/secret").chmod(0o600)
+    (repo.root / "mode").chmod(0o755)
+    (repo.root / "type").symlink_to("mode")
+    full = files(repo)
+    test = "test -f gone -a ! -x mode -a ! -L type -a -f from -a ! -f new/deep/secret"
+    assert len(repo.search(*shell(f"{test} && grep -q old bin"))["culprits"]) == 6
+    message = say("revert")
+    assert files(repo) == base
+    assert not (repo.root / "new").exists()
+    follow(message)
+    assert files(repo) == full
+
+
+@pytest.mark.parametrize(("old", "new"), [("a", "a/b"), ("a/b", "a")])
+def test_a_file_and_a_folder_change_places(repo, say, follow, old, new):
+    repo.commit({old: "old\n"})
+    base = files(repo)
+    repo.git("rm", "-q", old)
+    repo.write({new: "something else\n"})
+    full = files(repo)
+    repo.search(*shell(f"test -f {old}"))
+    message = say("revert")
+    assert files(repo) == base
+    follow(message)
+    assert files(repo) == full
+
+
+def test_an_ignored_file_in_a_folder_is_never_destroyed(repo, say):
+    repo.commit({"a": "old\n", ".gitignore": "*.log\n"})
+    repo.write({"a": None, "a/b": "something else\n"})
+    repo.search(*shell("test -f a"))
+    repo.write({"a/precious.log": "1\n"})
+    before = repo.state()
+    assert "a/precious.log" in say("revert", exits=2)
+    assert repo.state() == before
+
+
+def test_a_live_env_file_that_git_ignores_is_saved(repo, say, follow):
+    repo.commit({".env": "KEY=sample\n"})
+    repo.git("rm", "-q", "--cached", ".env")
+    repo.write({".gitignore": ".env\n", ".env": "KEY=live\r\n"})
+    (repo.root / ".env").chmod(0o600)
+    before = files(repo)
+    repo.search(*shell("grep -q sample .env"))
+    message = say("revert")
+    assert "replaced .env, which git ignores" in message
+    assert files(repo)[repo.root / ".env"] == (0o100600, b"KEY=sample\n")
+    assert repo.git("show", "stash:.env") == "KEY=live\r"
+    follow(message)
+    assert files(repo) == before
+
+
+def test_what_a_filter_drops_is_saved_and_restored_unfiltered(repo, say, follow):
+    repo.git("config", "filter.strip.clean", "sed /SECRET/d")
+    repo.git("config", "filter.strip.smudge", "sed '1i SECRET placeholder'")
+    repo.commit({".gitattributes": "notes.txt filter=strip\n", "notes.txt": notes()})
+    repo.write({"notes.txt": "SECRET live\n" + notes({3: "BUG"}, "new")})
+    before = files(repo)
+    repo.search("--", *NO_BUG)
+    message = say("revert")
+    reverted = "SECRET placeholder\n" + notes({3: "old"}, "new")
+    assert (repo.root / "notes.txt").read_text() == reverted
+    follow(message)
+    assert files(repo) == before
+
+
+@pytest.mark.parametrize("autocrlf", ["false", "true", "input"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_file_keeps_its_line_endings(repo, say, follow, autocrlf, ending):
+    repo.git("config", "core.autocrlf", autocrlf)
+    repo.commit({"notes.txt": notes().replace("\n", ending)})
+    repo.write({"notes.txt": notes({3: "BUG"}, "new").replace("\n", ending)})
+    before = files(repo)
+    repo.search("--", *NO_BUG)
+    message = say("revert")
+    reverted = notes({3: "old"}, "new").replace("\n", ending)
+    assert (repo.root / "notes.txt").read_bytes() == reverted.encode()
+    follow(message)
+    assert files(repo) == before
+
+
+def test_the_undo_saves_edits_made_since_the_revert(repo, say, follow):
+    edit_notes(repo, {6: "BUG"})
+    repo.search("--", *NO_BUG)
+    message = say("revert")
+    repo.write({"notes.txt": "an hour of work\n"})
+    second = follow(message)
+    assert (repo.root / "notes.txt").read_text() == notes({6: "BUG"}, "new")
+    follow(second)
+    assert (repo.root / "notes.txt").read_text() == "an hour of work\n"
+
+
+def test_refuses_when_the_file_was_edited_and_offers_what_still_works(repo, say, follow):
+    edit_notes(repo, {2: "BUG"})
+    repo.search("--", *NO_BUG)
+    repo.write({"notes.txt": notes({2: "BUG", 8: "later"}, "new")})
+    before = repo.state()
+    message = say("revert", exits=2)
+    assert repo.state() == before
+    follow(message)
+    assert (repo.root / "notes.txt").read_text() == notes({2: "old", 8: "later"}, "new")
+
+
+def test_refuses_without_a_finished_search(repo, say):
+    edit_notes(repo, {6: "BUG"}, count=40)
+    assert "No search has finished" in say("revert", exits=2)
+    repo.search("--max-probes", 4, "--", *NO_BUG, exits=3)
+    before = repo.state()
+    assert "did not finish" in say("revert", exits=2)
+    assert repo.state() == before
+
+
+def test_the_undo_takes_only_its_own_entries(repo, say):
+    edit_notes(repo, {6: "BUG"})
+    repo.git("stash")
+    before = repo.state()
+    for name in ("stash@{0}", "HEAD", "nonsense", ""):
+        assert "is not a stash entry that" in say("revert", "--undo", name, exits=2)
+    assert repo.state() == before
+
+
+def test_says_when_the_culprit_is_still_staged(repo, say):
+    edit_notes(repo, {6: "BUG"})
+    repo.git("add", "-A")
+    repo.search("--", *NO_BUG)
+    assert "index is unchanged" in say("revert")
+    assert "BUG" in repo.git("show", ":notes.txt")
+
+
+def test_leaves_the_folder_that_the_user_stands_in(repo, say, follow):
+    repo.commit({"notes.txt": notes()})
+    repo.write({"sub/added": "1\n"})
+    repo.search(*shell("test ! -f sub/added"))
+    message = say("revert", cwd="sub")
+    assert os.listdir(repo.root / "sub") == []
+    follow(message, "sub")
+    assert os.listdir(repo.root / "sub") == ["added"]
+
+
+def test_after_gc_the_patch_still_applies(repo, say, follow):
+    edit_notes(repo, {6: "BUG"})
+    repo.search("--", *NO_BUG)
+    repo.git("gc", "-q", "--prune=now")
+    shutil.rmtree(repo.root / ".git" / "diffbisect" / "runs")
+    assert "pruned" in say("revert", exits=1)
+    follow(say("show"))
+    assert (repo.root / "notes.txt").read_text() == notes({6: "old"}, "new")
