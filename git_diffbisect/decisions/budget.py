@@ -13,6 +13,7 @@ ELLIPSIS = "…"
 class Line:
     label: str  # never cut
     text: str
+    is_detail: bool = False  # it waits for all other lines
 
     def cut(self, length: int) -> str:
         if length + len(ELLIPSIS) >= len(self.text):
@@ -71,20 +72,23 @@ def _spend(entries: Sequence[Entry], room: int) -> dict[tuple[int, int], str]:
             shown[place] = text
             headings.add(entries[place[0]].heading)
 
-    for number, entry in enumerate(entries):
-        show((number, 0), entry.lines[0].cut(MIN_SHOWN))
-    # The cheapest first, which leaves the fewest half said.
-    places = sorted(shown, key=lambda place: cost(place, line(place).whole))
-    if len(shown) == len(entries):
-        later = [(n, depth) for n, e in enumerate(entries) for depth in range(1, len(e.lines))]
-        places += sorted(later, key=lambda place: place[1])
-    for place in places:
-        show(place, line(place).whole)
-    for place in places:
-        if shown.get(place) != line(place).whole:
+    def fill(places: Sequence[tuple[int, int]]) -> None:
+        """Whole lines first, so that one huge line cannot starve the others."""
+        for place in places:
+            show(place, line(place).whole)
+        for place in places:
             length = room - cost(place, line(place).label + ELLIPSIS)
             if length >= MIN_SHOWN:
                 show(place, line(place).cut(length))
+
+    for number, entry in enumerate(entries):
+        show((number, 0), entry.lines[0].cut(MIN_SHOWN))
+    # The cheapest first, which leaves the fewest half said.
+    firsts = sorted(shown, key=lambda place: cost(place, line(place).whole))
+    later = [(n, depth) for n, entry in enumerate(entries) for depth in range(1, len(entry.lines))]
+    later = sorted(later, key=lambda place: place[1]) if len(shown) == len(entries) else []
+    fill(firsts + [place for place in later if not line(place).is_detail])
+    fill([place for place in later if line(place).is_detail])
     return shown
 
 

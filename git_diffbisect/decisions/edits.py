@@ -34,7 +34,6 @@ class FileEdit:
 
 def file_edits(repository: Repository, steps: Sequence[Step]) -> dict[Step, list[FileEdit]]:
     def entry(path: str, mode: str, object_id: str) -> Entry | None:
-        # Early versions of git stored modes such as 100664; diff-tree tidies those.
         return Entry(path, Mode(int(mode, 8)), object_id) if int(mode, 8) else None
 
     edits: list[list[FileEdit]] = []

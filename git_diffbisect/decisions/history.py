@@ -9,6 +9,7 @@ from git_diffbisect.git import Repository
 from git_diffbisect.report.model import Commit
 
 NOTES_REF = "refs/notes/commitlore"
+BUFFERED = {"GIT_FLUSH": "0"}  # into a pipe, git would make a system call for each commit
 
 
 class History:
@@ -16,17 +17,16 @@ class History:
 
     def __init__(self, repository: Repository, tips: Sequence[str]) -> None:
         self.repository = repository
-        walk = (*LOG, "--date-order", "--format=%H %T %P%x00%as %an%x00%B", *tips, "--")
+        walk = (*LOG, "--date-order", "--format=%H%x00%T%x00%P%x00%as %an%x00%B", *tips, "--")
         with ThreadPoolExecutor(1) as pool:
             notes = pool.submit(_notes, repository)
-            fields = repository.run(*walk).decode(errors="replace").split("\0") if tips else [""]
-        rows = [header.split() for header in fields[:-1:3]]
-        self._ids = [row[0] for row in rows]
-        self._bylines = fields[1::3]
+            output = repository.run(*walk, env=BUFFERED) if tips else b""
+        fields = output.decode(errors="replace").split("\0")[:-1]
+        self._ids, self.trees, parents, self._bylines, self.messages = (
+            fields[column::5] for column in range(5)
+        )
         ages = {name: age for age, name in enumerate(self._ids)}
-        self.trees = [row[1] for row in rows]
-        self.parents = [[ages[parent] for parent in row[2:]] for row in rows]
-        self.messages = fields[2::3]
+        self.parents = [tuple(map(ages.__getitem__, names.split())) for names in parents]
         self.notes = {ages[name]: text for name, text in notes.result().items() if name in ages}
         # A shallow clone's oldest commits: what they changed is unknown.
         self.cut_off = {ages[name] for name in shallow_commits(repository) if name in ages}
@@ -53,7 +53,8 @@ def _notes(repository: Repository) -> dict[str, str]:
     listing = repository.text("notes", f"--ref={NOTES_REF}", "list").split()
     if not listing:
         return {}
-    blobs = BytesIO(repository.run("cat-file", "--batch", stdin="\n".join(listing[::2]).encode()))
+    request = "\n".join(listing[::2]).encode()
+    blobs = BytesIO(repository.run("cat-file", "--batch", "--buffer", stdin=request))
     notes = {}
     for commit in listing[1::2]:
         header = blobs.readline().split()

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
+from itertools import chain
 from urllib.parse import unquote
 
 from git_diffbisect.decisions.history import NOTES_REF, History
@@ -53,11 +54,11 @@ class Ledger:
     def __init__(self, history: History, today: date) -> None:
         self._history = history
         self._today = today
-        self._mentions: dict[str, set[int]] = defaultdict(set)
+        self._mentions: dict[str, list[int]] = defaultdict(list)
         self.named_paths: dict[str, set[int]] = defaultdict(set)
-        for age, text in (*enumerate(history.messages), *history.notes.items()):
+        for age, text in chain(enumerate(history.messages), history.notes.items()):
             for name in RECORD_ID.findall(text):
-                self._mentions[name].add(age)
+                self._mentions[name].append(age)
             if PATH_KEY in text:
                 for path in _NAMED_PATH.findall(text):
                     self.named_paths[_unquoted(path)].add(age)
@@ -132,7 +133,7 @@ class Ledger:
 
     def _mentioning(self, name: str) -> list[_Entry]:
         """Newest first."""
-        return [entry for age in sorted(self._mentions[name]) for entry in self._entries(age)]
+        return [entry for age in sorted({*self._mentions[name]}) for entry in self._entries(age)]
 
     def _entries(self, age: int) -> list[_Entry]:
         if age not in self._parsed:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
-from git_diffbisect.decisions.history import History
+from git_diffbisect.decisions.history import BUFFERED, History
 
 # Comparing trees along a few paths takes a third of the time of comparing them whole.
 MAX_PATHSPECS = 50
@@ -127,7 +127,7 @@ class Lineage:
             for age in ages
         )
         output = self._history.repository.run(
-            *_DIFF, "--ignore-submodules=none", *options, stdin=request.encode()
+            *_DIFF, "--ignore-submodules=none", *options, stdin=request.encode(), env=BUFFERED
         )
         changes = []
         place = -1

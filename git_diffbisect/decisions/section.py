@@ -16,6 +16,7 @@ MAX_EARLY_ORIGINS = 3  # the others wait until every record has a line
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _IMPORTANCE = {key: rank for rank, key in enumerate(VOCABULARY)}
+_DECISIONS = ("Limit", "Warn", "Ruled-out")
 _REPLACED = "The culprits replace lines from:"
 
 
@@ -71,7 +72,7 @@ def clean(text: str) -> str:
 
 
 def _has_decision(record: Record) -> bool:
-    return any(key in ("Limit", "Warn", "Ruled-out") for key, _ in record.trailers)
+    return any(key in _DECISIONS for key, _ in record.trailers)
 
 
 def _title(facts: Facts) -> str:
@@ -90,7 +91,7 @@ def _entry(record: Record, retired: bool, is_tight: bool, needs_heading: bool) -
     name = (record.id or record.commit.id[:10]) + (f" [{flag}]" if flag else "")
     source = "Commit", _commit(record.commit).whole.removeprefix("> ")
     (key, text), *rest = [*statements(record, retired=retired), source]
-    more = [Line(f">   {other}: ", value) for other, value in rest]
+    more = [Line(f">   {other}: ", value, other not in _DECISIONS) for other, value in rest]
     if is_tight:
         return Entry([Line(f"> {name} ", text), *more], f"{key}:")
     return Entry([Line(f"> {name} {key}: ", text), *more], "Records:" if needs_heading else "")

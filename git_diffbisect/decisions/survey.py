@@ -1,6 +1,7 @@
 """Gather the facts about many paths from one reading of the history."""
 
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -28,8 +29,10 @@ class Survey:
 
 
 def survey(history: History, paths: Names) -> Survey:
-    ledger = Ledger(history, datetime.now(UTC).date())
-    lineage = Lineage(history, {name for names in paths.values() for name in names})
+    with ThreadPoolExecutor(1) as pool:  # the messages are indexed while git compares trees
+        indexing = pool.submit(Ledger, history, datetime.now(UTC).date())
+        lineage = Lineage(history, {name for names in paths.values() for name in names})
+    ledger = indexing.result()
 
     def facts(path: str) -> Facts:
         ages = sorted({a for name in paths[path] for a, _ in lineage.trace(name, lineage.changers)})
