@@ -1,0 +1,1 @@
+"""Hunk bisectors, scored on the diffs between published releases. README.md gives the method."""

@@ -1,0 +1,92 @@
+"""The command line: `python -m benchmarks.corpus [score|build]`."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from benchmarks.corpus import tables
+from benchmarks.corpus.build import build
+from benchmarks.corpus.case import SETS, load, select
+from benchmarks.corpus.score import score
+from benchmarks.corpus.tools import TOOLS
+from git_diffbisect.errors import DiffbisectError
+from git_diffbisect.text import printable, tail
+
+
+@click.group()
+def corpus() -> None:
+    """Score hunk bisectors on real release-to-release diffs. `score` is the default."""
+
+
+@corpus.command("score")
+@click.option(
+    "--tool",
+    "tools",
+    type=click.Choice([*TOOLS, "all"]),
+    multiple=True,
+    default=["diffbisect"],
+    show_default=True,
+    help="Repeat it to compare tools.",
+)
+@click.option(
+    "--cases",
+    "sets",
+    metavar="SET",
+    multiple=True,
+    default=["cases"],
+    show_default=True,
+    help=f"{', '.join(SETS)} or a folder of cases. Repeat it to pool sets.",
+)
+@click.option("--only", default="", help="Only the cases whose name holds this text.")
+@click.option("--timeout", default=300, show_default=True, help="Seconds for a tool on one case.")
+@click.option("--json", "json_file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("flags", nargs=-1)
+def score_command(
+    tools: list[str],
+    sets: list[str],
+    only: str,
+    timeout: int,
+    json_file: Path | None,
+    flags: list[str],
+) -> None:
+    """Print a row for each case and tool, then a summary. FLAGS, after --, go to every tool."""
+    cases = select(sets, only)
+    click.echo(tables.case_heading())
+    rows = []
+    for case in cases:
+        for tool in TOOLS if "all" in tools else dict.fromkeys(tools):
+            rows.append(score(case, tool, flags, timeout))
+            click.echo(tables.case_line(rows[-1]))
+            if json_file:  # after each row, so that an interrupt loses none
+                json_file.write_text(tables.as_json(rows))
+    click.echo("\n" + tables.summary(rows))
+
+
+@corpus.command("build")
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.argument("dest", type=click.Path(path_type=Path))
+def build_command(folder: Path, dest: Path) -> None:
+    """Make the case in FOLDER a dirty repository at DEST, and print its test command."""
+    case = load(folder)
+    build(case, dest)
+    click.echo(shlex.join(case.command))
+
+
+def main() -> None:
+    args = sys.argv[1:]
+    is_named = args and args[0] in (*corpus.commands, "--help")
+    try:
+        corpus(args if is_named else ["score", *args], "python -m benchmarks.corpus")
+    except DiffbisectError as error:
+        for line in tail(error.output):
+            click.echo(f"  | {line}", err=True)
+        click.echo(f"error: {printable(error.message)}", err=True)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        sys.exit(f"error: {error}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""Start git and the package managers, the same way on every machine."""
+
+import os
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from git_diffbisect.errors import RuntimeFault
+from git_diffbisect.git import git
+
+CACHE = Path(os.environ.get("CORPUS_CACHE", Path(tempfile.gettempdir()) / "diffbisect-corpus"))
+# A person's diff.algorithm, core.autocrlf or diffbisect.* would change the figures.
+NO_GIT_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+_HUNK_HEADER = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Hunk:
+    old_start: int
+    old_lines: int
+    new_start: int
+    new_lines: int
+
+
+def run(*argv: str | Path, cwd: Path | None = None) -> str:
+    done = subprocess.run(argv, cwd=cwd, capture_output=True, check=False, text=True)
+    if done.returncode:
+        command = " ".join(map(str, argv))
+        raise RuntimeFault("command-failed", f"`{command}` failed; see above.", done.stderr)
+    return done.stdout
+
+
+def plain_git(*args: str | Path, cwd: Path) -> bytes:
+    return git(*args, cwd=cwd, env=NO_GIT_CONFIG)
+
+
+def hunks(repo: Path, *diff_args: str) -> list[Hunk]:
+    """The zero-context hunks of a `git diff`."""
+    patch = plain_git("diff", "-U0", "--no-renames", "--text", *diff_args, cwd=repo)
+    return [
+        Hunk(int(old_start), int(old_lines or 1), int(new_start), int(new_lines or 1))
+        for old_start, old_lines, new_start, new_lines in _HUNK_HEADER.findall(patch)
+    ]
