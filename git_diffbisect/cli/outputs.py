@@ -76,10 +76,16 @@ class Outputs:
         from git_diffbisect.report.as_json import as_json
         from git_diffbisect.report.as_text import as_text
         from git_diffbisect.report.stash import stash_revert
+        from git_diffbisect.report.wording import reverted
 
+        trailers = ""
+        if self.trailers:  # first, since it can refuse
+            from git_diffbisect.report.trailers import as_trailers
+
+            trailers = as_trailers(report)
         notes = []
         stash = patch_file = None
-        what = "the whole cluster" if report.cluster else "the culprits"
+        what = reverted(report)
         if report.revert is None and (self.patch or self.stash):
             notes.append("No patch or stash entry was made, since no revert was seen to pass.")
         if report.revert and self.patch:
@@ -98,11 +104,8 @@ class Outputs:
             notes += [f"Wrote {self.html}."] * (self.html != STDOUT)
         if self.json_output:
             click.echo(as_json(report, advice))
-        elif self.trailers:
-            from git_diffbisect.report.trailers import as_trailers
-
-            if trailers := as_trailers(report).rstrip("\n"):
-                click.echo(trailers)
+        elif trailers:
+            click.echo(trailers)
         else:
             text = as_text(repository, report, replace(advice, notes=tuple(notes)))
             _print(repository, text, err=bool(self._stdout_takers()))

@@ -17,7 +17,7 @@ from git_diffbisect.report.model import Report
 from git_diffbisect.text import counted, printable, without_escapes
 
 MAX_OPEN_DIFFS = 6
-MAX_FILES = 40
+MAX_FILES = 20
 
 
 def as_html(report: Report, advice: Advice) -> str:

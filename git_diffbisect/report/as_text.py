@@ -39,7 +39,7 @@ def as_text(repository: Repository, report: Report, advice: Advice) -> str:
         *_suspects(report, folder),
         [_say(wording.never_passed(report, folder), fg="yellow")],
         [*_causes(report), _say(wording.alternatives(report))],
-        *_records(report, folder),
+        *_records(report),
         [
             _say(wording.evidence(report)),
             _say(wording.kept(report, folder)),
@@ -147,7 +147,7 @@ def _causes(report: Report) -> Iterator[str]:
     yield _more(len(report.causes) - MAX_CAUSES, "cause")
 
 
-def _records(report: Report, folder: str) -> Iterator[list[str]]:
+def _records(report: Report) -> Iterator[list[str]]:
     for text in list(report.records.values())[:MAX_RECORD_PATHS]:
         yield [_say(line) for line in text.split("\n")]
     if len(report.records) > MAX_RECORD_PATHS:

@@ -1,22 +1,24 @@
 """Lay out the map of a search: a row for each probe, a column for each hunk.
 
-Thousands of equal columns would hide the end of the search in one pixel. So in a large diff a hunk
-is drawn wider the longer it stayed a suspect, and each halving gets about the same room.
+Thousands of equal columns would hide the end of the search in one pixel. So in a large diff each
+block of neighbours that no probe separated is as wide as the logarithm of its size.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 
 from git_diffbisect.report import wording
 from git_diffbisect.report.model import Hunk, LoggedProbe, Report
 from git_diffbisect.search.model import Verdict
-from git_diffbisect.subset import Subset
+from git_diffbisect.subset import EMPTY, Subset
 
 WIDTH = 1200  # positions are whole numbers up to this, which bounds the size of the page
 MAX_EQUAL_COLUMNS = 60
-_LABEL_WIDTH = 14  # of one character
-_FALLOFF = 0.9
+_LABEL_WIDTH = 13  # of one character
+_MAX_ENLARGED = 10  # culprits
+_CULPRIT_SHARE = 0.08
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Row:
 class ProbeMap:
     rows: Sequence[Row]
     files: Sequence[Band]
-    labels: Sequence[Band]  # the hunks that have room for their ids
+    labels: Sequence[Band]  # the hunks or blocks that have room for their ids
     places: Sequence[Band]  # what the pointer is over
     marked: str  # an SVG path: the culprits or the cluster
     grid: str  # likewise: lines between columns that are wide enough
@@ -50,29 +52,35 @@ class ProbeMap:
 
 def lay_out(report: Report) -> ProbeMap:
     columns = _Columns(report)
-    reverted = [columns.of(probe.off) for probe in report.log]
-    suspects = list(_closing_in(report, columns, reverted))
+    hunks = columns.hunks
+    probes = list(_without_repeats(report.log))
+    reverted = [columns.of(probe.off) for probe in probes]
     marked = columns.of(report.suspects)
-    is_stretched = len(columns.hunks) > MAX_EQUAL_COLUMNS
-    weights = [1.0] * len(columns.hunks)
+    is_stretched = len(hunks) > MAX_EQUAL_COLUMNS
+    blocks = [range(number, number + 1) for number in range(len(hunks))]
     if is_stretched:
-        witnesses = [columns.of(cause.witness) for cause in report.causes]
-        weights = _weights(len(columns.hunks), [*suspects, *witnesses, marked])
-    totals = list(accumulate(weights, initial=0.0))
-    edges = [round(total / totals[-1] * WIDTH) for total in totals]
+        blocks = _blocks(len(hunks), [*reverted, marked])
+    edges = _edges(blocks, marked if is_stretched else EMPTY)
+    suspects = _closing_in(probes, reverted, marked, Subset.span(range(len(hunks))))
     rows = [
         Row(probe, _path(off, edges), _path(left, edges), columns.hunk_count(left))
-        for probe, off, left in zip(report.log, reverted, suspects, strict=True)
+        for probe, off, left in zip(probes, reverted, suspects, strict=True)
     ]
-    visible = [(n, hunk) for n, hunk in enumerate(columns.hunks) if edges[n] < edges[n + 1]]
-    ids = [Band(edges[n], edges[n + 1], hunk.id, n in marked) for n, hunk in visible]
+    ids = [
+        Band(edges[b.start], edges[b.stop], _name(hunks[b.start : b.stop]), b.start in marked)
+        for b in blocks
+    ]
     return ProbeMap(
         rows=rows,
-        files=list(_files(columns.hunks, edges)),
+        files=list(_files(hunks, edges)),
         labels=[band for band in ids if band.stop - band.start >= _LABEL_WIDTH * len(band.name)],
-        places=[Band(edges[n], edges[n + 1], f"{h.id}  {wording.place(h)}") for n, h in visible],
+        places=[
+            Band(start, stop, f"{hunk.id}  {wording.place(hunk)}")
+            for hunk, (start, stop) in zip(hunks, pairwise(edges), strict=True)
+            if start < stop
+        ],
         marked=_path(marked, edges),
-        grid="".join(f"M{b.start} 0v1M{b.stop} 0v1" for b in ids if b.stop - b.start >= 12),
+        grid="".join(f"M{b.start} 0v1M{b.stop} 0v1" for b in ids if b.stop - b.start >= 10),
         is_stretched=is_stretched,
     )
 
@@ -99,24 +107,43 @@ class _Columns:
         return len(columns - self._pieces) + len(split)
 
 
-def _closing_in(report: Report, columns: _Columns, reverted: Sequence[Subset]) -> Iterator[Subset]:
-    """After each probe, the smallest revert that passed and that holds the final answer."""
-    answer = columns.of(report.suspects)
-    smallest = Subset.span(range(len(columns.hunks)))
-    for probe, off in zip(report.log, reverted, strict=True):
+def _without_repeats(log: Sequence[LoggedProbe]) -> Iterator[LoggedProbe]:
+    """A verdict that was only looked up again adds nothing to the picture."""
+    seen = set()
+    for probe in log:
+        if not (probe.memoized and probe.off in seen):
+            yield probe
+        seen.add(probe.off)
+
+
+def _closing_in(
+    probes: Sequence[LoggedProbe], reverted: Sequence[Subset], answer: Subset, smallest: Subset
+) -> Iterator[Subset]:
+    """After each probe, the smallest revert that has passed and that holds the final answer."""
+    for probe, off in zip(probes, reverted, strict=True):
         if probe.verdict is Verdict.PASS and answer <= off and len(off) < len(smallest):
             smallest = off
         yield smallest
 
 
-def _weights(count: int, groups: Sequence[Subset]) -> list[float]:
-    """A column's share comes from the smallest group that it is in."""
-    weights = [count**-_FALLOFF] * count
-    for group in sorted(filter(None, set(groups)), key=len, reverse=True):
-        weight = len(group) ** -_FALLOFF
-        for span in group.spans():
-            weights[span.start : span.stop] = [weight] * len(span)
-    return weights
+def _blocks(count: int, subsets: Sequence[Subset]) -> list[range]:
+    cuts = {end for subset in subsets for span in subset.spans() for end in (span.start, span.stop)}
+    return [range(*ends) for ends in pairwise(sorted(cuts | {0, count}))]
+
+
+def _edges(blocks: Sequence[range], enlarged: Subset) -> list[int]:
+    """Where each column starts, and where the last one stops."""
+    weights = [(1 + math.log2(len(block))) / len(block) for block in blocks for _ in block]
+    if len(enlarged) <= _MAX_ENLARGED:
+        weight = sum(weights) * _CULPRIT_SHARE
+        for number in enlarged:
+            weights[number] = max(weights[number], weight)
+    totals = list(accumulate(weights, initial=0.0))
+    return [round(total / totals[-1] * WIDTH) for total in totals]
+
+
+def _name(hunks: Sequence[Hunk]) -> str:
+    return hunks[0].id if len(hunks) == 1 else f"{hunks[0].id}-{hunks[-1].id[1:]}"
 
 
 def _path(columns: Subset, edges: Sequence[int]) -> str:
@@ -130,6 +157,6 @@ def _files(hunks: Sequence[Hunk], edges: Sequence[int]) -> Iterator[Band]:
     start = 0
     for path, group in groupby(hunks, lambda hunk: hunk.path):
         stop = start + len(list(group))
-        if edges[stop] - edges[start] >= 4 * _LABEL_WIDTH:
+        if edges[stop] - edges[start] >= 6 * _LABEL_WIDTH:
             yield Band(edges[start], edges[stop], path)
         start = stop

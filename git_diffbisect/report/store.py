@@ -41,6 +41,7 @@ def load_last(repository: Repository) -> Report:
                 f"reads format {VERSION}; use the version that wrote it, or run the search again.",
             )
         report: Report = _reader(Report)(stored["report"])
+        _check_hunks(report)
     except FileNotFoundError:
         raise Refusal(
             "no-result",
@@ -52,6 +53,13 @@ def load_last(repository: Repository) -> Report:
             "result-damaged", f"The last result, {path}, is damaged; run the search again."
         ) from error
     return report
+
+
+def _check_hunks(report: Report) -> None:
+    """Raises KeyError where the report names a hunk that it does not list."""
+    subsets = [report.suspects, report.kept, report.never_passed, *report.alternatives]
+    subsets += [cause.culprits | cause.witness for cause in report.causes]
+    report.named(Subset.union([*subsets, *(probe.off for probe in report.log)]))
 
 
 def _last(repository: Repository) -> Path:

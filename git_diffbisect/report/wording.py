@@ -112,13 +112,19 @@ def evidence(report: Report) -> str:
     if not report.suspects or not report.passes:
         return ""
     times = {1: "once", 2: "twice"}.get(report.passes, f"{report.passes:,} times")
-    what = "the culprits" if report.culprits else "the whole cluster"
     label = "Confirmed" if report.culprits else "Seen"
     sure = ""
     if report.confidence is not None:
         # Rounded down, and never to certainty.
         sure = f", with {min(int(report.confidence * 1000 + 1e-9), 999) / 10:g}% confidence"
-    return f"{label}: passed {times} with {what} reverted{sure}."
+    return f"{label}: passed {times} with {reverted(report)} reverted{sure}."
+
+
+def reverted(report: Report) -> str:
+    """What the revert takes out."""
+    if report.cluster:
+        return "the whole cluster"
+    return "the culprit" if len(report.culprits) == 1 else "the culprits"
 
 
 def effort(report: Report) -> str:

@@ -15,7 +15,7 @@ def test_the_text_leads_with_the_answer_and_ends_with_the_next_command(repo):
     assert lines[0].startswith("Found 1 culprit among 8 hunks")
     assert lines[2] == "notes.txt:11  H6"
     assert lines[5:7] == ["     - old 6", "  11 + BUG 6"]
-    assert "Confirmed: passed twice with the culprits reverted." in lines
+    assert "Confirmed: passed twice with the culprit reverted." in lines
     assert lines[-1] == "  git diffbisect revert"
 
 

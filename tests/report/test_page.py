@@ -124,7 +124,7 @@ def test_every_outcome_has_a_page_with_a_row_for_each_probe(repo, options, exits
     page = repo.diffbisect("show", "--html", "-").stdout
     assert words in page
     verdicts = re.findall(r'<details class="probe (\w+)', page)
-    assert verdicts == [probe["verdict"] for probe in result["log"]]
+    assert verdicts == [probe["verdict"] for probe in result["log"] if not probe["memoized"]]
     assert not re.search(r"https?:|src=|url\(", page)
 
 
@@ -135,6 +135,8 @@ def test_the_map_closes_in_on_a_culprit_that_is_wide_enough_to_see(repo):
     counts = [row.suspect_count for row in layout.rows]
     assert (counts[0], counts[-1]) == (3000, 1)
     assert counts == sorted(counts, reverse=True)
+    distinct = {row.probe.off for row in layout.rows}
+    assert len({row.reverted for row in layout.rows}) == len(distinct)
     [culprit] = [band for band in layout.places if band.name.startswith("H1234 ")]
     assert culprit.stop - culprit.start > WIDTH / 50
     assert layout.marked == layout.rows[-1].suspects == f"M{culprit.start} 0v1H{culprit.stop}V0z"
