@@ -34,7 +34,7 @@ def load_last(repository: Repository) -> Report:
     path = _last(repository)
     try:
         stored = json.loads(path.read_bytes())
-        if stored["version"] != VERSION:
+        if int(stored["version"]) != VERSION:
             raise Refusal(
                 "result-version",
                 f"The last result has format {int(stored['version'])} and this git-diffbisect "
