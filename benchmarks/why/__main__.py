@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -67,17 +68,24 @@ def compare(root: Path, budget: int) -> None:
 
 def time_single_paths(root: Path) -> None:
     paths = git(root, "ls-files", "-z").split("\0")[:-1]
-    ours, theirs = [], []
+    ours, theirs, processor = [], [], []
     for path in paths[:: max(1, len(paths) // TIMED_PATHS)]:
-        start = time.perf_counter()
+        start, used = time.perf_counter(), _children_seconds()
         why(root, [path], 800)
         middle = time.perf_counter()
+        processor.append(_children_seconds() - used)
         git_log(root, [path], "--follow", "--notes=commitlore")
         ours.append(middle - start)
         theirs.append(time.perf_counter() - middle)
     median, baseline = statistics.median(ours), statistics.median(theirs)
     print(f"One path: why {median:.2f} s (slowest of {len(ours)}: {max(ours):.2f} s),", end=" ")
     print(f"git log --follow {baseline:.2f} s (ratio {median / baseline:.2f}).")
+    print(f"Processor time of why, git's included: {statistics.median(processor):.2f} s.")
+
+
+def _children_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def main() -> None:

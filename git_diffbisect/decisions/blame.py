@@ -6,7 +6,7 @@ diffs are read at once and replayed from base, with a writer on every line.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from git_diffbisect.changes import Changes, Kind, Region, Source
 from git_diffbisect.changes.regions import Entry
@@ -73,7 +73,13 @@ class _Authorship:
 
 
 # The hints ask before the search, and the report after it.
-_authorship = lru_cache(maxsize=1)(_Authorship)
+_known: WeakKeyDictionary[Changes, _Authorship] = WeakKeyDictionary()
+
+
+def _authorship(changes: Changes) -> _Authorship:
+    if changes not in _known:
+        _known[changes] = _Authorship(changes)
+    return _known[changes]
 
 
 def _range(changes: Changes) -> dict[str, list[str]]:
