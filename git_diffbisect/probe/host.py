@@ -3,6 +3,7 @@
 import threading
 from functools import cached_property
 from itertools import count
+from pathlib import Path
 
 from git_diffbisect.probe.backend import Ending, Job, Notify, Project, Recipe, Run
 from git_diffbisect.workspace.ignored import take_stock
@@ -21,6 +22,7 @@ class HostBackend:
         notify: Notify,
         surround: Surround = HostSurroundings,
         engine: str | None = None,
+        parent: Path | None = None,
     ) -> None:
         self.slots = slots
         self._project, self._recipe = project, recipe
@@ -30,7 +32,7 @@ class HostBackend:
         self._made: list[Worktree] = []
         self._numbers = count(1)
         self._lock = threading.Lock()
-        self._lease = Lease(project.repository, recipe.keep_worktrees, engine)
+        self._lease = Lease(project.repository, recipe.keep_worktrees, engine, parent)
 
     def run(self, job: Job, cancel: threading.Event) -> Run:
         worktree = self._borrow(job)

@@ -1,6 +1,5 @@
 """The files of one commit on disk, turned into one candidate after another."""
 
-import glob
 import os
 import shutil
 from collections.abc import Collection, Mapping
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from git_diffbisect.files import File, Mode, Overlay
 from git_diffbisect.git import Repository, split_nul
-from git_diffbisect.workspace.disk import let_clock_tick, remove
+from git_diffbisect.workspace.disk import forget_bytecode, let_clock_tick, remove
 from git_diffbisect.workspace.stamps import Stamps
 from git_diffbisect.workspace.submodules import borrow_submodule
 
@@ -103,7 +102,7 @@ class Checkout:
             self._submodules.pop(path, None)
             if path in self._stamps:
                 remove(root / path)
-                _forget_bytecode(root / path)
+                forget_bytecode(root / path)
         staying = {path for path in paths if self._wanted(path)}
         needed = {str(folder) for path in staying for folder in Path(path).parents}
         for folder in set(self._stamps.discard(paths)) - needed - self.guests:
@@ -170,14 +169,6 @@ def _populate(tree: Repository) -> dict[str, _Entry]:
         if tag != "S":
             entries[path] = Mode(int(mode, 8)), name
     return entries
-
-
-def _forget_bytecode(source: Path) -> None:
-    """Python trusts it for any source of the same size that was written in the same second."""
-    cache = source.parent / "__pycache__"
-    if source.suffix == ".py" and not cache.is_symlink():
-        for compiled in [*cache.glob(f"{glob.escape(source.stem)}.*"), source.with_suffix(".pyc")]:
-            remove(compiled)
 
 
 def _below(folder: str, paths: Collection[str]) -> list[str]:

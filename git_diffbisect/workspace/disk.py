@@ -1,5 +1,6 @@
 """File operations on folders that a probe may have left in any state."""
 
+import glob
 import os
 import shutil
 import stat
@@ -26,6 +27,14 @@ def parents(path: str) -> Iterator[str]:
     """The folders above a relative path, nearest first, without the root."""
     while path := path.rpartition("/")[0]:
         yield path
+
+
+def forget_bytecode(source: Path) -> None:
+    """Python trusts it for any source of the same size that was written in the same second."""
+    cache = source.parent / "__pycache__"
+    if source.suffix == ".py" and not cache.is_symlink():
+        for compiled in [*cache.glob(f"{glob.escape(source.stem)}.*"), source.with_suffix(".pyc")]:
+            remove(compiled)
 
 
 def let_clock_tick(marker: Path) -> None:

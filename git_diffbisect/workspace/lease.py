@@ -27,9 +27,16 @@ _PREFIX = "diffbisect-"
 
 
 class Lease:
-    def __init__(self, repository: Repository, keep: bool = False, engine: str | None = None):
+    def __init__(
+        self,
+        repository: Repository,
+        keep: bool = False,
+        engine: str | None = None,
+        parent: Path | None = None,
+    ) -> None:
         self._repository = repository
-        self.folder = Path(tempfile.gettempdir()).resolve() / f"{_PREFIX}{secrets.token_hex(5)}"
+        parent = parent or Path(tempfile.gettempdir())
+        self.folder = parent.resolve() / f"{_PREFIX}{secrets.token_hex(5)}"
         if self.folder.is_relative_to(repository.root):
             raise Refusal(
                 "temporary-folder",
@@ -104,7 +111,7 @@ def _clear(repository: Repository, lease: Path) -> None:
         return
     folder = Path(terms["folder"])
     if folder.name == lease.name and folder.name.startswith(_PREFIX):
-        end_marked(folder.name)
+        end_marked(str(folder))
         if terms["engine"] in ("docker", "podman"):
             _remove_containers(terms["engine"], folder.name)
         if not terms["keep"]:

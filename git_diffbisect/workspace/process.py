@@ -103,7 +103,7 @@ def run_process(launch: Launch, cancel: threading.Event) -> Finished:
 
 
 def end_marked(mark: str) -> None:
-    """Kill every process that carries this mark, or one that was made from it."""
+    """Kill every process that is marked with this folder, or with one below it."""
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)

@@ -117,7 +117,7 @@ class Worktree:
     ) -> Finished:
         if not os.path.lexists(self._start):  # the candidate may have no file there
             self._start.mkdir(parents=True)
-        mark = f"{self.home.parent.name}/{self.home.name}"
+        mark = str(self.home)
         launch = Launch(command, self._start, {**self._recipe.env, **(env or {})}, mark, timeout)
         return self._surroundings.run(launch, cancel)
 
