@@ -3,15 +3,15 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+from git_diffbisect.decisions.history import History
 from git_diffbisect.decisions.ledger import Record
 from git_diffbisect.decisions.section import Section, section, statements
-from git_diffbisect.decisions.survey import Names, Survey, history_of, names_of, survey
+from git_diffbisect.decisions.survey import Names, survey
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository, split_nul
-from git_diffbisect.report.store import load_last
 from git_diffbisect.text import printable
 
 SCHEMA_VERSION = 1
@@ -61,9 +61,12 @@ class Answer:
 def ask(repository: Repository, typed: Sequence[str], budget: int, *, retired: bool) -> Answer:
     if typed:
         paths = [_from_root(repository, path) for path in typed]
-        found = survey(history_of(repository), _with_staged_renames(repository, paths))
+        found = survey(History(repository), _with_staged_renames(repository, paths))
     else:
-        found = _about_culprits(repository)
+        # Only now, for the result's classes take a tenth of a second to import.
+        from git_diffbisect.decisions.culprits import about_last_culprits
+
+        found = about_last_culprits(repository)
     warnings = [*found.warnings, *[_SHALLOW] * found.is_incomplete]
     warnings += [
         f"'{printable(facts.path)}' is neither in the history nor on disk; check its spelling."
@@ -72,31 +75,6 @@ def ask(repository: Repository, typed: Sequence[str], budget: int, *, retired: b
     ]
     sections = [section(facts, budget, retired=retired) for facts in found.facts]
     return Answer(sections, warnings, found.is_incomplete, retired)
-
-
-def _about_culprits(repository: Repository) -> Survey:
-    way_on = "name a path, as in `git diffbisect why FILE`"
-    try:
-        report = load_last(repository)
-    except Refusal as error:
-        if error.code != "no-result":
-            raise
-        raise Refusal(error.code, f"No search has finished here yet; {way_on}.") from None
-    culprits = report.named(report.culprits)
-    if not culprits:
-        raise Refusal("no-culprits", f"The last search confirmed no culprit; {way_on}.")
-    found = survey(history_of(repository, report.sides), names_of(culprits))
-    origins = [
-        (hunk, report.commits[name])
-        for hunk in culprits
-        if hunk.id in report.diffs
-        for name in report.diffs[hunk.id].replaces
-    ]
-    facts = [
-        replace(each, origins=[(hunk.id, c) for hunk, c in origins if hunk.path == each.path])
-        for each in found.facts
-    ]
-    return replace(found, facts=facts)
 
 
 def _from_root(repository: Repository, typed: str) -> str:

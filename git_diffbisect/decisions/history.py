@@ -2,27 +2,37 @@
 
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from io import BytesIO
 
-from git_diffbisect.decisions.origins import LOG, shallow_commits
 from git_diffbisect.git import Repository
-from git_diffbisect.report.model import Commit
 
+LOG = ("log", "--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8", "-z")
 NOTES_REF = "refs/notes/commitlore"
 BUFFERED = {"GIT_FLUSH": "0"}  # into a pipe, git would make a system call for each commit
+
+
+@dataclass(frozen=True)
+class Citation:
+    """A commit, as an answer names it."""
+
+    id: str
+    date: str
+    subject: str
 
 
 class History:
     """A commit is named by its age: 0 is the newest, and a parent is older than its child."""
 
-    def __init__(self, repository: Repository, tips: Sequence[str]) -> None:
+    def __init__(self, repository: Repository, revisions: Sequence[str] = ("HEAD",)) -> None:
         self.repository = repository
-        walk = (*LOG, "--date-order", "--format=%H%x00%T%x00%P%x00%as %an%x00%B", *tips, "--")
+        tips = [tip for name in revisions if (tip := repository.resolve(f"{name}^{{commit}}"))]
+        walk = (*LOG, "--date-order", "--format=%H%x00%T%x00%P%x00%as%x00%B", *tips, "--")
         with ThreadPoolExecutor(1) as pool:
             notes = pool.submit(_notes, repository)
             output = repository.run(*walk, env=BUFFERED) if tips else b""
         fields = output.decode(errors="replace").split("\0")[:-1]
-        self._ids, self.trees, parents, self._bylines, self.messages = (
+        self._ids, self.trees, parents, self._dates, self.messages = (
             fields[column::5] for column in range(5)
         )
         ages = {name: age for age, name in enumerate(self._ids)}
@@ -31,10 +41,9 @@ class History:
         # A shallow clone's oldest commits: what they changed is unknown.
         self.cut_off = {ages[name] for name in shallow_commits(repository) if name in ages}
 
-    def commit(self, age: int) -> Commit:
-        date, _, author = self._bylines[age].partition(" ")
+    def commit(self, age: int) -> Citation:
         subject = self.messages[age].lstrip().partition("\n")[0]
-        return Commit(self._ids[age], author, date, subject)
+        return Citation(self._ids[age], self._dates[age], subject)
 
     def descent(self, ancestors: Collection[int]) -> tuple[dict[int, int], list[int]]:
         """A bit for each of these commits, and for every commit the bits of those that it is
@@ -47,6 +56,12 @@ class History:
                 mask |= masks[parent]
             masks[age] = mask
         return bits, masks
+
+
+def shallow_commits(repository: Repository) -> frozenset[str]:
+    """The commits whose parents were not fetched."""
+    listing = repository.common_dir / "shallow"
+    return frozenset(listing.read_text().split() if listing.exists() else ())
 
 
 def _notes(repository: Repository) -> dict[str, str]:

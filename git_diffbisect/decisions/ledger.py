@@ -12,7 +12,7 @@ from enum import StrEnum
 from itertools import chain
 from urllib.parse import unquote
 
-from git_diffbisect.decisions.history import NOTES_REF, History
+from git_diffbisect.decisions.history import NOTES_REF, Citation, History
 from git_diffbisect.decisions.paragraphs import Trailer
 from git_diffbisect.decisions.records import (
     PATH_KEY,
@@ -22,7 +22,6 @@ from git_diffbisect.decisions.records import (
     declarations,
     expiry_date,
 )
-from git_diffbisect.report.model import Commit
 
 _NAMED_PATH = re.compile(rf"{PATH_KEY}[ \t]*:\s*(\S+)")
 
@@ -36,7 +35,7 @@ class Status(StrEnum):
 @dataclass(frozen=True)
 class Record:
     id: str | None
-    commit: Commit  # the last to declare it
+    commit: Citation  # the last to declare it
     age: int
     trailers: tuple[Trailer, ...]  # those of later declarations first
     status: Status

@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from git_diffbisect.changes import Changes, Kind, Region
+from git_diffbisect.decisions.history import LOG, shallow_commits
 from git_diffbisect.git import GitError, Repository
 from git_diffbisect.report.model import Commit
 
 _RUN = re.compile(r"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", re.MULTILINE)
 _REPLACED_WHOLE = (Kind.DELETED, Kind.BINARY, Kind.TYPE, Kind.SUBMODULE)
-LOG = ("log", "--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8", "-z")
 
 
 def replaced(changes: Changes, regions: Sequence[Region]) -> dict[str, tuple[str, ...]]:
@@ -58,12 +58,6 @@ def _blame(
             runs = sorted((int(at) - 1, int(size), c) for c, at, size in _RUN.findall(output))
             return [(range(start, start + size), commit) for start, size, commit in runs]
     return []  # a partial clone that cannot fetch; the finding matters more than its history
-
-
-def shallow_commits(repository: Repository) -> frozenset[str]:
-    """The commits whose parents were not fetched."""
-    listing = repository.common_dir / "shallow"
-    return frozenset(listing.read_text().split() if listing.exists() else ())
 
 
 def describe(repository: Repository, ids: Iterable[str]) -> dict[str, Commit]:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from git_diffbisect.decisions.budget import Entry, Line, fit
+from git_diffbisect.decisions.history import Citation
 from git_diffbisect.decisions.ledger import Record, Status
 from git_diffbisect.decisions.paragraphs import Trailer
 from git_diffbisect.decisions.records import PATH_KEY, VOCABULARY
-from git_diffbisect.report.model import Commit
 from git_diffbisect.text import counted, printable, without_escapes
 
 CHARACTERS_PER_TOKEN = 4
@@ -24,10 +24,10 @@ _REPLACED = "The culprits replace lines from:"
 class Facts:
     path: str
     records: Sequence[Record]  # retired ones too, newest first
-    latest: Sequence[Commit]  # the last few that changed it
+    latest: Sequence[Citation]  # the last few that changed it
     commits: int  # how many did
     is_incomplete: bool
-    origins: Sequence[tuple[str, Commit]] = ()  # a culprit's id, and who wrote what it replaced
+    origins: Sequence[tuple[str, Citation]] = ()  # a culprit's id, and who wrote what it replaced
 
 
 @dataclass(frozen=True)
@@ -97,5 +97,5 @@ def _entry(record: Record, retired: bool, is_tight: bool, needs_heading: bool) -
     return Entry([Line(f"> {name} {key}: ", text), *more], "Records:" if needs_heading else "")
 
 
-def _commit(commit: Commit, label: str = "") -> Line:
+def _commit(commit: Citation, label: str = "") -> Line:
     return Line(f"> {label}{commit.id[:10]} {commit.date} ", clean(commit.subject))

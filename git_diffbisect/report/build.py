@@ -9,8 +9,8 @@ from pathlib import Path
 from git_diffbisect.changes import Changes, Region
 from git_diffbisect.changes.regions import Entry, header_start
 from git_diffbisect.decisions.blame import writers_of
+from git_diffbisect.decisions.culprits import records_for_report
 from git_diffbisect.decisions.origins import describe, replaced
-from git_diffbisect.decisions.survey import records_for_report
 from git_diffbisect.files import Mode
 from git_diffbisect.git import split_nul
 from git_diffbisect.probe.tally import Tally

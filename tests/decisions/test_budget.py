@@ -3,11 +3,11 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
+from git_diffbisect.decisions.history import Citation
 from git_diffbisect.decisions.ledger import Record, Status
 from git_diffbisect.decisions.section import Facts, section
-from git_diffbisect.report.model import Commit
 
-COMMIT = Commit("0" * 40, "Test", "2026-01-01", "Subject")
+COMMIT = Citation("0" * 40, "2026-01-01", "Subject")
 
 
 def facts(lengths):
