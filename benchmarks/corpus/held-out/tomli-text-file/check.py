@@ -1,0 +1,5 @@
+import io
+
+import tomli
+
+assert tomli.load(io.StringIO("port = 80\n")) == {"port": 80}
