@@ -1,6 +1,7 @@
 """The one place that starts git."""
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -69,6 +70,12 @@ def split_nul(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
 
 
+def ignore_pattern(path: str) -> bytes:
+    """A line for an exclude file that matches this one path."""
+    escaped = re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?")
+    return os.fsencode(f"/{escaped}\n")
+
+
 @dataclass(frozen=True)
 class Repository:
     """A checkout, and the place in it where the user stands."""
@@ -105,6 +112,15 @@ class Repository:
             index=Path(locate("--git-path", "index")),
             prefix=locate("--show-prefix"),
         )
+
+    @classmethod
+    def create(cls, root: Path, git_dir: Path, *, sha256: bool = False) -> "Repository":
+        """A private repository for the files in `root`, which is left as it is."""
+        (git_dir / "info").mkdir(parents=True, exist_ok=True)
+        kind = f"--object-format={'sha256' if sha256 else 'sha1'}"
+        git("init", "--quiet", "--bare", "--template=", kind, cwd=git_dir)
+        git("config", "--file=config", "core.bare", "false", cwd=git_dir)
+        return cls(root, git_dir, git_dir, git_dir / "index")
 
     @property
     def state_dir(self) -> Path:

@@ -46,7 +46,9 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
         changes, request.keep, settings, command, reading, coverage, request.answers
     )
     project = Project(repository, sides.full_commit)
-    candidates = Candidates(changes.overlay, changes.paths, changes.changed_paths)
+    candidates = Candidates(
+        lambda probe: changes.overlay(probe.off), changes.paths, changes.changed_paths
+    )
     subject = {"base tree": sides.base_tree, "failing tree": sides.full_tree}
     journals = repository.state_dir / "runs"
     with probing(project, candidates, options, subject, journals, observer) as session:

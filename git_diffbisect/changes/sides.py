@@ -30,6 +30,9 @@ class Sides:
     full_commit: str  # for the working tree or the index, a commit that no ref points to
     full_tree: str
 
+    def same(self, other: "Sides") -> bool:
+        return (self.base_tree, self.full_tree) == (other.base_tree, other.full_tree)
+
 
 def freeze(
     repository: Repository, base: str | None = None, target: str | None = None, staged: bool = False

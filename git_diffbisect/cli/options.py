@@ -12,16 +12,21 @@ import click
 from click.core import ParameterSource
 
 from git_diffbisect.errors import Refusal
+from git_diffbisect.text import printable
 
 if TYPE_CHECKING:
     from git_diffbisect.git import Repository
     from git_diffbisect.probe.backend import Recipe
-    from git_diffbisect.probe.options import Probing
+    from git_diffbisect.probe.options import Placement, Probing
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _FROM_ROOT = ":/"  # as in git's pathspecs
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "h": 3600}
+
+
+def tell(message: str) -> None:
+    click.echo(printable(message), err=True)
 
 
 @cache
@@ -194,19 +199,19 @@ def recipe_from(
 
     return Recipe(
         command,
-        setup=given["setup"] or None,
-        build=given["build"] or None,
+        setup=given.get("setup") or None,
+        build=given.get("build") or None,
         link=from_root(repository, given["link"]),
         without=from_root(repository, given["without"]),
         max_copy=given["max_copy"] * 2**20,
-        fresh=given["fresh"],
-        keep_worktrees=given["keep_worktrees"],
+        fresh=given.get("fresh", False),
+        keep_worktrees=given.get("keep_worktrees", False),
     )
 
 
-def probing_from(given: Mapping[str, Any], recipe: "Recipe") -> "Probing":
+def probing_from(given: Mapping[str, Any], recipe: "Recipe", placement: "Placement") -> "Probing":
     """What `probe_options` parsed."""
-    from git_diffbisect.probe.options import Budget, Oracle, Placement, Probing
+    from git_diffbisect.probe.options import Budget, Oracle, Probing
 
     if given["exit_code_only"] and given["match"]:
         raise Refusal(
@@ -216,7 +221,7 @@ def probing_from(given: Mapping[str, Any], recipe: "Recipe") -> "Probing":
         recipe,
         Oracle(given["match"], given["exit_code"], given["crash"], given["exit_code_only"]),
         Budget(given["max_probes"], given["max_duration"]),
-        Placement(jobs=given["jobs"]),
+        placement,
         timeout=given["timeout"],
         resume=given["resume"],
     )

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from git_diffbisect.cli import options
+from git_diffbisect.cli.backend_options import backend_options, placement_from
 from git_diffbisect.cli.diff_options import (
     diff_options,
     effort_options,
     keeping_from,
+    names_a_diff,
     settings_from,
     sides_from,
 )
@@ -19,7 +21,10 @@ from git_diffbisect.cli.outputs import Outputs, output_options
 from git_diffbisect.errors import ExitCode, Refusal
 
 if TYPE_CHECKING:
+    from git_diffbisect.changes import Sides
     from git_diffbisect.git import Repository
+    from git_diffbisect.search.model import Outcome
+    from git_diffbisect.subset import Subset
 
 _EXAMPLE = "git diffbisect -- npm test"
 
@@ -49,6 +54,7 @@ _EXAMPLE = "git diffbisect -- npm test"
     help="LCOV of the failing test: the lines that it ran are suspected first.",
 )
 @options.probe_options
+@backend_options
 @output_options
 @click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- CMD...]")
 @click.pass_obj
@@ -88,17 +94,37 @@ def _search(
     from git_diffbisect.bisection.question import changes_between
     from git_diffbisect.bisection.wording import describe
     from git_diffbisect.cli.progress import progress
+    from git_diffbisect.manual.steps import end
     from git_diffbisect.report.store import save_last
     from git_diffbisect.search.model import Stop
 
-    probing = options.probing_from(given, options.recipe_from(given, repository, command))
+    recipe = options.recipe_from(given, repository, command)
+    probing = options.probing_from(given, recipe, placement_from(given, repository))
     settings = settings_from(given)
-    with closing(changes_between(repository, sides_from(given, repository))) as changes:
-        request = Request(keeping_from(given, changes), settings, probing, given["coverage"])
+    sides, answers = _sides_and_answers(repository, given)
+    with closing(changes_between(repository, sides)) as changes:
+        keep = keeping_from(given, changes)
+        request = Request(keep, settings, probing, given["coverage"], answers)
         with progress(partial(describe, changes)) as observer:
             report, stop = bisect(changes, request, observer)
     save_last(repository, report)
+    if answers is not None and not stop:
+        end(repository, options.tell)
     outputs.deliver(repository, report)
     if stop is Stop.INTERRUPT:
         return ExitCode.INTERRUPTED
     return ExitCode.RESIDUE if stop else ExitCode.DONE
+
+
+def _sides_and_answers(
+    repository: "Repository", given: Mapping[str, Any]
+) -> "tuple[Sides, Mapping[Subset, Outcome] | None]":
+    """A manual search that is under way is taken over, unless another diff is named."""
+    from git_diffbisect.manual.steps import unfinished
+
+    going = unfinished(repository)
+    sides = going[0].sides if going and not names_a_diff(given) else sides_from(given, repository)
+    if not going or not going[0].sides.same(sides):
+        return sides, None
+    options.tell("Finishing the manual search; to search afresh, first `git diffbisect reset`.")
+    return sides, going[1]

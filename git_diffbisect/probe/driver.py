@@ -17,16 +17,15 @@ from git_diffbisect.probe.timeouts import Timeouts
 from git_diffbisect.probe.verdicts import Judge
 from git_diffbisect.search.lookahead import likeliest
 from git_diffbisect.search.model import Outcome, Probe, Search, Stop
-from git_diffbisect.subset import Subset
 
 S = TypeVar("S", bound=Search)
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """How to turn a search's subsets into files."""
+    """How to turn a search's probes into files."""
 
-    overlay: Callable[[Subset], Overlay]
+    overlay: Callable[[Probe], Overlay]
     paths: frozenset[str]  # all that any candidate holds
     traced_paths: frozenset[str] = frozenset()  # those whose executed lines are wanted
 
@@ -161,7 +160,7 @@ class Driver:
 
     def _job(self, probe: Probe) -> Job:
         return Job(
-            overlay=self._candidates.overlay(probe.off),
+            overlay=self._candidates.overlay(probe),
             output=self.journal.output_of(probe),
             timeout=self._timeouts.limit(probe),
             clean=probe.clean,

@@ -175,12 +175,13 @@ def _line(value: object) -> bytes:
 
 def _encode_probe(probe: Probe) -> dict[str, Any]:
     spans = [[span.start, span.stop] for span in probe.off.spans()]
-    return {"off": spans, "attempt": probe.attempt, "traced": probe.traced, "clean": probe.clean}
+    flags = {"traced": probe.traced, "clean": probe.clean}
+    return {"off": spans, "attempt": probe.attempt, **flags, "name": probe.name}
 
 
 def _decode_probe(entry: Mapping[str, Any]) -> Probe:
     off = Subset.union(Subset.span(range(*span)) for span in entry["off"])
-    return Probe(off, entry["attempt"], entry["traced"], entry["clean"])
+    return Probe(off, entry["attempt"], entry["traced"], entry["clean"], entry["name"])
 
 
 def _encode_run(run: Run) -> dict[str, Any]:

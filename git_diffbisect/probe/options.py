@@ -14,6 +14,7 @@ class Oracle:
     exit_code: int | None = None
     crash: bool = False
     exit_code_only: bool = False
+    aborts: bool = True  # if not, a crash that is not the failure is just UNRESOLVED
 
     @property
     def is_explicit(self) -> bool:
@@ -28,11 +29,25 @@ class Budget:
 
 
 @dataclass(frozen=True)
+class Confinement:
+    """What a container is made from, and may use."""
+
+    image: str
+    network: str = "none"
+    cpus: float | None = None
+    memory: str | None = None
+    pids: int | None = None
+
+
+@dataclass(frozen=True)
 class Placement:
     """Where probes run."""
 
     backend: str = "host"
     jobs: int | None = None  # None: as many as the backend suggests
+    confinement: Confinement | None = None
+    scheduler: str | None = None
+    send: tuple[str, ...] = ()  # the ignored paths that workers get
 
 
 @dataclass(frozen=True)

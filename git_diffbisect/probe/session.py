@@ -42,7 +42,12 @@ def probing(
         clear_leftovers(project.repository, observer.note)
         backend, facts = open_backend(project, options.recipe, options.placement, observer.note)
         stack.callback(backend.close)
-        identity = {**subject, **_identity(options), "folder": prefix, "--backend": facts}
+        identity = {
+            **subject,
+            **_identity(options),
+            "folder": prefix,
+            "--image": facts.get("imageId"),
+        }
         opened = journal.begin(journals, identity, options.resume, observer.note)
         stack.callback(opened.close)
         judge = Judge(options.oracle, FailureReader(candidates.paths, prefix))

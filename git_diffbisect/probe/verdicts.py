@@ -43,8 +43,10 @@ class Judge:
             return "--build failed"
         crashed = code >= _FIRST_SIGNAL_CODE
         if code != oracle.exit_code and not (crashed and oracle.crash):
-            if crashed:
+            if crashed and oracle.aborts:
                 raise _abandoned(run, code)
+            if crashed:
+                return "it crashed, and --crash was not given"
             if code == SKIP:
                 return "exit 125"
             if oracle.exit_code is not None:

@@ -2,12 +2,14 @@
 
 import heapq
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from itertools import count
 
 from git_diffbisect.search.model import Outcome, Probe, Search, Verdict
 from git_diffbisect.search.preconditions import PreconditionError
 
 _GUESSES = {verdict: Outcome(verdict) for verdict in (Verdict.PASS, Verdict.FAIL)}
+_MAX_GUESSES = 99
 _REPLAYS_PER_PROBE = 4  # branches often meet in the same probe, or end
 
 
@@ -21,6 +23,18 @@ def next_probe(search: Search, known: Mapping[Probe, Outcome]) -> Probe | None:
     except StopIteration:
         return None
     return probe
+
+
+def steps_left(search: Search, known: Mapping[Probe, Outcome]) -> int:
+    """How many more probes a new search takes if each has its likelier outcome."""
+    steps, guesses = search.steps(), 0
+    with suppress(StopIteration, PreconditionError):
+        probe = next(steps)
+        while guesses < _MAX_GUESSES:
+            guesses += probe not in known
+            likelier = _GUESSES[Verdict.PASS if probe.pass_chance >= 0.5 else Verdict.FAIL]
+            probe = steps.send(known.get(probe, likelier))
+    return guesses
 
 
 def likeliest(

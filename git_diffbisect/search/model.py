@@ -36,6 +36,7 @@ class Probe:
     attempt: int = 0  # counts the runs of this candidate
     traced: bool = False
     clean: bool = False
+    name: str = ""  # of a candidate that is no subset of fixed regions: a digest of its files
     purpose: Purpose = field(default=Purpose.NARROW, compare=False)
     pass_chance: float = field(default=0.5, compare=False)  # steers looking ahead
 

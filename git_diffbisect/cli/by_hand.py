@@ -1,0 +1,201 @@
+"""The manual search: `start`, `good`, `bad`, `skip`, `undo`, `status`, `log` and `reset`."""
+
+import json
+import shlex
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from git_diffbisect.cli import options
+from git_diffbisect.cli.diff_options import (
+    diff_options,
+    effort_options,
+    keeping_from,
+    names_a_diff,
+    settings_from,
+    sides_from,
+)
+from git_diffbisect.cli.outputs import Outputs
+from git_diffbisect.errors import ExitCode, Refusal
+from git_diffbisect.text import counted, printable
+
+if TYPE_CHECKING:
+    from git_diffbisect.git import Repository
+    from git_diffbisect.manual.inquiry import Inquiry
+    from git_diffbisect.manual.steps import Waiting
+
+_VERDICTS = {"good": "PASS", "bad": "FAIL", "skip": "UNRESOLVED"}
+_EXPECTED = {"base": " (this should be good)", "full": " (this should be bad)"}
+_AS_JSON = click.option("--json", "json_output", is_flag=True, help="Print the state as JSON.")
+
+
+@click.command()
+@diff_options
+@effort_options
+@options.ignored_file_options
+@_AS_JSON
+def start(**given: Any) -> int:
+    """Begin a manual search, in which you judge each candidate."""
+    repository = _repository()
+    _begin(repository, given)
+    return _step(repository, Outputs(given["json_output"]))
+
+
+def _verdict_command(word: str, text: str) -> click.Command:
+    @click.command(word, help=text)
+    @_AS_JSON
+    def command(json_output: bool) -> int:
+        return _step(_repository(), Outputs(json_output), _action(word))
+
+    return command
+
+
+good = _verdict_command("good", "The bug does not show in the worktree.")
+bad = _verdict_command("bad", "The bug shows in the worktree.")
+skip = _verdict_command("skip", "The worktree cannot be tried, or is broken in another way.")
+undo = _verdict_command("undo", "Take back the last answer.")
+
+
+@click.command()
+@_AS_JSON
+def status(json_output: bool) -> int:
+    """Say where the manual search stands."""
+    return _step(_repository(), Outputs(json_output))
+
+
+@click.command()
+def log() -> None:
+    """List the answers given so far."""
+    from git_diffbisect.bisection.wording import describe
+    from git_diffbisect.manual.inquiry import open_inquiry
+
+    words = {verdict: word for word, verdict in _VERDICTS.items()}
+    with open_inquiry(_repository()) as inquiry:
+        for number, (probe, verdict) in enumerate(inquiry.asked(), 1):
+            click.echo(f"{number:>3} {words[verdict]:<4} {describe(inquiry.changes, probe)}")
+
+
+@click.command()
+def reset() -> None:
+    """End the manual search, and clear what killed runs have left."""
+    from git_diffbisect.manual.steps import end
+    from git_diffbisect.workspace.lease import clear_leftovers
+
+    repository = _repository()
+    cleared = clear_leftovers(repository, options.tell)
+    if end(repository, options.tell):
+        options.tell("The manual search is over.")
+    elif not cleared:
+        options.tell("There was nothing to reset.")
+
+
+def converse(repository: "Repository", given: Mapping[str, Any], outputs: Outputs) -> int:
+    """Ask for verdicts in a loop, going on with the search under way if it is the same one."""
+    from git_diffbisect.manual.steps import unfinished
+
+    going = unfinished(repository)
+    if not going or (
+        names_a_diff(given) and not going[0].sides.same(sides_from(given, repository))
+    ):
+        options.tell("There is no command to run, so you are the judge of each candidate.")
+        _begin(repository, given)
+    action = None
+    while True:
+        try:
+            waiting = _advance(repository, outputs, action)
+        except Refusal as refusal:
+            if action is None:
+                raise
+            options.tell(refusal.message)
+        else:
+            if isinstance(waiting, int):
+                return waiting
+            click.echo(_instructions(waiting), err=True)
+        word = _prompt()
+        if word == "quit":
+            options.tell("The search is saved: `git diffbisect` goes on, and `reset` ends it.")
+            return ExitCode.RESIDUE
+        action = _action(word)
+
+
+def _prompt() -> str:
+    words = [*_VERDICTS, "undo", "quit"]
+    while True:
+        reply = click.prompt("[g]ood, [b]ad, [s]kip, [u]ndo or [q]uit", err=True).strip().lower()
+        if word := next((word for word in words if reply and word.startswith(reply)), None):
+            return word
+
+
+def _repository() -> "Repository":
+    from git_diffbisect.git import Repository
+    from git_diffbisect.manual.workshop import owner_of
+
+    return owner_of(Repository.discover())
+
+
+def _begin(repository: "Repository", given: Mapping[str, Any]) -> None:
+    from contextlib import closing
+    from dataclasses import replace
+
+    from git_diffbisect.bisection.question import changes_between
+    from git_diffbisect.manual.inquiry import Terms
+    from git_diffbisect.manual.steps import begin
+
+    settings = replace(settings_from(given), confirm=0, confidence=None, trace=False)
+    recipe = options.recipe_from(given, repository, ())
+    with closing(changes_between(repository, sides_from(given, repository))) as changes:
+        terms = Terms(changes.sides, keeping_from(given, changes), settings, recipe)
+        begin(changes, terms, options.tell)
+
+
+_Action = Callable[["Inquiry"], None] | None
+
+
+def _action(word: str) -> _Action:
+    from git_diffbisect.search.model import Verdict
+
+    if word == "undo":
+        return lambda inquiry: inquiry.undo()
+    return lambda inquiry: inquiry.answer(Verdict(_VERDICTS[word]))
+
+
+def _advance(repository: "Repository", outputs: Outputs, action: _Action) -> "Waiting | int":
+    """The next step, or the exit code once the result has been delivered."""
+    from git_diffbisect.manual.inquiry import open_inquiry
+    from git_diffbisect.manual.steps import Waiting, advance
+
+    with open_inquiry(repository) as inquiry:
+        if action:
+            action(inquiry)
+        state = advance(inquiry, options.tell)
+    if isinstance(state, Waiting):
+        return state
+    outputs.deliver(repository, state)
+    return ExitCode.RESIDUE if state.stop else ExitCode.DONE
+
+
+def _step(repository: "Repository", outputs: Outputs, action: _Action = None) -> int:
+    waiting = _advance(repository, outputs, action)
+    if isinstance(waiting, int):
+        return waiting
+    if outputs.json_output:
+        state = {"schemaVersion": 1, "status": "waiting", "worktree": str(waiting.worktree)}
+        click.echo(
+            json.dumps(state | {"answers": waiting.answers, "stepsLeft": waiting.steps_left})
+        )
+    else:
+        click.echo(f"{_instructions(waiting)}\nThen say: git diffbisect good | bad | skip")
+    return ExitCode.DONE
+
+
+def _instructions(waiting: "Waiting") -> str:
+    lines = [
+        f"Step {waiting.answers + 1}, about {counted(waiting.steps_left, 'step')} left: "
+        f"{waiting.candidate}{_EXPECTED.get(waiting.purpose, '')}. Try it in",
+        f"  {waiting.worktree}",
+    ]
+    if waiting.venv:
+        activate = shlex.quote(f"{waiting.venv}/bin/activate")
+        lines.append(f"So that Python imports it, and not your checkout: . {activate}")
+    return "\n".join(map(printable, lines))

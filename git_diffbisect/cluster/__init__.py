@@ -1,0 +1,1 @@
+"""Run probes on Dask workers, which share no file system with the user."""

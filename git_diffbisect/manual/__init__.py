@@ -1,0 +1,1 @@
+"""The search of `run` with a person as the oracle, one command at a time."""

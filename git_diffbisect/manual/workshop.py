@@ -1,0 +1,134 @@
+"""The one worktree in which a person tries each candidate."""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from git_diffbisect.cache import cache_folder
+from git_diffbisect.changes.sides import scratch_index
+from git_diffbisect.files import Mode
+from git_diffbisect.git import Repository, split_nul
+from git_diffbisect.probe.backend import Notify, Recipe
+from git_diffbisect.workspace.checkout import Checkout
+from git_diffbisect.workspace.disk import forget_bytecode, remove
+from git_diffbisect.workspace.ignored import take_stock
+from git_diffbisect.workspace.lease import remove_worktrees
+from git_diffbisect.workspace.luggage import Luggage
+from git_diffbisect.workspace.surroundings import HostSurroundings, Site
+from git_diffbisect.workspace.worktree import add_worktree
+
+_OWNER = "diffbisect-owner"
+_WHOLE = ("-c", "core.sparseCheckout=false")
+
+
+@dataclass(frozen=True)
+class _Contents:
+    """Stored beside the worktree."""
+
+    git_dir: str
+    tree: str  # of the candidate that was laid
+    guests: list[str]  # the ignored paths that were brought along
+    venv: str | None
+    version: int = 1
+
+
+def owner_of(repository: Repository) -> Repository:
+    """Verdicts may be typed in the worktree too. They belong to the checkout that it serves."""
+    pointer = repository.git_dir / _OWNER
+    if not pointer.exists():
+        return repository
+    return Repository.discover(Path(os.fsdecode(pointer.read_bytes())))
+
+
+class Workshop:
+    def __init__(self, repository: Repository, notify: Notify) -> None:
+        self._repository, self._notify = repository, notify
+        self._home = cache_folder("manual", repository.git_dir)
+        self._note = self._home / "contents.json"
+        self.root = self._home / (repository.root.name or "project")
+
+    @property
+    def venv(self) -> str | None:
+        """A stand-in for the user's environment, in which an editable install leads here."""
+        contents = self._contents()
+        return contents.venv if contents else None
+
+    def lay(self, tree: str, commit: Callable[[], str], recipe: Recipe) -> None:
+        contents = self._contents()
+        if contents and contents.tree == tree:
+            return
+        if contents:
+            self._save_edits(contents)
+        if not (contents and self._switch(contents, tree, commit)):
+            remove_worktrees(self._repository, self._home)
+            contents = self._build(tree, commit(), recipe)
+        draft = self._note.with_suffix(".new")
+        draft.write_text(json.dumps(asdict(replace(contents, tree=tree))))
+        draft.replace(self._note)
+
+    def close(self) -> None:
+        if contents := self._contents():
+            self._save_edits(contents)
+        remove_worktrees(self._repository, self._home)
+
+    def _contents(self) -> _Contents | None:
+        if not (self._note.exists() and self.root.exists()):
+            return None
+        contents = _Contents(**json.loads(self._note.read_bytes()))
+        return contents if os.path.isdir(contents.git_dir) else None
+
+    def _git(self, contents: _Contents) -> Repository:
+        git_dir = Path(contents.git_dir)
+        return Repository(self.root, git_dir, self._repository.common_dir, git_dir / "index")
+
+    def _build(self, tree: str, commit: str, recipe: Recipe) -> _Contents:
+        source, home = self._repository, self._home
+        belongings = take_stock(source, recipe, self._notify)
+        worktree = add_worktree(source, commit, self.root)
+        (worktree.git_dir / _OWNER).write_bytes(bytes(source.root))
+        checkout = Checkout(worktree, source, home / ".git-scratch")
+        luggage = Luggage(source.root, belongings, home / ".ignored")
+        luggage.unpack(self.root, checkout.holds, luggage.paths)
+        remove(home / ".ignored")
+        (home / ".python").mkdir()
+        site = Site(source.root, self.root, home / ".python", luggage.venvs)
+        active = HostSurroundings(site, recipe).env.get("VIRTUAL_ENV")
+        venv = active or next((str(self.root / path) for path in luggage.venvs), None)
+        return _Contents(str(worktree.git_dir), tree, list(belongings.sizes), venv)
+
+    def _switch(self, contents: _Contents, tree: str, commit: Callable[[], str]) -> bool:
+        """False where a submodule moves or an ignored file is in the way: that takes a new one."""
+        git = self._git(contents)
+        listing = ("diff-tree", "-r", "-z", "--ignore-submodules=none", contents.tree, tree)
+        fields = split_nul(git.run(*listing))
+        headers, paths = fields[::2], fields[1::2]
+        moves_submodule = any(f"{Mode.SUBMODULE:o} " in header[:15] for header in headers)
+        if moves_submodule or not set(paths).isdisjoint(contents.guests):
+            return False
+        git.run("clean", "-fdq", *_without(contents.guests))
+        git.run(*_WHOLE, "checkout", "-qf", "--no-recurse-submodules", "--detach", commit())
+        for path in paths:
+            forget_bytecode(self.root / path)
+        return True
+
+    def _save_edits(self, contents: _Contents) -> None:
+        git = self._git(contents)
+        with scratch_index() as env:
+            git.run(*_WHOLE, "read-tree", contents.tree, env=env)
+            git.run(*_WHOLE, "add", "--update", env=env)
+            listing = ("ls-files", "-z", "--others", "--exclude-standard")
+            new = git.run(*listing, *_without(contents.guests), env=env)
+            git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=new, env=env)
+            patch = git.run("diff-index", "--cached", "-p", "--binary", contents.tree, env=env)
+        if patch:
+            saved = self._repository.state_dir / "edits" / f"{time.time_ns():x}.patch"
+            saved.parent.mkdir(parents=True, exist_ok=True)
+            saved.write_bytes(patch)
+            self._notify(f"Saved your edits to the worktree as {saved}")
+
+
+def _without(paths: list[str]) -> list[str]:
+    return ["--", ".", *(f":(exclude,literal){path}" for path in paths)]

@@ -1,0 +1,140 @@
+"""Run each command of a worktree in a container of its own, with Docker or podman."""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from git_diffbisect.errors import Refusal, RuntimeFault
+from git_diffbisect.probe.backend import Ending, Recipe
+from git_diffbisect.probe.options import Confinement
+from git_diffbisect.workspace import startup
+from git_diffbisect.workspace.lease import CONTAINER_LABEL
+from git_diffbisect.workspace.process import Finished, Launch, run_process
+from git_diffbisect.workspace.surroundings import Site
+
+_KILLED = 137
+# The command must not be process 1, which the kernel spares most signals.
+_AS_A_CHILD = ("-c", '"$@"; exit $?', "sh")
+
+
+@dataclass(frozen=True)
+class Engine:
+    program: str
+    confinement: Confinement
+    image_id: str = ""
+    python_path: str = ""  # the image's own
+
+    @classmethod
+    def find(cls, program: str, confinement: Confinement) -> Self:
+        """The image's name is resolved once, so a tag that moves cannot change the search."""
+        if not shutil.which(program):
+            raise Refusal("no-engine", f"{program} is not on PATH; install it, or drop --backend.")
+        engine = cls(program, confinement)
+        try:
+            (image, *_) = json.loads(engine.call("image", "inspect", "--", confinement.image))
+        except RuntimeFault as error:
+            engine.call("info")  # if the engine is down, that is the cause
+            raise Refusal(
+                "no-image",
+                f"{program} has no image '{confinement.image}', and none is ever pulled for you; "
+                f"build it, or run `{program} pull`.",
+            ) from error
+        env = dict(
+            pair.partition("=")[::2] for pair in (image.get("Config") or {}).get("Env") or []
+        )
+        return replace(engine, image_id=image["Id"], python_path=env.get("PYTHONPATH", ""))
+
+    def call(self, *args: str, check: bool = True) -> bytes:
+        done = subprocess.run(
+            [self.program, *args],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=False,
+            process_group=0,  # Ctrl-C must not stop the removal of a container
+        )
+        if check and done.returncode:
+            raise self.fault(done.stderr)
+        return done.stdout
+
+    def fault(self, output: bytes) -> RuntimeFault:
+        return RuntimeFault(
+            "engine-failed",
+            f"{self.program} itself failed, which says nothing of the test; check it with "
+            f"`{self.program} info`, then add --resume to go on.",
+            output.decode(errors="replace"),
+        )
+
+    def restrictions(self) -> Iterator[str]:
+        limits = self.confinement
+        yield from ("--pull=never", "--cap-drop=ALL", "--security-opt=no-new-privileges")
+        yield from (f"--network={limits.network}", f"--user={os.getuid()}:{os.getgid()}")
+        yield "--log-driver=none"  # we keep the output, within bounds
+        if self.program == "podman":
+            yield "--http-proxy=false"
+            yield from ["--userns=keep-id"] * bool(os.getuid())
+        given = {
+            "--cpus": limits.cpus,
+            "--memory": limits.memory,
+            "--memory-swap": limits.memory,
+            "--pids-limit": limits.pids,
+        }
+        yield from (f"{option}={value}" for option, value in given.items() if value)
+
+
+class ContainerSurroundings:
+    """Paths are the same inside as outside, so output and traces read as they do on the host."""
+
+    def __init__(self, engine: Engine, site: Site, recipe: Recipe) -> None:
+        self.trace_folder = site.root.with_name(f"{site.root.name}.trace")
+        self._engine, self._site = engine, site
+        self._startup = site.home / "startup"
+        startup.install(self._startup, site.checkout, site.root, [])
+        shared = [site.checkout / path for path in recipe.link]
+        self._read_only = [self._startup, *filter(os.path.exists, shared)]
+
+    def renew(self) -> None:
+        """Each container is new."""
+
+    def run(self, launch: Launch, cancel: threading.Event) -> Finished:
+        engine, name = self._engine, f"diffbisect-{secrets.token_hex(6)}"
+        try:
+            # In steps, because `run` gives the engine's exit 125 and the command's alike.
+            engine.call("create", f"--name={name}", *self._arguments(launch))
+            attach = (engine.program, "start", "--attach", name)
+            client = replace(launch, command=attach, folder=self._site.home, env=os.environ)
+            finished = run_process(client, cancel)
+            if finished.code is None:
+                engine.call("kill", name, check=False)
+                return finished
+            return self._judged(finished, json.loads(engine.call("inspect", name))[0]["State"])
+        finally:
+            engine.call("rm", "--force", "--volumes", name, check=False)
+
+    def _judged(self, finished: Finished, state: dict[str, Any]) -> Finished:
+        has_run = not state["StartedAt"].startswith("0001")
+        if state.get("Error") or state["Running"] or not has_run:
+            raise self._engine.fault(finished.output)
+        code = state["ExitCode"]
+        # Not every engine sees the kill, but under a memory limit nothing else sends one.
+        if code and (state["OOMKilled"] or (code == _KILLED and self._engine.confinement.memory)):
+            note = b"\n[killed: the container ran out of memory]\n"
+            return Finished(Ending.LOST, None, finished.seconds, finished.output + note)
+        return replace(finished, ending=Ending.EXITED, code=code)
+
+    def _arguments(self, launch: Launch) -> Iterator[str]:
+        engine, holder = self._engine, self._site.root.parent
+        yield from engine.restrictions()
+        yield f"--label={CONTAINER_LABEL}={self._site.home.parent.name}"
+        yield f"--volume={holder}:{holder}:z"
+        yield from (f"--volume={path}:{path}:ro" for path in self._read_only)
+        env = {"HOME": "/tmp", "PYTHONPATH": engine.python_path, **launch.env}
+        env["PYTHONPATH"] = f"{self._startup}:{env['PYTHONPATH']}".rstrip(":")
+        yield from (f"--env={name}={value}" for name, value in env.items())
+        yield from (f"--workdir={launch.folder}", "--entrypoint=sh", engine.image_id)
+        yield from (*_AS_A_CHILD, *launch.command)
