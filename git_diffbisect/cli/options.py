@@ -192,6 +192,16 @@ def from_root(repository: "Repository", paths: tuple[str, ...]) -> tuple[str, ..
     return tuple(map(resolve, paths))
 
 
+def variables_from(assignments: tuple[str, ...]) -> dict[str, str]:
+    """What --env gave. A bare name takes the value that it has here."""
+    variables = {}
+    for name, equals, value in (assignment.partition("=") for assignment in assignments):
+        if not name or not (equals or name in os.environ):
+            raise Refusal("usage", "--env takes NAME=VALUE, or the name of a variable that is set.")
+        variables[name] = value if equals else os.environ[name]
+    return variables
+
+
 def recipe_from(
     given: Mapping[str, Any], repository: "Repository", command: tuple[str, ...]
 ) -> "Recipe":

@@ -61,7 +61,7 @@ class Holdout:
 
 @dataclass(frozen=True)
 class Record:
-    stop: str | None  # why it ended early ("probes", "duration", "interrupted"); None if complete
+    stop: str | None  # why it ended early (a Stop); None if complete
     command: tuple[str, ...]  # --command 'SHELL' is ("sh", "-c", SHELL)
     oracle: OracleRecord
     before: Size
@@ -73,7 +73,6 @@ class Record:
     fingerprint: str
     setup: str | None = None
     build: str | None = None
-    start: str = ""  # where the command starts, from the payload's root
     timeout: float | None = None  # seconds
     environment: tuple[str, ...] = ()  # the names given with --env
     borrowed: tuple[str, ...] = ()  # ignored paths that served the probes and were not exported
@@ -135,13 +134,19 @@ def files_in(folder: Path) -> dict[str, File]:
     return dict(_walk(folder, ""))
 
 
+def file_at(path: Path) -> File | None:
+    """None for what git would not store, such as a socket."""
+    mode = path.lstat().st_mode
+    if stat.S_ISLNK(mode):
+        return File(Mode.SYMLINK, os.fsencode(os.readlink(path)))
+    if stat.S_ISREG(mode):
+        return File(Mode.EXECUTABLE if mode & stat.S_IXUSR else Mode.REGULAR, path.read_bytes())
+    return None
+
+
 def _walk(folder: Path, prefix: str) -> Iterator[tuple[str, File]]:
     for path in folder.iterdir():
-        name, mode = prefix + path.name, path.lstat().st_mode
-        if stat.S_ISDIR(mode):
-            yield from _walk(path, f"{name}/")
-        elif stat.S_ISLNK(mode):
-            yield name, File(Mode.SYMLINK, os.fsencode(os.readlink(path)))
-        elif stat.S_ISREG(mode):
-            kind = Mode.EXECUTABLE if mode & stat.S_IXUSR else Mode.REGULAR
-            yield name, File(kind, path.read_bytes())
+        if path.is_dir() and not path.is_symlink():
+            yield from _walk(path, f"{prefix}{path.name}/")
+        elif file := file_at(path):
+            yield prefix + path.name, file

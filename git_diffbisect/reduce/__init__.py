@@ -1,0 +1,1 @@
+"""Shrink a failing project to a small reproduction, with the probes and journal of `run`."""

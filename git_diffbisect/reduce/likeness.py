@@ -1,0 +1,47 @@
+"""Keep a reduction from slipping into another failure."""
+
+from collections.abc import Container, Sequence
+
+from git_diffbisect.failure import Comparison, Failure, Likeness
+from git_diffbisect.probe.options import Oracle
+from git_diffbisect.search.model import Outcome, Verdict
+
+
+class Sameness:
+    """Stricter than a bisection, which has a passing run to prove its answer.
+
+    `references` are failures of one tree. What differs between them is noise.
+    """
+
+    def __init__(
+        self, oracle: Oracle, paths: Container[str], references: Sequence[Outcome]
+    ) -> None:
+        self._oracle, self._references = oracle, references
+        self._failures = [outcome.failure for outcome in references if outcome.failure]
+        self._compare = Comparison(paths, self._failures)
+
+    def __call__(self, seen: Outcome) -> bool:
+        if self._references[0].timed_out:
+            return seen.timed_out
+        if seen.verdict is not Verdict.FAIL:
+            return False
+        # A guess, made to look ahead, has no exit code.
+        if self._oracle.is_explicit or seen.exit_code is None:
+            return True
+        if seen.exit_code not in {reference.exit_code for reference in self._references}:
+            return False
+        return seen.failure is None or any(self._same(f, seen.failure) for f in self._failures)
+
+    def _same(self, reference: Failure, seen: Failure) -> bool:
+        if {self._compare(reference, seen), self._compare(seen, reference)} != {Likeness.SAME}:
+            return False
+        if reference.faults or reference.complaints:
+            return True
+        # Nothing reads like an error, so go by the last words, where those are steady.
+        return len(set(map(_last_line, self._failures))) > 1 or _last_line(seen) == _last_line(
+            reference
+        )
+
+
+def _last_line(failure: Failure) -> str:
+    return failure.excerpt.rpartition("\n")[2]

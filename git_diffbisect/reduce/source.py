@@ -1,0 +1,129 @@
+"""Freeze any folder, in git or not, as a commit in a private repository. It is only read."""
+
+import fcntl
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from git_diffbisect.cache import cache_folder
+from git_diffbisect.changes.sides import scratch_index
+from git_diffbisect.errors import Refusal
+from git_diffbisect.files import File
+from git_diffbisect.git import GitError, Repository, git, ignore_pattern, split_nul
+from git_diffbisect.probe.backend import Notify, Project
+from git_diffbisect.reduce.record import file_at
+from git_diffbisect.text import byte_size
+from git_diffbisect.workspace.disk import remove
+from git_diffbisect.workspace.lease import clear_leftovers
+
+MAX_FILES = 100_000
+MAX_BYTES = 512 * 2**20
+
+# Never exported, whatever the project's own rules say: secrets, dependencies and caches.
+NEVER_EXPORTED = (
+    *(".env", ".env.*", "!.env.example", "node_modules", ".venv", ".tox", ".nox"),
+    *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hg", ".svn"),
+)
+_AS_ON_DISK = "* -text -filter -ident -working-tree-encoding\n"
+_LISTED = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+
+
+@dataclass(frozen=True)
+class Frozen:
+    project: Project
+    tree: str
+    files: dict[str, File]
+    ignored: list[str]
+
+
+@contextmanager
+def private_repository(folder: Path, notify: Notify) -> Iterator[Repository]:
+    """It lies where the next run will look, so that one can clear up after a kill."""
+    home = cache_folder("reduce", folder)
+    home.mkdir(parents=True, exist_ok=True)
+    for number in count():
+        with (home / f"lock-{number}").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            git_dir = home / f"git-{number}"
+            clear_leftovers(Repository(folder, git_dir, git_dir, git_dir / "index"), notify)
+            for name in ("index", "info", "objects"):
+                remove(git_dir / name)
+            repository = Repository.create(folder, git_dir)
+            (git_dir / "info/attributes").write_text(_AS_ON_DISK)
+            try:
+                yield repository
+            finally:
+                if not (git_dir / "worktrees").exists():  # else some were kept on request
+                    remove(git_dir)
+            return
+
+
+def freeze_folder(repository: Repository, ignore: Sequence[str]) -> Frozen:
+    paths = _listed(repository)
+    paths = _not_matching(repository, paths, (*NEVER_EXPORTED, *ignore))
+    _refuse_beyond_limits(repository.root, paths)
+    listing = os.fsencode("".join(f"{path}\0" for path in paths))
+    repository.run("update-index", "--add", "-z", "--stdin", stdin=listing)
+    others = repository.run("ls-files", "-z", "--others", "--directory")
+    ignored = [path.rstrip("/") for path in split_nul(others)]
+    (repository.git_dir / "info/exclude").write_bytes(b"".join(map(ignore_pattern, ignored)))
+    files = {
+        path: file
+        for path in split_nul(repository.run("ls-files", "-z"))
+        if (file := file_at(repository.root / path))
+    }
+    tree = repository.text("write-tree")
+    return Frozen(
+        Project(repository, repository.commit(tree, message="Source")), tree, files, ignored
+    )
+
+
+def _listed(repository: Repository) -> list[str]:
+    """A folder in a repository goes by that one's rules, unless those ignore all of it."""
+    root = repository.root
+    paths = _as_git_lists(root) or split_nul(repository.run(*_LISTED))
+    return sorted(set(_files_among(root, paths)))
+
+
+def _as_git_lists(folder: Path) -> list[str]:
+    try:
+        return split_nul(git(*_LISTED, cwd=folder))
+    except GitError:
+        return []
+
+
+def _files_among(root: Path, paths: list[str]) -> Iterator[str]:
+    """git names a submodule or a nested repository, and not the files in it."""
+    venvs = tuple(p.removesuffix("pyvenv.cfg") for p in paths if p.endswith("/pyvenv.cfg"))
+    for path in (path.rstrip("/") for path in paths if not path.startswith(venvs)):
+        place = root / path
+        if place.is_symlink() or place.is_file():
+            yield path
+        elif (place / ".git").exists():
+            yield from (f"{path}/{inner}" for inner in _files_among(place, _as_git_lists(place)))
+
+
+def _refuse_beyond_limits(root: Path, paths: list[str]) -> None:
+    if len(paths) > MAX_FILES or sum(os.lstat(root / path).st_size for path in paths) > MAX_BYTES:
+        raise Refusal(
+            "source-too-large",
+            f"{root} holds more than {MAX_FILES:,} files or {byte_size(MAX_BYTES)}; name a "
+            "smaller folder, or leave build output and data out with --ignore.",
+        )
+
+
+def _not_matching(repository: Repository, paths: list[str], patterns: Sequence[str]) -> list[str]:
+    """git does the matching, on an index that has the names and none of the content."""
+    empty = repository.text("hash-object", "-w", "--stdin")
+    records = os.fsencode("".join(f"100644 {empty}\t{path}\0" for path in paths))
+    excludes = [f"--exclude={pattern}" for pattern in patterns]
+    with scratch_index() as env:
+        repository.run("update-index", "-z", "--index-info", stdin=records, env=env)
+        matching = repository.run("ls-files", "-z", "--cached", "--ignored", *excludes, env=env)
+    return sorted(set(paths).difference(split_nul(matching)))

@@ -1,0 +1,116 @@
+"""What each pass offers for removal: folders, files, manifest entries and lines."""
+
+import io
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from git_diffbisect.files import File, Mode, Overlay
+from git_diffbisect.reduce.manifests import manifests_in
+from git_diffbisect.tracing import Trace
+from git_diffbisect.workspace.disk import parents
+
+Files = Mapping[str, File]
+
+
+@dataclass(frozen=True)
+class Unit:
+    key: Hashable  # the same for the same thing in a later, smaller tree
+    path: str
+    part: Any = None  # which part of the file, in its lot's own terms
+    size: int = 0
+
+
+@dataclass(frozen=True)
+class Lot:
+    """Units that are about equally likely to be needed, in the order in which to try them."""
+
+    units: Sequence[Unit]
+    remove: Callable[[Sequence[Unit]], Overlay]
+    need: float  # a guess at the share of them that is needed
+
+
+def inside_files(
+    files: Files, without: Callable[[str, list[Any]], bytes]
+) -> Callable[[Sequence[Unit]], Overlay]:
+    """The way to remove units that are parts of files."""
+
+    def remove(units: Sequence[Unit]) -> Overlay:
+        parts = defaultdict(list)
+        for unit in units:
+            parts[unit.path].append(unit.part)
+        return {path: replace(files[path], data=without(path, parts[path])) for path in parts}
+
+    return remove
+
+
+def unused_files(removable: Collection[str], trace: Trace) -> Lot:
+    """A runner reads a few files out of a tracer's sight, such as package.json."""
+
+    def is_watched(path: str) -> bool:
+        return PurePosixPath(path).suffix in trace.watched_suffixes
+
+    paths = sorted(set(removable) - trace.used, key=lambda path: (not is_watched(path), path))
+    return _whole_files(paths, need=0.5 / max(len(paths), 1))
+
+
+def folders(removable: Collection[str], depth: int, used: Collection[str]) -> Lot:
+    below = defaultdict(list)
+    for path in sorted(removable):
+        for folder in parents(path):
+            if folder.count("/") == depth:
+                below[folder].append(path)
+    units = [
+        Unit(("folder", folder), folder)
+        for folder, paths in below.items()
+        if len(paths) > 1 and not any(path in used for path in paths)
+    ]
+    return Lot(
+        units,
+        lambda chosen: dict.fromkeys(path for unit in chosen for path in below[unit.path]),
+        need=_few_of(units),
+    )
+
+
+def single_files(removable: Collection[str], used: Collection[str]) -> Iterator[Lot]:
+    unknown = sorted(set(removable).difference(used))
+    yield _whole_files(unknown, _few_of(unknown))
+    yield _whole_files(sorted(set(removable).intersection(used)), need=0.8)
+
+
+def manifest_entries(files: Files, editable: Collection[str], adapter: str) -> Lot:
+    regular = {path: file.data for path, file in files.items() if file.mode is not Mode.SYMLINK}
+    manifests = manifests_in(regular, adapter)
+    units = [
+        Unit(("entry", path, label), path, number)
+        for path in sorted(manifests.keys() & editable)
+        for number, label in enumerate(manifests[path].entries)
+    ]
+    remove = inside_files(files, lambda path, numbers: manifests[path].without(numbers))
+    return Lot(units, remove, _few_of(units))
+
+
+def lines(files: Files, path: str, group: int) -> Lot:
+    """Runs of `group` lines, since some lines can only go together."""
+    rows = io.BytesIO(files[path].data).readlines()
+
+    def without(_: str, starts: list[int]) -> bytes:
+        gone = {start + step for start in starts for step in range(group)}
+        return b"".join(row for number, row in enumerate(rows) if number not in gone)
+
+    units = [
+        Unit(("lines", path, *rows[start : start + group]), path, start)
+        for start in range(len(rows) - group + 1)
+    ]
+    return Lot(units, inside_files(files, without), _few_of(units) if group == 1 else 0.9)
+
+
+def _whole_files(paths: Sequence[str], need: float) -> Lot:
+    units = [Unit(("file", path), path) for path in paths]
+    return Lot(units, lambda chosen: dict.fromkeys(unit.path for unit in chosen), need)
+
+
+def _few_of(units: Sequence[object]) -> float:
+    return 1.4 / (len(units) + 2)

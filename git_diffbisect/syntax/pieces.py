@@ -1,0 +1,202 @@
+"""The parts of a source file that can be taken out, leaving code that still parses."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import lru_cache
+
+from tree_sitter import Node, QueryCursor
+
+from git_diffbisect.syntax.languages import Language
+
+# Node types, of all grammars together. No two grammars use one name in two senses.
+_SEQUENCES = frozenset(
+    """module program source_file translation_unit block statement_block compound_statement
+    class_body interface_body constructor_body declaration_list field_declaration_list
+    statement_list import_spec_list body_statement block_body then else do switch_body
+    switch_block match_block""".split()  # noqa: SIM905
+)
+_LISTS = frozenset(
+    """list set dictionary array object hash named_imports export_clause object_pattern use_list
+    enumerator_list enum_variant_list initializer_list array_initializer""".split()  # noqa: SIM905
+)
+_CLAUSES = frozenset({"else_clause", "elif_clause", "except_clause", "finally_clause", "decorator"})
+_IMPORT_LISTS = frozenset({"import_from_statement", "import_statement"})
+
+
+class Role(Enum):
+    INERT = auto()  # a comment, a docstring, an annotation or a blank line
+    IMPORT = auto()
+    DEFINITION = auto()
+    STATEMENT = auto()
+    ELEMENT = auto()  # of a literal
+
+
+@dataclass(eq=False)
+class Family:
+    """Siblings. When the last has gone, `filler` takes its place or `owner` goes too."""
+
+    has_commas: bool = False
+    filler: bytes = b""
+    owner: "Piece | None" = None
+    members: list["Piece"] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Piece:
+    start: int
+    end: int
+    lines: range  # from 1, as a trace has them
+    role: Role
+    family: Family
+    parent: "Piece | None"
+    names: list[bytes] = field(default_factory=list)  # those that it defines or imports
+    body: range = range(0)  # of a function
+
+
+class Pieces:
+    def __init__(self, language: Language, source: bytes) -> None:
+        self.source = source
+        self.all: list[Piece] = []
+        self.uses: dict[bytes, list[int]] = {}  # where each name occurs
+        self.imported: Counter[bytes] = Counter()  # how many of those are in imports
+        root = language.parse(source).root_node
+        captures = QueryCursor(language.query).captures(root)
+        self._kinds = {kind: {node.id for node in nodes} for kind, nodes in captures.items()}
+        self._needs_filler = language.name == "python"
+        pending: list[tuple[Node, Piece | None, bool]] = [(root, None, False)]
+        while pending:
+            pending += reversed(list(self._visit(*pending.pop())))
+        self._add_blank_lines()
+
+    def text(self, piece: Piece) -> bytes:
+        return self.source[piece.start : piece.end]
+
+    def without(self, pieces: Collection[Piece]) -> bytes:
+        gone = set(pieces)
+        for family in {piece.family for piece in pieces}:
+            if family.owner and gone.issuperset(family.members):
+                gone.add(family.owner)
+        cuts = [cut for family in {p.family for p in gone} for cut in self._cuts(family, gone)]
+        parts, position = [], 0
+        for start, end, filler in sorted(cuts, key=lambda cut: (cut[0], -cut[1])):
+            if start >= position:
+                parts += [self.source[position:start], filler]
+            position = max(position, end)
+        return b"".join([*parts, self.source[position:]])
+
+    def _is(self, kind: str, node: Node) -> bool:
+        return node.id in self._kinds.get(kind, ())
+
+    def _visit(
+        self, node: Node, around: Piece | None, in_import: bool
+    ) -> Iterator[tuple[Node, Piece | None, bool]]:
+        in_import = in_import or self._is("import", node)
+        if not node.child_count and ("identifier" in node.type or node.type == "constant"):
+            self._note_name(node, around, in_import)
+        members, family = self._members(node, around)
+        for child in node.named_children:
+            piece = None
+            if self._is("inert", child) and child.id not in members:
+                piece = self._add_aside(child, around)
+            elif child.id in members or child.type in _CLAUSES:
+                kin = family if child.id in members else Family()
+                piece = self._add(child, self._role(child, kin, in_import), kin, around)
+            yield child, piece or around, in_import
+
+    def _members(self, node: Node, around: Piece | None) -> tuple[set[int], Family]:
+        code = [child for child in node.named_children if not child.is_extra]
+        if node.type in _IMPORT_LISTS:
+            names = node.children_by_field_name("name")
+            return {name.id for name in names}, Family(has_commas=True, owner=around)
+        if node.type in _LISTS:
+            return {child.id for child in code}, Family(has_commas=True)
+        if node.type not in _SEQUENCES:
+            return set(), Family()
+        filler = b"pass" if self._needs_filler and node.parent else b""
+        is_filled = filler and [child.text for child in code] == [filler]
+        return {child.id for child in code if not is_filled}, Family(filler=filler)
+
+    def _role(self, node: Node, family: Family, in_import: bool) -> Role:
+        if self._is("inert", node):
+            return Role.INERT
+        if in_import or self._is("import", node):
+            return Role.IMPORT
+        return Role.ELEMENT if family.has_commas else Role.STATEMENT
+
+    def _add(self, node: Node, role: Role, family: Family, parent: Piece | None) -> Piece:
+        lines = range(node.start_point[0] + 1, node.end_point[0] + 2)
+        piece = Piece(node.start_byte, node.end_byte, lines, role, family, parent)
+        family.members.append(piece)
+        self.all.append(piece)
+        return piece
+
+    def _add_aside(self, node: Node, parent: Piece | None) -> Piece | None:
+        """A comment, or an annotation with the colon or arrow before it."""
+        marker = node.prev_sibling
+        before = marker.prev_sibling if marker and marker.type in (":", "->") else None
+        if node.type == "type" and not (
+            before and node.parent and node.parent.type != "assignment"
+        ):
+            return None
+        piece = self._add(node, Role.INERT, Family(), parent)
+        if node.type == "type" and before:
+            piece.start = before.end_byte
+        return piece
+
+    def _note_name(self, node: Node, around: Piece | None, in_import: bool) -> None:
+        name, holder = node.text or b"", node.parent
+        self.uses.setdefault(name, []).append(node.start_byte)
+        self.imported[name] += in_import
+        is_defined = self._is("name", node) or self._is("member", node)
+        if not (around and holder and is_defined) or "parameter" in holder.type:
+            return
+        if around.role is Role.STATEMENT and holder.type != "for_statement":
+            around.role = Role.DEFINITION
+        around.names.append(name)
+        if self._is("function", holder) and (body := holder.child_by_field_name("body")):
+            around.body = range(body.start_point[0] + 1, body.end_point[0] + 2)
+
+    def _add_blank_lines(self) -> None:
+        offset = 0
+        for number, line in enumerate(self.source.splitlines(keepends=True), 1):
+            if not line.strip():
+                end, family = offset + len(line), Family()
+                family.members.append(
+                    Piece(offset, end, range(number, number + 1), Role.INERT, family, None)
+                )
+                self.all += family.members
+            offset += len(line)
+
+    def _cuts(self, family: Family, gone: set[Piece]) -> Iterator[tuple[int, int, bytes]]:
+        members = family.members
+        last_left = max((i for i, piece in enumerate(members) if piece not in gone), default=-1)
+        for number, piece in enumerate(members):
+            if piece not in gone:
+                continue
+            if family.filler and last_left < 0 and number == 0:
+                yield piece.start, piece.end, family.filler
+            elif not family.has_commas:
+                yield *self._with_its_line(piece), b""
+            elif number < last_left:
+                yield piece.start, members[number + 1].start, b""
+            else:
+                rest = self.source[piece.end : piece.end + 1]
+                end = piece.end + (last_left < 0 and rest == b",")
+                yield members[number - 1].end if number else piece.start, end, b""
+
+    def _with_its_line(self, piece: Piece) -> tuple[int, int]:
+        """The whole lines of a piece that has them to itself."""
+        source = self.source
+        start = source.rfind(b"\n", 0, piece.start) + 1
+        end = source.find(b"\n", piece.end - 1) + 1 or len(source)
+        before, after = source[start : piece.start], source[piece.end : end]
+        if after.strip():
+            return piece.start, piece.end + len(after) - len(after.lstrip(b"; "))
+        return (start + len(before.rstrip()), piece.end) if before.strip() else (start, end)
+
+
+@lru_cache(maxsize=2048)
+def pieces_of(language: Language, source: bytes) -> Pieces:
+    return Pieces(language, source)
