@@ -8,7 +8,8 @@ from reduce.manifest_samples import SAMPLES, marks
 from support import needs
 
 GO_OFFLINE = "GOPROXY=off GOTOOLCHAIN=local go"
-MAVEN_OFFLINE = 'mvn -o -B -Dmaven.repo.local="$TMPDIR/empty-repository"'
+QUICK_JVM = "MAVEN_OPTS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC'"
+MAVEN_OFFLINE = f'{QUICK_JVM} mvn -o -B -Dmaven.repo.local="$HOME/empty-repository"'
 
 
 @pytest.fixture
