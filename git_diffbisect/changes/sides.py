@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import GitError, Repository, split_nul
+from git_diffbisect.workspace.scratch import scratch_folder
 
 
 class Source(StrEnum):
@@ -68,7 +68,7 @@ def snapshot(repository: Repository, *, staged: bool = False) -> str:
 @contextmanager
 def scratch_index() -> Iterator[dict[str, str]]:
     """The environment in which git works on a throwaway index."""
-    with tempfile.TemporaryDirectory(prefix="diffbisect-index-") as folder:
+    with scratch_folder() as folder:
         yield {"GIT_INDEX_FILE": str(Path(folder, "index"))}
 
 

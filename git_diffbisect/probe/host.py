@@ -5,7 +5,9 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
+from git_diffbisect.errors import DiffbisectError, RuntimeFault
 from git_diffbisect.probe.backend import Ending, Job, Notify, Project, Recipe, Run
+from git_diffbisect.workspace.disk import is_full
 from git_diffbisect.workspace.ignored import take_stock
 from git_diffbisect.workspace.lease import Lease, remove_worktrees
 from git_diffbisect.workspace.luggage import Luggage
@@ -35,6 +37,16 @@ class HostBackend:
         self._lease = Lease(project.repository, recipe.keep_worktrees, engine, parent)
 
     def run(self, job: Job, cancel: threading.Event) -> Run:
+        try:
+            run = self._run(job, cancel)
+        except (OSError, DiffbisectError):
+            _require_room(self._lease.folder, job.output.parent)
+            raise
+        if run.code != 0 and run.ending is not Ending.CANCELLED:
+            _require_room(self._lease.folder)  # or the journal would keep a failure that is none
+        return run
+
+    def _run(self, job: Job, cancel: threading.Event) -> Run:
         worktree = self._borrow(job)
         if cancel.is_set():
             self._idle.append(worktree)
@@ -73,3 +85,11 @@ class HostBackend:
     def _retire(self, worktree: Worktree) -> None:
         if not self._recipe.keep_worktrees:
             remove_worktrees(self._project.repository, worktree.home)
+
+
+def _require_room(*folders: Path) -> None:
+    for folder in filter(is_full, folders):
+        raise RuntimeFault(
+            "disk-full",
+            f"The disk that holds {folder.parent} is full; make room, then add --resume to go on.",
+        )

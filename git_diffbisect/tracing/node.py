@@ -11,6 +11,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from git_diffbisect.syntax.languages import language_of
+from git_diffbisect.syntax.outline import Outline
 from git_diffbisect.tracing.trace import Trace
 
 _PLAIN = frozenset({".js", ".mjs", ".cjs"})
@@ -39,16 +41,37 @@ def _of_script(path: str, root: Path, functions: list[Any], is_wanted: bool) -> 
     )
     if not is_wanted or not (root / path).is_file():
         return loaded
-    text = _ASTRAL.sub("..", (root / path).read_bytes().decode(errors="replace"))
+    source = (root / path).read_bytes()
+    text = _ASTRAL.sub("..", source.decode(errors="replace"))
     length = functions[0]["ranges"][0]["endOffset"]
     if length != len(text):
         text = text.removeprefix("\ufeff")
-    if length != len(text):  # a runner has transformed it, so its offsets mean nothing here
+    if length == len(text):
+        states = dict(_line_states(text, _painted(length, functions)))
+    elif language := language_of(path):  # a runner has transformed it: only the names are left
+        states = _states_by_name(Outline(language, source), functions)
+    else:
         return loaded
-    states = dict(_line_states(text, _painted(length, functions)))
     lines = frozenset(line for line, state in states.items() if state != _IDLE)
     on_import = frozenset(line for line in lines if states[line] == _ON_IMPORT)
     return Trace(loaded.used, {path: lines}, {path: on_import}, loaded.watched_suffixes)
+
+
+def _states_by_name(outline: Outline, functions: list[Any]) -> dict[int, bytes]:
+    """A function is idle if all of its name are, or the one around it is. Others run as a whole."""
+    called: dict[bytes, bool] = {}
+    for function in functions:
+        name = re.split("[. ]", function["functionName"])[-1].encode(errors="replace")
+        called[name] = called.get(name, False) or bool(function["ranges"][0]["count"])
+    states = [_ON_IMPORT] * len(outline.code)
+    for block in outline.blocks:
+        if block.is_function and states[block.lines.start] != _IDLE:
+            # V8 calls a constructor by the name of its class.
+            name = block.path[-2:][0] if block.name == b"constructor" else block.name
+            is_idle = name and not called.get(name, True)
+            state = _IDLE if is_idle else _CALLED
+            states[block.body.start : block.body.stop] = [state] * len(block.body)
+    return {line + 1: states[line] for line, code in enumerate(outline.code) if code.strip()}
 
 
 def _painted(length: int, functions: list[Any]) -> bytearray:

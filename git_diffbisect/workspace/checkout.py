@@ -2,16 +2,18 @@
 
 import os
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, KeysView, Mapping
 from pathlib import Path
 
 from git_diffbisect.files import File, Mode, Overlay
-from git_diffbisect.git import Repository, split_nul
-from git_diffbisect.workspace.disk import forget_bytecode, let_clock_tick, remove
+from git_diffbisect.git import GitError, Repository, split_nul
+from git_diffbisect.workspace.disk import forget_bytecode, let_clock_tick, parents, remove
+from git_diffbisect.workspace.process import MARK
 from git_diffbisect.workspace.stamps import Stamps
 from git_diffbisect.workspace.submodules import borrow_submodule
 
 _PATHS_PER_CALL = 500
+_POINTERS = ("HEAD", "commondir", "gitdir")
 _Entry = tuple[Mode, str]  # with its object id
 
 
@@ -35,8 +37,10 @@ class Checkout:
         (scratch / "objects/info/alternates").write_bytes(bytes(tree.common_dir / "objects"))
         self._full = _populate(tree)
         shutil.copy2(tree.index, scratch / "index")
-        self._pointers = {p: p.read_bytes() for p in (tree.git_dir / "HEAD", tree.root / ".git")}
+        pointers = [tree.root / ".git", *(tree.git_dir / name for name in _POINTERS)]
+        self._pointers = {path: path.read_bytes() for path in pointers if path.is_file()}
         self._record(self._full)
+        self._settle()
 
     def welcome(self, paths: Collection[str]) -> None:
         self.guests.update(paths)
@@ -45,13 +49,23 @@ class Checkout:
 
     def welcome_all(self) -> None:
         """Let all that is in the tree now stay there."""
-        self.guests |= self._stamps.survey()[1]
+        new = {path for path in self._stamps.survey()[1] if not path.endswith("__pycache__")}
+        self.guests |= new | {folder for path in new for folder in parents(path)}
         for submodule in self._submodules.values():
             submodule.welcome_all()
 
     @property
     def is_in_place(self) -> bool:
         return self._tree.root.is_dir() and not self._tree.root.is_symlink()
+
+    @property
+    def files(self) -> KeysView[str]:
+        return self._stamps.files
+
+    def touch(self, paths: Collection[str]) -> None:
+        if paths:
+            self._stamps.touch(paths)
+            let_clock_tick(self._scratch / "clock")
 
     def holds(self, path: str) -> bool:
         return path in self._stamps
@@ -61,40 +75,70 @@ class Checkout:
         damaged, new = self._stamps.survey()
         damaged -= {path for path, inner in self._submodules.items() if inner.is_in_place}
         self._restore_git()
-        self._sweep(new, clean)
-        replaced = damaged | {
+        changed = {
             path
             for path in overlay.keys() | self._laid.keys()
             if overlay.get(path, ...) != self._laid.get(path, ...)
         }
+        replaced = damaged | changed | self._filtered_anew(changed)
         self._laid = overlay
+        self._strays |= new
         for path in self._submodules.keys() - replaced:
             self._submodules[path].lay({}, clean=clean)
         self._take_out(replaced)
         let_clock_tick(self._scratch / "clock")  # make and cargo must see the sources as newer
         self._write(replaced)
+        self._sweep(clean)  # by the candidate's ignore rules, not by those that a probe left
+        self._settle()
         return replaced
+
+    def _filtered_anew(self, changed: set[str]) -> set[str]:
+        """The files whose line endings or filters may be others now."""
+        rules = (path for path in changed if os.path.basename(path) == ".gitattributes")
+        folders = tuple(path.removesuffix(".gitattributes") for path in rules)
+        below = {path for path in self.files if path.startswith(folders)} if folders else set()
+        return below - self._submodules.keys()
 
     def _restore_git(self) -> None:
         """A test may have staged or committed, or deleted `.git`."""
         for path, content in self._pointers.items():
             if path.is_symlink() or not path.is_file() or path.read_bytes() != content:
                 remove(path)
+                path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
         pristine, index = self._scratch / "index", self._tree.index
+        remove(index.with_suffix(".lock"))
         if not index.exists() or index.stat().st_mtime_ns != pristine.stat().st_mtime_ns:
             shutil.copy2(pristine, index)
 
-    def _sweep(self, new: set[str], ignored_too: bool) -> None:
-        candidates = (self._strays | new) - self.guests - {".git"}
-        strays = sorted(path for path in candidates if path not in self._stamps)
-        clean = ("--literal-pathspecs", "clean", "-ffdq", *["-x"] * ignored_too, "--")
+    def _sweep(self, ignored_too: bool) -> None:
+        root = self._tree.root
+        strays = sorted(set(self._not_ours(self._strays)))
         for path in strays:
-            if path in self._full:  # the candidate lacks it, but git would take it for its own
-                remove(self._tree.root / path)
+            if ignored_too or path in self._full or os.path.basename(path) == ".git":
+                remove(root / path)
+        strays = [path for path in strays if os.path.lexists(root / path)]
+        no_index = {"GIT_INDEX_FILE": str(self._scratch / "none")}  # ours is of full, and large
         for start in range(0, len(strays), _PATHS_PER_CALL):
-            self._tree.run(*clean, *strays[start : start + _PATHS_PER_CALL])
-        self._strays = {path for path in strays if os.path.lexists(self._tree.root / path)}
+            batch = strays[start : start + _PATHS_PER_CALL]
+            try:
+                self._tree.run("--literal-pathspecs", "clean", "-ffdq", "--", *batch, env=no_index)
+            except GitError:  # it stops at a folder that is read-only
+                for path in batch:
+                    remove(root / path)
+        self._strays = {path for path in strays if os.path.lexists(root / path)}
+
+    def _not_ours(self, paths: Iterable[str]) -> Iterator[str]:
+        """A folder that a probe made may since have become the candidate's, or a --link."""
+        root = self._tree.root
+        for path in paths:
+            above = (folder for folder in parents(path) if folder not in self._stamps)
+            if path == ".git" or path in self.files or any(f in self.files for f in parents(path)):
+                continue
+            if path in self._stamps:
+                yield from self._not_ours(f"{path}/{name}" for name in os.listdir(root / path))
+            elif path not in self.guests and not any((root / f).is_symlink() for f in above):
+                yield path
 
     def _take_out(self, paths: set[str]) -> None:
         root = self._tree.root
@@ -119,7 +163,7 @@ class Checkout:
         if entries:
             index = self._scratch / "writing"
             index.unlink(missing_ok=True)
-            env = self._own_objects | {"GIT_INDEX_FILE": str(index)}
+            env = self._own_objects | _marked(self._tree) | {"GIT_INDEX_FILE": str(index)}
             records = "".join(f"{mode:o} {name}\t{p}\0" for p, (mode, name) in entries.items())
             plain = ("-c", "core.sparseCheckout=false")
             self._tree.run(
@@ -146,6 +190,9 @@ class Checkout:
             if mode is Mode.SUBMODULE:
                 self._add_submodule(path, commit)
         self._stamps.add(entries)
+
+    def _settle(self) -> None:
+        """From here on, any change is a probe's."""
         self._stamps.stamp_folders()
         let_clock_tick(self._scratch / "clock")
 
@@ -161,7 +208,8 @@ def _populate(tree: Repository) -> dict[str, _Entry]:
     """A sparse checkout is filled in, unless that would mean downloading what it leaves out."""
     is_partial = any((tree.common_dir / "objects/pack").glob("*.promisor"))
     fill_in = () if is_partial else ("-c", "core.sparseCheckout=false")
-    tree.run(*fill_in, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+    reading = ("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+    tree.run(*fill_in, *reading, env=_marked(tree))
     entries = {}
     for record in split_nul(tree.run(*fill_in, "ls-files", "--stage", "-t", "-z")):
         header, _, path = record.partition("\t")
@@ -169,6 +217,11 @@ def _populate(tree: Repository) -> dict[str, _Entry]:
         if tag != "S":
             entries[path] = Mode(int(mode, 8)), name
     return entries
+
+
+def _marked(tree: Repository) -> dict[str, str]:
+    """git goes on writing after we are killed, so the next run must be able to find it."""
+    return {MARK: str(tree.root)}
 
 
 def _below(folder: str, paths: Collection[str]) -> list[str]:

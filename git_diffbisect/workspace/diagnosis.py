@@ -10,10 +10,11 @@ from pathlib import Path
 from git_diffbisect.git import Repository
 from git_diffbisect.probe.backend import Project, Recipe
 from git_diffbisect.workspace.ignored import ignored_paths
-from git_diffbisect.workspace.submodules import checked_out
+from git_diffbisect.workspace.submodules import checked_out, listed
 from git_diffbisect.workspace.venvs import active_venvs
 
 _BUILD_OUTPUT = re.compile(r"(^|/)(dist|build|lib|out|target|bin)$|\.(so|o|a|node|class|jar)$")
+_BUILDS_ITSELF = re.compile(r"\b(make|cargo|go|mvnw?|gradlew?)( |$)")
 _LOCKFILE = re.compile(r"lock(\.json|\.yaml)?$|requirements.*\.txt$|go\.sum$")
 
 
@@ -26,8 +27,8 @@ def likely_reasons(
     return [
         *_reaches_the_checkout(repository, recipe, output),
         *_installed_copies(repository, ignored),
-        *_not_rebuilt(recipe, ignored, changed),
         *_left_behind(repository, recipe, output),
+        *_not_rebuilt(recipe, ignored, changed),
     ]
 
 
@@ -61,7 +62,7 @@ def _installed_copies(repository: Repository, ignored: list[str]) -> Iterator[st
 
 
 def _not_rebuilt(recipe: Recipe, ignored: list[str], changed: Collection[str]) -> Iterator[str]:
-    if recipe.build:
+    if recipe.build or _BUILDS_ITSELF.search(" ".join(recipe.command)):
         return
     for path in list(filter(_BUILD_OUTPUT.search, ignored))[:1]:
         yield f"It runs what was built earlier, such as {path}: add --build 'YOUR BUILD COMMAND'."
@@ -78,6 +79,9 @@ def _left_behind(repository: Repository, recipe: Recipe, output: str) -> Iterato
     for path, submodule in checked_out(repository):
         if submodule.run("status", "--porcelain"):
             yield f"Probes lack the uncommitted changes in the submodule {path}: commit them there."
+    for path in listed(repository):
+        if path in output and not (repository.root / path / ".git").exists():
+            yield f"The submodule {path} is empty: run `git submodule update --init`."
     for name in dict.fromkeys(re.findall(r"(?<![\w/.])\.\./[\w.-]+", output)):
         sibling = Path(os.path.normpath(repository.root / repository.prefix / name))
         if sibling.exists() and not sibling.is_relative_to(repository.root):

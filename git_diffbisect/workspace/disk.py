@@ -8,6 +8,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+_LEAST_ROOM = 2**18
+
 
 def remove(path: Path) -> None:
     """Delete whatever is there, read-only folders included. No symlink is followed."""
@@ -21,6 +23,16 @@ def remove(path: Path) -> None:
         for child in path.iterdir():
             remove(child)
         path.rmdir()
+
+
+def is_full(folder: Path) -> bool:
+    """Too full for a failure on this disk to be trusted."""
+    try:
+        disk = os.statvfs(folder)
+    except OSError:
+        return False
+    lacks_room = disk.f_blocks and disk.f_bavail * disk.f_frsize < _LEAST_ROOM
+    return bool(lacks_room or (disk.f_files and not disk.f_favail))
 
 
 def parents(path: str) -> Iterator[str]:

@@ -20,6 +20,7 @@ from git_diffbisect.probe.backend import Notify
 from git_diffbisect.text import counted
 from git_diffbisect.workspace.disk import remove
 from git_diffbisect.workspace.process import end_marked
+from git_diffbisect.workspace.scratch import clear_scratch_folders
 
 VERSION = 1
 CONTAINER_LABEL = "git-diffbisect"
@@ -60,6 +61,7 @@ class Lease:
 def clear_leftovers(repository: Repository, notify: Notify) -> int:
     """Clear what killed runs left, and nothing of a run that is alive. Returns their number."""
     cleared = 0
+    clear_scratch_folders()
     with exclusively(repository):
         leases = list(_leases(repository).iterdir())
     for path in leases:
@@ -78,11 +80,14 @@ def remove_worktrees(repository: Repository, folder: Path) -> None:
     `git worktree prune` would also drop the user's own worktrees on a disk that is not mounted.
     """
     records = repository.common_dir / "worktrees"
+    trash = repository.common_dir / "diffbisect-trash"
     with exclusively(repository):
+        remove(trash)
         for pointer in records.glob("*/gitdir"):
             place = (pointer.parent / pointer.read_text(errors="surrogateescape")).resolve()
             if place.is_relative_to(folder):
-                remove(pointer.parent)
+                # In one step: a record that a kill left half deleted could not be told for ours.
+                remove(pointer.parent.rename(trash))
         with suppress(OSError):
             records.rmdir()
     remove(folder)

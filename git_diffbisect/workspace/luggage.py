@@ -8,6 +8,7 @@ import os
 import shutil
 import stat
 import sys
+import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
@@ -24,9 +25,12 @@ class Luggage:
         self._source, self._store = source, store
         self._linked = belongings.linked
         self._entries: dict[str, os.stat_result] = {}
+        past = time.time() - 1
         for path, status in belongings.copied.items():
             with suppress(FileNotFoundError, PermissionError):
                 _copy(f"{source}/{path}", f"{store}/{path}", status)
+                if status.st_mtime > past + 1:  # make would take it for newer than any source
+                    os.utime(f"{store}/{path}", (past, past), follow_symlinks=False)
                 self._entries[path] = os.lstat(f"{store}/{path}")
         own = [*self._entries, *self._linked, *self.venvs]
         self.paths = frozenset(own) | {folder for path in own for folder in parents(path)}
@@ -34,6 +38,8 @@ class Luggage:
     def around(self, replaced: Collection[str]) -> set[str]:
         """What went with these paths, for a file can be ignored in full and tracked in base."""
         lost = self.paths.intersection(replaced)
+        # To write below a link, git has put a folder in its place.
+        lost |= {f for path in replaced for f in parents(path) if f in self._linked}
         if not lost:
             return set()
         below = {path for path in self.paths if not lost.isdisjoint(parents(path))}
@@ -46,6 +52,8 @@ class Luggage:
             place, status = f"{root}/{path}", self._entries.get(path)
             if not blocked.isdisjoint(parents(path)):
                 continue
+            if path in self._linked and not is_taken(path):
+                remove(root / path)
             if is_taken(path) or os.path.lexists(place):
                 blocked.update([path] * (os.path.islink(place) or not os.path.isdir(place)))
             elif path in self._linked:
@@ -66,7 +74,8 @@ class Luggage:
             status = place.lstat()
             if stat.S_ISDIR(packed.st_mode) and stat.S_ISDIR(status.st_mode):
                 for added in {f"{path}/{name}" for name in os.listdir(place)} - self.paths:
-                    remove(root / added)
+                    if not is_taken(added):
+                        remove(root / added)
             elif _essence(status) != _essence(packed):
                 remove(place)
 

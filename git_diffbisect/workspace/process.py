@@ -104,11 +104,19 @@ def run_process(launch: Launch, cancel: threading.Event) -> Finished:
 
 def end_marked(mark: str) -> None:
     """Kill every process that is marked with this folder, or with one below it."""
-    for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            if f"{process.environ().get(MARK)}/".startswith(f"{mark}/"):
-                process.kill()
+    deadline = time.monotonic() + _GRACE_SECONDS
+    # Again and again, for one may have forked meanwhile, and dying takes a moment.
+    while sum(_kill_if_marked(pid, mark) for pid in psutil.pids()) and time.monotonic() < deadline:
+        time.sleep(0.001)
+
+
+def _kill_if_marked(pid: int, mark: str) -> bool:
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(pid)
+        if f"{process.environ().get(MARK)}/".startswith(f"{mark}/"):
+            process.kill()
+            return True
+    return False
 
 
 def _start(launch: Launch, command: Sequence[str]) -> "subprocess.Popen[bytes]":

@@ -3,7 +3,7 @@
 import os
 import stat
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, KeysView
 from pathlib import Path
 
 from git_diffbisect.workspace.disk import parents, remove
@@ -21,7 +21,16 @@ class Stamps:
         self._holdings: Counter[str] = Counter()  # how many files lie below each folder
 
     def __contains__(self, path: str) -> bool:
-        return path in self._files or path in self._folders
+        return path in self._files or path in self._holdings
+
+    @property
+    def files(self) -> KeysView[str]:
+        return self._files.keys()
+
+    def touch(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            os.utime(f"{self._root}/{path}", follow_symlinks=False)
+            self._files[path] = os.lstat(f"{self._root}/{path}").st_ctime_ns
 
     def add(self, paths: Collection[str]) -> None:
         for path in paths:
@@ -80,7 +89,7 @@ class Stamps:
         path = self._root / folder
         if path.is_symlink() or not path.is_dir():
             remove(path)
-            path.mkdir()
+            path.mkdir(parents=True)
         if (mode := path.stat().st_mode) & stat.S_IRWXU != stat.S_IRWXU:
             path.chmod(mode | stat.S_IRWXU)
         return path

@@ -10,20 +10,24 @@ from git_diffbisect.files import Mode
 from git_diffbisect.git import GitError, Repository, git, split_nul
 
 
-def checked_out(source: Repository) -> Iterator[tuple[str, Repository]]:
-    """The submodules that the user has on disk."""
+def listed(source: Repository) -> Iterator[str]:
     for record in split_nul(source.run("ls-files", "--stage", "-z")):
         if record.startswith(f"{Mode.SUBMODULE:o}"):
-            path = record.partition("\t")[2]
-            if (source.root / path / ".git").exists() and (found := _users_copy(source, path)):
-                yield path, found
+            yield record.partition("\t")[2]
+
+
+def checked_out(source: Repository) -> Iterator[tuple[str, Repository]]:
+    """The submodules that the user has on disk."""
+    for path in listed(source):
+        if found := _open(source.root / path, source.root / path / ".git"):
+            yield path, found
 
 
 def borrow_submodule(
     source: Repository, path: str, commit: str, root: Path, git_dir: Path
 ) -> tuple[Repository, Repository] | None:
     """An empty working tree at `commit` and the user's copy. None if they never fetched one."""
-    theirs = _users_copy(source, path)
+    theirs = _users_copy(source, path, commit)
     if theirs is None:
         return None
     place = root / path
@@ -44,18 +48,31 @@ def borrow_submodule(
     return ours, theirs
 
 
-def _users_copy(source: Repository, path: str) -> Repository | None:
+def _users_copy(source: Repository, path: str, commit: str) -> Repository | None:
     """The one on disk, or the one that git keeps of a submodule that has left the tree."""
     place = source.root / path
-    for location in (place / ".git", source.git_dir / "modules" / path):
-        if location.exists():
-            question = ("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
-            try:
-                answer = git(
-                    f"--git-dir={location}", "--work-tree=.", *question, cwd=location.parent
-                )
-            except GitError:
-                continue
-            git_dir, common_dir = map(Path, os.fsdecode(answer).splitlines())
-            return Repository(place, git_dir, common_dir, git_dir / "index")
+    if on_disk := _open(place, place / ".git"):
+        return on_disk
+    # It is kept under the submodule's name, which need not be its path.
+    for folder, inner, files in os.walk(source.git_dir / "modules"):
+        if "HEAD" in files:
+            inner.clear()
+            if _ask(Path(folder), "rev-parse", "--verify", f"{commit}^{{commit}}"):
+                return _open(place, Path(folder))
     return None
+
+
+def _open(place: Path, location: Path) -> Repository | None:
+    question = ("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
+    if location.exists() and (answer := _ask(location, *question)):
+        git_dir, common_dir = map(Path, answer.splitlines())
+        return Repository(place, git_dir, common_dir, git_dir / "index")
+    return None
+
+
+def _ask(location: Path, *question: str) -> str:
+    try:
+        answer = git(f"--git-dir={location}", "--work-tree=.", *question, cwd=location.parent)
+    except GitError:
+        return ""
+    return os.fsdecode(answer)

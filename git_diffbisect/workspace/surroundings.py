@@ -1,6 +1,7 @@
 """What a command finds around it on this machine, bent so that all of it leads to the worktree."""
 
 import os
+import re
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,8 @@ from git_diffbisect.probe.backend import Recipe
 from git_diffbisect.workspace import startup, venvs
 from git_diffbisect.workspace.disk import remove
 from git_diffbisect.workspace.process import Finished, Launch, run_process
+
+_PIP = re.compile(r"\bpip[\d.]* +install\b")
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,13 @@ class HostSurroundings:
         self.trace_folder = site.home / "trace"
         self._site = site
         self._inherited = unlocated_environment()
-        self._installs = bool(recipe.setup or recipe.build)
+        lines = [*recipe.command, recipe.setup or "", recipe.build or ""]
+        self._installs = bool(recipe.setup or recipe.build or _PIP.search(" ".join(lines)))
         self._stand_ins = {site.checkout / path: site.root / path for path in site.venvs}
-        for number, venv in enumerate(active := venvs.active_venvs(self._inherited)):
-            inside = self._stand_ins.get(venv.parent.resolve() / venv.name)
-            self._stand_ins[venv] = inside or site.home / "envs" / str(number)
+        active = venvs.active_venvs(self._inherited)
+        for number, venv in enumerate([*active, *venvs.named_venvs(lines)]):
+            same = (ours for theirs, ours in self._stand_ins.items() if theirs.samefile(venv))
+            self._stand_ins[venv] = next(same, site.home / "envs" / str(number))
         self._active = [self._stand_ins[venv] for venv in active]
         self._startup = startup.install(
             site.home / "startup", site.checkout, site.root, list(self._stand_ins)
@@ -77,9 +82,11 @@ class HostSurroundings:
             for name, value in self._inherited.items()
             if name != "PYTHONPYCACHEPREFIX"  # stale bytecode would be out of our reach there
         }
-        if self._installs and not self._active and venvs.make_over_system(home / "envs", env):
-            env["PATH"] = _path_list(str(home / "envs/bin"), env.get("PATH"))
-            env["VIRTUAL_ENV"] = str(home / "envs")
+        own = home / "envs/own"
+        if self._installs and not self._active and venvs.make_over_system(own, env):
+            env["PATH"] = _path_list(str(own / "bin"), env.get("PATH"))
+            if not self._site.venvs:  # or uv and Poetry would pass over the project's own
+                env["VIRTUAL_ENV"] = str(own)
         elif self._installs and self._active:
             env.setdefault("VIRTUAL_ENV", str(self._active[0]))
         if self._site.venvs or os.path.isabs(env.get("UV_PROJECT_ENVIRONMENT", "")):
@@ -91,7 +98,8 @@ class HostSurroundings:
     def _moved_argument(self, argument: str) -> str:
         option, equals, value = argument.partition("=")
         is_option = option.startswith("-") and equals
-        return f"{option}={self._moved(value)}" if is_option else self._moved(argument)
+        moved = f"{option}={self._moved(value)}" if is_option else self._moved(argument)
+        return venvs.repointed(moved, self._stand_ins)
 
     def _moved(self, text: str) -> str:
         """An absolute path into the checkout or an environment, if the worktree has its like."""

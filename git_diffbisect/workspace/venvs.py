@@ -8,17 +8,33 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 _MAX_SCRIPT_BYTES = 2**20
 _PYTHON_SHEBANG = re.compile(rb"#!\S*/python[\d.]*(?=\s)")
+# An absolute path in a script or a shell line, as far as a `bin` folder.
+_PATH = re.compile(
+    r"""(?<![\w./}~-]) (~|\$HOME|\$\{HOME\})? (/(?!bin/)[^\s\0/'"`:;&|()<>]+)+""", re.VERBOSE
+)
 
 
 def active_venvs(env: Mapping[str, str]) -> list[Path]:
     folders = [os.path.dirname(entry.rstrip("/")) for entry in env.get("PATH", "").split(":")]
     folders += [env.get(name, "") for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")]
     return [Path(f) for f in dict.fromkeys(folders) if os.path.isabs(f) and _is_venv(Path(f))]
+
+
+def named_venvs(texts: Iterable[str]) -> list[Path]:
+    """Those that a command spells out, as in `~/envs/shop/bin/pip install -e .`."""
+    folders = (_folder(match) for text in texts for match in _PATH.finditer(text))
+    return [folder for folder in dict.fromkeys(folders) if _is_venv(folder)]
+
+
+def repointed(text: str, stand_ins: Mapping[Path, Path]) -> str:
+    """With each of these environments replaced, however its path is spelled."""
+    places = {os.path.realpath(venv): str(place) for venv, place in stand_ins.items()}
+    return _PATH.sub(lambda match: places.get(os.path.realpath(_folder(match)), match[0]), text)
 
 
 def make_stand_in(venv: Path, place: Path, startup: str) -> None:
@@ -59,6 +75,10 @@ def make_over_system(place: Path, env: Mapping[str, str]) -> bool:
     return True
 
 
+def _folder(match: re.Match[str]) -> Path:
+    return Path(os.path.expanduser("~" * bool(match[1]) + match[0].removeprefix(match[1] or "")))
+
+
 def _is_venv(folder: Path) -> bool:
     return os.path.isfile(folder / "pyvenv.cfg")
 
@@ -68,7 +88,8 @@ def _adopt(source: Path, target: Path, venv: Path, place: Path) -> None:
     is_text = source.parent in (venv, venv / "bin")
     if is_text and (text := _script(source)):
         names = dict.fromkeys(re.escape(bytes(name)) for name in (venv, venv.resolve()))
-        _write_script(target, re.sub(b"|".join(names), lambda _: bytes(place), text))
+        text = re.sub(b"|".join(names), lambda _: bytes(place), text)
+        _write_script(target, os.fsencode(repointed(os.fsdecode(text), {venv: place})))
     else:
         target.symlink_to(source)
 

@@ -15,6 +15,7 @@ from git_diffbisect.workspace.checkout import Checkout
 from git_diffbisect.workspace.lease import exclusively
 from git_diffbisect.workspace.luggage import Luggage
 from git_diffbisect.workspace.process import Ends, Finished, Launch
+from git_diffbisect.workspace.staleness import Staleness
 from git_diffbisect.workspace.surroundings import Site, Surroundings
 
 READ_HEAD_BYTES = 64 * 2**10
@@ -49,6 +50,7 @@ class Worktree:
         self._checkout = Checkout(tree, source, home / "git")
         self._checkout.welcome(luggage.paths)
         luggage.unpack(self.root, self._checkout.holds, luggage.paths)
+        self._staleness = Staleness(self._checkout, self.root, luggage.paths)
         self._surroundings = surround(Site(source.root, self.root, home, luggage.venvs), recipe)
 
     def run(self, job: Job, cancel: threading.Event) -> Run:
@@ -77,6 +79,7 @@ class Worktree:
         luggage.unpack(
             self.root, checkout.holds, luggage.paths if clean else luggage.around(replaced)
         )
+        self._staleness.dispel(replaced, clean=clean)
 
     def _set_up(self, cancel: threading.Event) -> bool:
         if self._recipe.setup and not self._is_set_up:

@@ -63,6 +63,8 @@ class _Tracer:
     def _in_project(self, name: str) -> str:
         try:
             path = os.path.abspath(name)
+            if path.startswith(self._root) and path.endswith(".py"):
+                path = os.path.realpath(path)  # a strict editable install is a tree of links
         except OSError:  # the test has deleted its own folder
             return ""
         return path[len(self._root) :] if path.startswith(self._root) else ""
