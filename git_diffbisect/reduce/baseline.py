@@ -44,15 +44,18 @@ def learn_failure(driver: Driver, tree: Tree, options: Probing, chances: int) ->
     timeouts = Timeouts(options.timeout)
     for probe, _ in reruns.runs:
         timeouts.learn(probe, driver.run_of(probe))
-    failure = failures[0].failure
     return Baseline(
         Sameness(options.oracle, tree.files, failures),
-        summary=failure.summary
-        if failure
-        else failures[0].reason or f"exit code {failures[0].exit_code}",
+        summary=summary_of(failures[0]),
         is_flaky=len(failures) < len(reruns.runs),
         timeout=timeouts.limit(reruns.runs[0][0]),
     )
+
+
+def summary_of(outcome: Outcome) -> str:
+    if outcome.failure:
+        return outcome.failure.summary
+    return outcome.reason or f"exit code {outcome.exit_code}"
 
 
 def _objection(

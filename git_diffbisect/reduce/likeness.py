@@ -20,6 +20,10 @@ class Sameness:
         self._failures = [outcome.failure for outcome in references if outcome.failure]
         self._compare = Comparison(paths, self._failures)
 
+    @property
+    def is_noisy(self) -> bool:
+        return len({failure.excerpt for failure in self._failures}) > 1
+
     def __call__(self, seen: Outcome) -> bool:
         if self._references[0].timed_out:
             return seen.timed_out

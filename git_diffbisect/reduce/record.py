@@ -6,11 +6,14 @@ import os
 import re
 import stat
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
+from typing import Any, TypeVar
 
 from git_diffbisect import __version__
 from git_diffbisect.files import File, Mode
+
+T = TypeVar("T", "Size", "PassCount", "OracleRecord", "Holdout", "Record")
 
 SCHEMA_VERSION = 1
 KIND = "reduction"
@@ -71,6 +74,7 @@ class Record:
     cache_hits: int
     backend: Mapping[str, str]
     fingerprint: str
+    source_fingerprint: str
     setup: str | None = None
     build: str | None = None
     timeout: float | None = None  # seconds
@@ -98,6 +102,25 @@ def write(record: Record, path: Path) -> None:
     draft.replace(path)
 
 
+def from_json(document: Mapping[str, Any]) -> Record:
+    """The document must fit the schema."""
+    return _built(
+        Record,
+        document,
+        oracle=_built(OracleRecord, document["oracle"]),
+        before=_built(Size, document["before"]),
+        after=_built(Size, document["after"]),
+        passes=tuple(_built(PassCount, entry) for entry in document["passes"]),
+        holdout=document["holdout"] and _built(Holdout, document["holdout"]),
+    )
+
+
+def _built(kind: type[T], stored: Mapping[str, Any], **nested: Any) -> T:
+    values = {field.name: stored[_camel(field.name)] for field in fields(kind)}
+    lists = {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
+    return kind(**values | lists | nested)
+
+
 def _camel(name: str) -> str:
     return re.sub(r"_(.)", lambda found: found[1].upper(), name)
 
@@ -109,6 +132,13 @@ def without_values(output: str, environment: Mapping[str, str]) -> str:
         return output
     longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     return re.sub(longest_first, lambda found: f"${names[found[0]]}", output)
+
+
+def with_values(output: str, environment: Mapping[str, str]) -> str:
+    """The reverse of `without_values`."""
+    for name in sorted(environment, key=len, reverse=True):
+        output = output.replace(f"${name}", environment[name])
+    return output
 
 
 def fingerprint(folder: Path) -> str:

@@ -12,10 +12,10 @@ from git_diffbisect.probe.driver import Candidates, Observer
 from git_diffbisect.probe.options import Probing
 from git_diffbisect.probe.session import probing
 from git_diffbisect.reduce import passes, record
-from git_diffbisect.reduce.baseline import Baseline, learn_failure
+from git_diffbisect.reduce.baseline import Baseline, learn_failure, summary_of
 from git_diffbisect.reduce.binomial import certify
 from git_diffbisect.reduce.payload import export
-from git_diffbisect.reduce.reproduce import Reproduction, reproduce
+from git_diffbisect.reduce.reproduce import FLAKY_CHANCES, Reproduction, reproduce
 from git_diffbisect.reduce.semantic import Adviser
 from git_diffbisect.reduce.source import Frozen
 from git_diffbisect.reduce.tree import Tree
@@ -23,7 +23,6 @@ from git_diffbisect.reduce.workbench import Shelf, StoppedError, Workbench
 from git_diffbisect.search.model import Stop
 from git_diffbisect.syntax.languages import language_of
 
-_FLAKY_CHANCES = 20
 _FLAKY_ATTEMPTS = 3
 
 
@@ -60,9 +59,10 @@ def reduce_project(frozen: Frozen, shelf: Shelf, order: Order, observer: Observe
             repository, tree.files, options, observer, is_same, wanted=wanted, limit=limit
         )
 
-    chances = _FLAKY_CHANCES if order.holdout_runs else 1
+    chances = FLAKY_CHANCES if order.holdout_runs else 1
+    wanted = 2 if shrunk.baseline.is_same.is_noisy else 1  # so that a replay can tell the noise
     tree, proof, runs = _proven(
-        shrunk.bench.history, lambda t: run_afresh(t, "fresh copy", 1, chances)
+        shrunk.bench.history, lambda t: run_afresh(t, "fresh copy", wanted, wanted * chances)
     )
     stop = shrunk.stop if tree is shrunk.bench.tree else shrunk.stop or Stop.DISAGREEMENT
     result = _record(
@@ -87,7 +87,7 @@ def _shrink(frozen: Frozen, shelf: Shelf, order: Order, observer: Observer) -> _
     subject = {"source files": frozen.tree}
     with probing(frozen.project, candidates, order.probing, subject, journals, observer) as session:
         driver = session.driver
-        chances = _FLAKY_CHANCES if order.holdout_runs else 2
+        chances = FLAKY_CHANCES if order.holdout_runs else 2
         baseline = learn_failure(driver, shelf.original, order.probing, chances)
         attempts = _FLAKY_ATTEMPTS if baseline.is_flaky else 1
         bench = Workbench(driver, shelf, baseline.is_same, attempts, order.trace)
@@ -143,7 +143,7 @@ def _record(
             crash=oracle.crash,
             exit_code_only=oracle.exit_code_only,
             hang=outcome.timed_out,
-            summary=hidden(shrunk.baseline.summary),
+            summary=hidden(summary_of(outcome)),
             seen_exit_code=outcome.exit_code,
             outputs=tuple(hidden(run.output) for run, _ in proof.failures),
         ),
@@ -156,6 +156,7 @@ def _record(
         cache_hits=bench.cache_hits,
         backend=shrunk.backend,
         fingerprint=record.fingerprint_of(tree.files),
+        source_fingerprint=record.fingerprint_of(frozen.files),
         setup=recipe.setup,
         build=recipe.build,
         timeout=order.probing.timeout,

@@ -17,6 +17,8 @@ from git_diffbisect.reduce.rounds import IsSame, Reruns
 from git_diffbisect.search.model import Outcome, Probe
 from git_diffbisect.subset import EMPTY
 
+FLAKY_CHANCES = 20  # runs in which a flaky failure must show
+
 
 @dataclass(frozen=True)
 class Reproduction:

@@ -14,7 +14,7 @@ from git_diffbisect.errors import Refusal
 from git_diffbisect.files import File
 from git_diffbisect.git import GitError, Repository, git, ignore_pattern, split_nul
 from git_diffbisect.probe.backend import Notify, Project
-from git_diffbisect.reduce.record import file_at
+from git_diffbisect.reduce.record import file_at, fingerprint_of
 from git_diffbisect.text import byte_size
 from git_diffbisect.workspace.disk import remove
 from git_diffbisect.workspace.lease import clear_leftovers
@@ -65,19 +65,38 @@ def private_repository(folder: Path, notify: Notify) -> Iterator[Repository]:
 
 
 def freeze_folder(repository: Repository, ignore: Sequence[str]) -> Frozen:
-    paths = _listed(repository)
-    paths = _not_matching(repository, paths, (*NEVER_EXPORTED, *ignore))
-    _refuse_beyond_limits(repository.root, paths)
-    listing = os.fsencode("".join(f"{path}\0" for path in paths))
+    paths = _not_matching(repository, _listed(repository), (*NEVER_EXPORTED, *ignore))
+    return _freeze(repository, _read(repository.root, paths))
+
+
+def freeze_payload(repository: Repository, fingerprint: str, borrowed: Sequence[str]) -> Frozen:
+    """Ignored files that were put back since the export, such as node_modules, serve again."""
+    everything = split_nul(repository.run("ls-files", "-z", "--others"))
+    patterns = [os.fsdecode(ignore_pattern(path)).removesuffix("\n") for path in borrowed]
+    for paths in (_not_matching(repository, everything, (*NEVER_EXPORTED, *patterns)), everything):
+        files = _read(repository.root, paths)
+        if fingerprint_of(files) == fingerprint:
+            return _freeze(repository, files)
+    raise Refusal(
+        "payload-mismatch",
+        f"{repository.root} does not match the report's fingerprint, so it was changed or is "
+        "another report's payload; get a new copy.",
+    )
+
+
+def _read(root: Path, paths: list[str]) -> dict[str, File]:
+    _refuse_beyond_limits(root, paths)
+    return {path: file for path in paths if (file := file_at(root / path))}
+
+
+def _freeze(repository: Repository, files: dict[str, File]) -> Frozen:
+    listing = os.fsencode("".join(f"{path}\0" for path in files))
     repository.run("update-index", "--add", "-z", "--stdin", stdin=listing)
     others = repository.run("ls-files", "-z", "--others", "--directory")
     ignored = [path.rstrip("/") for path in split_nul(others)]
     (repository.git_dir / "info/exclude").write_bytes(b"".join(map(ignore_pattern, ignored)))
-    files = {
-        path: file
-        for path in split_nul(repository.run("ls-files", "-z"))
-        if (file := file_at(repository.root / path))
-    }
+    indexed = set(split_nul(repository.run("ls-files", "-z")))  # git refuses some names
+    files = {path: file for path, file in files.items() if path in indexed}
     tree = repository.text("write-tree")
     return Frozen(
         Project(repository, repository.commit(tree, message="Source")), tree, files, ignored
