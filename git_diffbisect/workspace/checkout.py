@@ -72,7 +72,7 @@ class Checkout:
 
     def lay(self, overlay: Overlay, *, clean: bool = False) -> set[str]:
         """Undo the last probe and write this candidate. Returns the paths that were replaced."""
-        damaged, new = self._stamps.survey()
+        damaged, new = self._stamps.survey(thorough=clean)
         damaged -= {path for path, inner in self._submodules.items() if inner.is_in_place}
         self._restore_git()
         changed = {
@@ -192,8 +192,7 @@ class Checkout:
         self._stamps.add(entries)
 
     def _settle(self) -> None:
-        """From here on, any change is a probe's."""
-        self._stamps.stamp_folders()
+        self._stamps.settle()
         let_clock_tick(self._scratch / "clock")
 
     def _add_submodule(self, path: str, commit: str) -> None:

@@ -71,6 +71,7 @@ class Ends:
 
 
 def run_process(launch: Launch, cancel: threading.Event) -> Finished:
+    older = frozenset(psutil.pids())
     started = time.monotonic()
     try:
         process = _start(launch, launch.command)
@@ -91,7 +92,7 @@ def run_process(launch: Launch, cancel: threading.Event) -> Finished:
             seconds = time.monotonic() - started
         finally:
             _end_group(process, output)
-            end_marked(launch.mark)
+            end_marked(launch.mark, older)
         # Bounded, for a process that hid from both may go on writing.
         for _ in range(64):
             if not _read(process, output, 0):
@@ -102,11 +103,13 @@ def run_process(launch: Launch, cancel: threading.Event) -> Finished:
     return Finished(ending, abs(process.returncode), seconds, bytes(output))
 
 
-def end_marked(mark: str) -> None:
+def end_marked(mark: str, spared: frozenset[int] = frozenset()) -> None:
     """Kill every process that is marked with this folder, or with one below it."""
     deadline = time.monotonic() + _GRACE_SECONDS
     # Again and again, for one may have forked meanwhile, and dying takes a moment.
-    while sum(_kill_if_marked(pid, mark) for pid in psutil.pids()) and time.monotonic() < deadline:
+    while time.monotonic() < deadline:
+        if not sum(_kill_if_marked(pid, mark) for pid in set(psutil.pids()) - spared):
+            return
         time.sleep(0.001)
 
 

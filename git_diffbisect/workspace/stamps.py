@@ -1,4 +1,4 @@
-"""Find what a probe did to a folder tree, with one lstat for each file and no reading."""
+"""Find what a probe did to a folder tree, with no reading and at most one lstat for each file."""
 
 import os
 import stat
@@ -7,8 +7,10 @@ from collections.abc import Collection, Iterable, KeysView
 from pathlib import Path
 
 from git_diffbisect.workspace.disk import parents, remove
+from git_diffbisect.workspace.watcher import Watcher
 
 _ROOT = "."
+_WORTH_WATCHING = 1000  # files
 
 
 class Stamps:
@@ -19,6 +21,8 @@ class Stamps:
         self._files: dict[str, int] = {}
         self._folders: dict[str, tuple[int, int]] = {}
         self._holdings: Counter[str] = Counter()  # how many files lie below each folder
+        self._watcher: Watcher | None = None
+        self._can_watch = True
 
     def __contains__(self, path: str) -> bool:
         return path in self._files or path in self._holdings
@@ -48,29 +52,49 @@ class Stamps:
             del self._holdings[folder]
         return emptied
 
-    def stamp_folders(self) -> None:
-        self._folders = {name: self._folder_stamp(name) for name in (_ROOT, *self._holdings)}
+    def settle(self) -> None:
+        """From here on, any change is a probe's."""
+        if self._can_watch and (self._watcher or len(self._files) >= _WORTH_WATCHING):
+            try:
+                self._watcher = self._watcher or Watcher(self._root)
+                self._watcher.restart(self._holdings)
+            except OSError:
+                self._watcher, self._can_watch = None, False
+        folders = () if self._watcher else (_ROOT, *self._holdings)
+        self._folders = {name: self._folder_stamp(name) for name in folders}
 
-    def survey(self) -> tuple[set[str], set[str]]:
+    def survey(self, *, thorough: bool = False) -> tuple[set[str], set[str]]:
         """The files that were changed or deleted, and the entries that may be new.
 
-        Folders are made sound first, so that no later step is led out of the tree by a symlink.
+        A watcher misses a write through a hard link from elsewhere; a thorough survey does not.
         """
+        touched = self._watcher.touched() if self._watcher and not thorough else None
+        # The loss of a folder that some process still stands in shows only in its parent.
+        if touched is None or touched & self._holdings.keys() or not self._root.is_dir():
+            entries = self._entries_of_changed_folders()
+            changed = self._changed_files(self._files)
+        else:
+            entries = {path for path in touched if os.path.lexists(f"{self._root}/{path}")}
+            changed = self._changed_files(touched & self._files.keys())
+        return changed, {path for path in entries if path not in self}
+
+    def _entries_of_changed_folders(self) -> set[str]:
+        """They are made sound, so that no later step is led out of the tree by a symlink."""
         entries: set[str] = set()
-        for folder in sorted(self._folders, key=lambda name: (name != _ROOT, name)):
-            if self._folder_stamp(folder) != self._folders[folder]:
+        for folder in (_ROOT, *sorted(self._holdings)):
+            if self._folder_stamp(folder) != self._folders.get(folder):
                 prefix = "" if folder == _ROOT else f"{folder}/"
                 entries.update(prefix + name for name in os.listdir(self._sound(folder)))
-        return self._changed_files(), {path for path in entries if path not in self}
+        return entries
 
-    def _changed_files(self) -> set[str]:
+    def _changed_files(self, suspects: Iterable[str]) -> set[str]:
         changed = set()
         root = os.open(self._root, os.O_RDONLY)
-        lstat = os.lstat  # this loop is nearly all the time between two probes
+        lstat = os.lstat  # with no watcher, this loop is most of the time between two probes
         try:
-            for path, ctime in self._files.items():
+            for path in suspects:
                 try:
-                    if lstat(path, dir_fd=root).st_ctime_ns != ctime:
+                    if lstat(path, dir_fd=root).st_ctime_ns != self._files[path]:
                         changed.add(path)
                 except OSError:
                     changed.add(path)

@@ -1,6 +1,7 @@
 """A worktree is reused, and nothing of one probe misleads the next."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,7 @@ def project(repo):
         "chmod +x src/a; mkdir -p junk/x; touch junk/x/y src/deep/junk; chmod 0 junk/x src/deep",
         "rm src/a; mkdir src/a; rm -r src/deep; mkfifo src/deep",
         "rm -r src; ln -s OUTSIDE src",
+        "mv src moved; cp -r moved src; echo x >src/deep/b",
         "echo x >src/a; touch junk; git add -A; git commit -qm probe",
         "rm .git; git init -q; git init -q src/nested",
         "echo '*' >.gitignore; touch junk",
@@ -36,7 +38,12 @@ def project(repo):
         'rm -rf "$(git rev-parse --absolute-git-dir)"',
     ],
 )
-def test_damage_is_undone(project, tmp_path, damage):
+@pytest.mark.parametrize("size", ["small", "large enough to be watched"])
+def test_damage_is_undone(project, tmp_path, damage, size):
+    if size != "small":
+        project.write({f".bulk/{number}": "" for number in range(1000)})
+        project.git("add", ".bulk")
+        project.git("commit", "-qm", "Add bulk")
     outside = tmp_path / "outside"
     outside.mkdir()
     (outside / "a").write_text("not ours\n")
@@ -47,6 +54,17 @@ def test_damage_is_undone(project, tmp_path, damage):
     assert project.state() == before
     assert [path.read_text() for path in outside.iterdir()] == ["not ours\n"]
     assert temporary_files() == []
+
+
+def test_a_large_tree_is_mended_in_folders_that_come_and_go(project):
+    project.write({f"bulk/{number}": "" for number in range(1000)})
+    edit_notes(project, {7: "BUG"})
+    project.write({"added/deep/file": "new\n"})
+    mapped = "import mmap; f = open('src/a', 'r+b'); mmap.mmap(f.fileno(), 1)[0] = 7"
+    sound = "grep -q a src/a && ! grep -rqs probe added"
+    damage = "test ! -d added || echo probe | tee added/deep/file >added/deep/junk"
+    test = f'{sound} {OR_ABORT}; {damage}; {sys.executable} -Sc "{mapped}"; {CHECK}'
+    assert culprit_paths(project.search(*shell(test))) == ["notes.txt"]
 
 
 def test_what_a_probe_writes_where_the_candidate_lacks_a_file_is_undone(project):
