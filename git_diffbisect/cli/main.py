@@ -2,7 +2,9 @@
 
 import importlib
 import json
+import os
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 import click
@@ -25,6 +27,17 @@ _MODULES = {
     "manual": "documents",
 }
 _OWN_OPTIONS = ("-h", "--help", "--version")
+_USAGES = ("[run] [OPTIONS] [-- CMD...]", "SUBCOMMAND [-h] [OPTIONS] [ARGS]...")
+_EXAMPLES = (
+    ("git diffbisect -- npm test", "Search uncommitted changes."),
+    ("git diffbisect --target main..topic -- make", "Search a branch's changes."),
+    ("git diffbisect start", "Judge each candidate yourself."),
+)
+_EPILOG = (
+    "CMD exits 0 if the bug is absent, 125 if it cannot tell, and 1 to 127 if the bug shows. "
+    "The search exits 0 with confirmed culprits, 1 on a runtime failure, 2 on bad usage or an "
+    "unmet precondition, and 3 with a partial result. `git diffbisect manual` has the rest."
+)
 
 
 class _Subcommands(click.Group):
@@ -38,18 +51,58 @@ class _Subcommands(click.Group):
         command: click.Command = getattr(module, cmd_name)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _MODULES:
+            raise _no_such_subcommand(args)
+        return super().resolve_command(ctx, args)
 
-@click.group(cls=_Subcommands, context_settings={"help_option_names": ["-h", "--help"]})
+    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for prefix, usage in zip(("Usage: ", "   or: "), _USAGES, strict=True):
+            formatter.write_usage(ctx.command_path, usage, prefix)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """git makes `--help` a man look-up, which may fail, so this page must do by itself."""
+        commands = {name: c for name in _MODULES if (c := self.get_command(ctx, name))}
+        params = [*commands["run"].params, *self.get_params(ctx)]
+        rows = [p.get_help_record(ctx) for p in params if isinstance(p, click.Option)]
+        with formatter.section("Examples"):
+            formatter.write_dl(_EXAMPLES, col_max=50)
+        with formatter.section("Subcommands"):
+            formatter.write_dl([(n, c.get_short_help_str(200)) for n, c in commands.items()])
+        with formatter.section("Options of run"):
+            formatter.write_dl([row for row in rows if row], col_max=22)
+
+
+def _no_such_subcommand(args: list[str]) -> Refusal:
+    import difflib
+    import shlex
+
+    lines = [f"'{printable(args[0])}' is not a subcommand. See `git diffbisect -h`."]
+    if similar := difflib.get_close_matches(args[0].lower(), _MODULES, n=1, cutoff=0.66):
+        lines.append(f"The most similar subcommand is `{similar[0]}`.")
+    command = "CMD" if similar or "--" in args else printable(shlex.join(args))
+    lines.append(f"A test command goes after two dashes: git diffbisect -- {command}")
+    return Refusal("usage", "\n".join(lines))
+
+
+@click.group(
+    cls=_Subcommands, epilog=_EPILOG, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, message="git-diffbisect version %(version)s")
 def diffbisect() -> None:
-    """Find the hunks of a diff that break your test."""
+    """Find the hunks of a diff that break your test.
+
+    It runs CMD on parts of the diff, in worktrees of its own, and leaves your files alone.
+    """
 
 
 def main() -> NoReturn:
     args = sys.argv[1:]
+    # `run` is told whether it was typed, for only then may the `--` be left out.
+    is_implicit = not args or (args[0][:1] == "-" and args[0] not in _OWN_OPTIONS)
     try:
-        # `run` is told whether it was typed, for only then may the `--` be left out.
-        is_implicit = not args or (args[0][:1] == "-" and args[0] not in _OWN_OPTIONS)
         typed = ["run", *args] if is_implicit else args
         after_dashes = args[args.index("--") + 1 :] if "--" in args else []
         only_command = tuple(after_dashes) if is_implicit else None
@@ -57,7 +110,11 @@ def main() -> NoReturn:
     except DiffbisectError as error:
         _fail(error, args)
     except click.ClickException as error:
-        _fail(Refusal("usage", f"{error.format_message()} See `git diffbisect -h`."), args)
+        context = getattr(error, "ctx", None)
+        command = context.command_path if context and not is_implicit else "git diffbisect"
+        message = error.format_message().replace("\n\t", " ").rstrip(".")
+        end = "" if message.endswith(("?", "?)")) else "."
+        _fail(Refusal("usage", f"{message}{end} See `{command} -h`."), args)
     except click.Abort:
         sys.exit(ExitCode.INTERRUPTED)
     except OSError as error:
@@ -65,6 +122,15 @@ def main() -> NoReturn:
 
 
 def _fail(error: DiffbisectError, args: list[str]) -> NoReturn:
+    with suppress(OSError):  # nobody is reading, but the exit code still tells
+        _explain(error, args)
+    # Python flushes again as it exits, and would complain of what could not be written.
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    sys.exit(error.exit_code)
+
+
+def _explain(error: DiffbisectError, args: list[str]) -> None:
     for line in tail(error.output):
         click.echo(f"  | {line}", err=True)
     click.echo("error: " + "\n".join(map(printable, error.message.split("\n"))), err=True)
@@ -72,4 +138,3 @@ def _fail(error: DiffbisectError, args: list[str]) -> NoReturn:
     if "--json" in own_args:
         details = {"code": error.code, "message": error.message, "output": tail(error.output)}
         click.echo(json.dumps({"schemaVersion": 1, "status": "error", "error": details}))
-    sys.exit(error.exit_code)

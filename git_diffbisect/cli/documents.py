@@ -1,0 +1,30 @@
+"""`completion` and `manual`: for installers that place neither the scripts nor the man page."""
+
+import sys
+
+import click
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the completion script for a shell.
+
+    To load it, put `eval "$(git diffbisect completion bash)"` in ~/.bashrc, or the same with zsh
+    in ~/.zshrc after compinit. For fish, save it as ~/.config/fish/conf.d/git-diffbisect.fish.
+    """
+    from git_diffbisect.documents.catalog import SCRIPTS
+    from git_diffbisect.documents.outline import outline
+
+    click.echo(SCRIPTS[shell](outline()), nl=False)
+
+
+@click.command()
+def manual() -> None:
+    """Show the man page, or print its source if stdout is no terminal."""
+    from git_diffbisect.documents.man_page import display, man_page
+    from git_diffbisect.documents.outline import outline
+
+    page = man_page(outline())
+    if not (sys.stdout.isatty() and display(page)):
+        click.echo(page, nl=False)
