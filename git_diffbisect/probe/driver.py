@@ -15,10 +15,12 @@ from git_diffbisect.probe.options import Probing
 from git_diffbisect.probe.tally import Tally
 from git_diffbisect.probe.timeouts import Timeouts
 from git_diffbisect.probe.verdicts import Judge
-from git_diffbisect.search.lookahead import likeliest
+from git_diffbisect.search.lookahead import Lookahead
 from git_diffbisect.search.model import Outcome, Probe, Search, Stop
 
 S = TypeVar("S", bound=Search)
+
+_LENIENCY = 2  # a probe that is under way keeps its slot down to this many times the slots' rank
 
 
 @dataclass(frozen=True)
@@ -121,14 +123,14 @@ class Driver:
         return self._outcomes[probe]
 
     def _await(self, probe: Probe, new_search: Callable[[], Search]) -> None:
-        since = time.monotonic()
+        since, lookahead = time.monotonic(), Lookahead(new_search, self._outcomes)
         while probe not in self._runs:
             if self._interrupted:
                 raise _StoppedError(Stop.INTERRUPT)
             remaining = _left(self._budget.seconds, self._started)
             if remaining == 0:
                 raise _StoppedError(Stop.DURATION)
-            self._steer([probe] if self._slots == 1 else self._foresee(probe, new_search))
+            self._steer(probe, lookahead)
             flight = self._flights.running.get(probe)
             # A precondition that started beside base did so before there was a limit to give it.
             limit = self._timeouts.limit(probe) if flight and flight.job.timeout is None else None
@@ -142,21 +144,31 @@ class Driver:
                 if run.ending is not Ending.CANCELLED and landed not in self._runs:
                     self._accept(landed, run)
 
-    def _foresee(self, probe: Probe, new_search: Callable[[], Search]) -> list[Probe]:
-        affordable = self._budget.probes - (self._answered - self._resumed)
-        depth = min(self._slots, 2 ** min(affordable, self._slots) - 1)
-        likely = likeliest(new_search, self._outcomes, depth)
-        return [probe, *(other for other in likely if other != probe)]
+    def _steer(self, probe: Probe, lookahead: Lookahead) -> None:
+        """Start `probe`, and then the likeliest others. End those that have become unlikely."""
+        flights = self._flights
+        self._launch(probe)
+        unwanted = flights.running.keys() - {probe}
+        # With no slot for it, what runs was guessed for branches that the search did not take.
+        if (awaited := flights.running.get(probe)) and self._slots > 1:
+            affordable = self._budget.probes - (self._answered - self._resumed)
+            room = min(self._slots, 2 ** min(affordable, self._slots) - 1)
+            for rank, other in enumerate(lookahead.likeliest(_LENIENCY * room)):
+                if awaited.future.done() or self._interrupted:
+                    return
+                unwanted.discard(other)
+                if rank < room:
+                    self._launch(other)
+                if rank + 1 >= room and not unwanted:
+                    break
+        for other in unwanted:
+            flights.running[other].cancel.set()
 
-    def _steer(self, wanted: list[Probe]) -> None:
-        for probe, flight in self._flights.running.items():
-            if probe not in wanted:
-                flight.cancel.set()
-        for probe in wanted:
-            if probe in self._runs:
-                self._judge_once(probe)
-            elif self._flights.free_slots and probe not in self._flights.running:
-                self._flights.launch(probe, self._job(probe))
+    def _launch(self, probe: Probe) -> None:
+        if probe in self._runs:
+            self._judge_once(probe)
+        elif self._flights.free_slots and probe not in self._flights.running:
+            self._flights.launch(probe, self._job(probe))
 
     def _job(self, probe: Probe) -> Job:
         return Job(
@@ -170,7 +182,8 @@ class Driver:
     def _accept(self, probe: Probe, run: Run) -> None:
         self._runs[probe] = run
         self._judge_once(probe)
-        if probe in self._outcomes:  # a run that aborts is made again by --resume
+        # --resume makes a run again if it aborted, or met a limit that may since have been raised.
+        if probe in self._outcomes and run.ending is not Ending.LOST:
             self.journal.record(probe, run)
 
     def _judge_once(self, probe: Probe) -> None:

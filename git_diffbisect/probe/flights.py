@@ -44,6 +44,8 @@ class Flights:
     def wait(self, seconds: float | None) -> None:
         with suppress(queue.Empty):
             self._news.get(timeout=seconds)
+            while True:  # one look serves for all the news so far
+                self._news.get_nowait()
 
     def landed(self) -> Iterator[tuple[Probe, Run]]:
         for probe, flight in list(self.running.items()):

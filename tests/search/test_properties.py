@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from oracles import FAIL, PASS, SKIP, investigation, search
 
 from git_diffbisect.search.guide import Guide, Mismatch, Ranking
-from git_diffbisect.search.lookahead import likeliest
+from git_diffbisect.search.lookahead import Lookahead
 from git_diffbisect.search.settings import Effort
 from git_diffbisect.subset import Subset
 
@@ -88,7 +88,7 @@ def test_wrong_hints_cost_runs_but_leave_no_bystander(causes, seed):
 def test_looking_ahead_starts_with_the_next_probe_and_changes_nothing(size, seed):
     oracle, guide = arbitrary_oracle(size, seed), Misleading(size, seed)
     known = {}
-    while probes := likeliest(lambda: investigation(size, guide), known, 4):
+    while probes := list(Lookahead(lambda: investigation(size, guide), known).likeliest(4)):
         known[probes[0]] = oracle(probes[0].off)
     serial = search(size, oracle, guide=guide).log
     assert list(known) == [entry.probe for entry in serial if not entry.memoized]
