@@ -69,6 +69,7 @@ _git_diffbisect() {
     local IFS=$' \t\n' cur=${COMP_WORDS[COMP_CWORD]} index=1 word entry
     local subcommand= awaited=
     COMPREPLY=()
+    while [[ ${COMP_LINE:0:COMP_POINT} != *"$cur" ]]; do cur=${cur%?}; done # up to the cursor
     compopt +o default +o bashdefault +o nospace 2>/dev/null
     if ((${__git_cmd_idx:-0})); then
         while ((index < COMP_CWORD)); do

@@ -19,6 +19,7 @@ function __git_diffbisect_place
             printf '%s\n' -- (string escape -- $words)
             return
         else if contains -- $subcommand:$word $valued
+            set -q words[1]; or set -f is_value yes
             set -e words[1]
         else if string match -q -- '-*' $word
             continue
@@ -29,7 +30,10 @@ function __git_diffbisect_place
             set subcommand (string trim -- "$subcommand $word")
         end
     end
-    echo $subcommand
+    if test $subcommand = run; and not set -q is_value[1]; and commandline -ct | string match -qr '^[^-]'
+        set subcommand --
+    end
+    printf '%s\n' $subcommand
 end
 
 # fish asks this once for each subcommand, so the place is worked out once for each line.
