@@ -1,5 +1,6 @@
 """The options that say where probes run."""
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,13 @@ _BELONGS_TO = {
     **dict.fromkeys(("image", "network", "cpus", "memory", "pids_limit"), _ENGINES),
     **dict.fromkeys(("scheduler", "send"), ("dask",)),
 }
+
+
+def _size(text: str) -> str:
+    if not re.fullmatch(r"(?=.*[1-9])[0-9]+(\.[0-9]+)?([kmgt]i?)?b?", text, re.IGNORECASE):
+        raise ValueError(f"{text!r} is not a size such as 512m or 2g.")
+    return text
+
 
 backend_options = together(
     click.option(
@@ -42,7 +50,9 @@ backend_options = together(
         metavar="N",
         help="Limit each container to this many CPUs.",
     ),
-    click.option("--memory", metavar="SIZE", help="Limit each container's memory, as in 2g."),
+    click.option(
+        "--memory", type=_size, metavar="SIZE", help="Limit each container's memory, as in 2g."
+    ),
     click.option(
         "--pids-limit",
         type=click.IntRange(min=1),

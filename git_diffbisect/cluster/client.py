@@ -5,13 +5,15 @@ import os
 import secrets
 import threading
 import time
-from concurrent.futures import CancelledError
-from contextlib import ExitStack, suppress
+import warnings
+from contextlib import ExitStack, closing
+from functools import partial
 from typing import Any
 
-from distributed import Client, KilledWorker, LocalCluster, Security
+from distributed import KilledWorker, LocalCluster, Security
 
 from git_diffbisect import __version__
+from git_diffbisect.cluster.connection import Connection, UnwantedError, lost
 from git_diffbisect.cluster.shipment import Shipment, packs_for
 from git_diffbisect.cluster.worker import Caretaker, Depot, probe_on_worker
 from git_diffbisect.errors import RuntimeFault
@@ -20,12 +22,13 @@ from git_diffbisect.probe.options import Placement
 from git_diffbisect.text import counted
 from git_diffbisect.workspace.lease import Lease
 
-CONNECT_SECONDS = 10
-WORKER_SECONDS = 60  # how long a cluster may be without any worker
 _ATTEMPTS = 5
-_POLL_SECONDS = 0.02
-# Sent as text, for a worker that lacks the package could not unpickle a function of ours.
-_VERSION_THERE = "__import__('git_diffbisect').__version__"
+_PAUSE_SECONDS = 0.5
+# Sent as text, for a process that lacks the package could not unpickle a function of ours.
+_VERSION_THERE = (
+    "__import__('importlib.util').util.find_spec('git_diffbisect') "
+    "and __import__('git_diffbisect').__version__"
+)
 
 
 class ClusterBackend:
@@ -33,63 +36,47 @@ class ClusterBackend:
         self, project: Project, recipe: Recipe, placement: Placement, notify: Notify
     ) -> None:
         logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
+        warnings.filterwarnings("ignore", "Sending large graph")
         self._repository = project.repository
         self._depot = f"diffbisect-{secrets.token_hex(6)}"
-        shipment = Shipment.of(project, recipe, (*placement.send, *recipe.link))
+        shipment = Shipment.of(project, recipe, placement.send)
         with ExitStack() as stack:
             address = placement.scheduler or self._start_local(stack, recipe, placement.jobs)
-            self._client = _connect(address)
-            stack.callback(self._leave)
-            threads = self._enlist(shipment)
+            self._connection = stack.enter_context(closing(Connection(address)))
+            self._client = self._connection.client
+            threads = self._await_workers(notify)
+            self._check_versions()
+            stack.callback(self._withdraw)
+            self._enlist(shipment)
             self._cleanup = stack.pop_all()
         self.slots = min(placement.jobs or sum(threads), sum(threads))
-        notify(f"Running on {counted(len(threads), 'worker')}, {self.slots} probes at a time.")
+        workers, probes = counted(len(threads), "worker"), counted(self.slots, "probe")
+        notify(f"Running on {workers}, {probes} at a time.")
 
     def run(self, job: Job, cancel: threading.Event) -> Run:
-        packs = packs_for(self._repository, job.overlay)
+        errand = _Errand(self._depot, job, packs_for(self._repository, job.overlay))
         for _ in range(_ATTEMPTS):
             try:
-                result = self._attempt(_Errand(self._depot, job, packs), cancel)
+                run, output = self._connection.ask(lambda: self._attempt(errand), cancel)
             except KilledWorker:
                 continue
-            except CancelledError:
-                raise _lost("The connection to the Dask scheduler was lost") from None
-            if result is None:
+            except UnwantedError:
                 return Run(Ending.CANCELLED, None, 0.0)
-            run, output = result
             if run.ending is not Ending.CANCELLED:  # else its worker was shutting down
                 job.output.write_bytes(output)
-                return run
-            time.sleep(0.5)
-        raise _lost("One probe lost its Dask worker again and again")
+                return run  # type: ignore[no-any-return]
+            cancel.wait(_PAUSE_SECONDS)
+        raise lost("One probe lost its Dask worker again and again")
 
     def close(self) -> None:
         self._cleanup.close()
 
-    def _attempt(self, errand: "_Errand", cancel: threading.Event) -> tuple[Run, bytes] | None:
-        self._require_scheduler()
+    async def _attempt(self, errand: "_Errand") -> Any:
         future = self._client.submit(errand, key=f"{self._depot}-{secrets.token_hex(6)}")
         try:
-            last_worker = last_look = time.monotonic()
-            while future.status in ("pending", "lost"):
-                if cancel.wait(_POLL_SECONDS):
-                    return None
-                self._require_scheduler()
-                if (now := time.monotonic()) - last_look > 5:
-                    last_look, last_worker = now, now if self._client.nthreads() else last_worker
-                if now - last_worker > WORKER_SECONDS:
-                    raise _lost("The Dask cluster has no worker left")
-            result: tuple[Run, bytes] = future.result()
-            return result
-        except OSError:
-            self._require_scheduler()
-            raise
+            return await future
         finally:
             future.release()  # a worker ends the processes of a task that no one wants
-
-    def _require_scheduler(self) -> None:
-        if self._client.status != "running":
-            raise CancelledError
 
     def _start_local(self, stack: ExitStack, recipe: Recipe, jobs: int | None) -> str:
         """Threads will do, since all the work is in the probes' own processes."""
@@ -112,33 +99,39 @@ class ClusterBackend:
         )
         return str(stack.enter_context(cluster).scheduler_address)
 
-    def _enlist(self, shipment: Shipment) -> list[int]:
+    def _await_workers(self, notify: Notify) -> list[int]:
         """Returns each worker's number of threads."""
-        client = self._client
-        try:
-            client.wait_for_workers(1, timeout=WORKER_SECONDS)
-        except TimeoutError:
-            raise RuntimeFault(
-                "no-workers", "The Dask scheduler has no worker; start one with `dask worker`."
-            ) from None
-        versions = client.run(eval, _VERSION_THERE, {}, on_error="return")
-        for worker, version in versions.items():
+        ask = self._connection.ask
+        if not ask(self._client.nthreads):
+            notify("Waiting for a Dask worker.")
+        while not (threads := ask(self._client.nthreads)):
+            time.sleep(_PAUSE_SECONDS)
+        return list(threads.values())
+
+    def _check_versions(self) -> None:
+        ask, client = self._connection.ask, self._client
+        versions = {
+            "scheduler": ask(lambda: client.run_on_scheduler(eval, _VERSION_THERE, {})),
+            **{
+                f"worker {address}": version
+                for address, version in ask(lambda: client.run(eval, _VERSION_THERE, {})).items()
+            },
+        }
+        for member, version in versions.items():
             if version != __version__:
                 raise RuntimeFault(
-                    "worker-version",
-                    f"The Dask worker {worker} lacks git-diffbisect {__version__}; install that "
+                    "cluster-version",
+                    f"The Dask {member} lacks git-diffbisect {__version__}; install that "
                     "version on the scheduler and on every worker.",
                 )
-        client.register_plugin(Caretaker(client.id, self._depot), name=self._depot)
-        client.register_plugin(Depot(shipment), name=self._depot)
-        return list(client.nthreads().values())
 
-    def _leave(self) -> None:
-        if self._client.status == "running":
-            with suppress(OSError, ValueError):  # ValueError: it was never registered
-                self._client.unregister_worker_plugin(self._depot)
-        with suppress(OSError, CancelledError):
-            self._client.close(timeout=CONNECT_SECONDS)
+    def _enlist(self, shipment: Shipment) -> None:
+        for plugin in (Caretaker(self._client.id, self._depot), Depot(shipment)):
+            self._connection.ask(partial(self._client.register_plugin, plugin, name=self._depot))
+
+    def _withdraw(self) -> None:
+        """The caretaker would do it too, but only after we have gone."""
+        self._connection.ask_in_passing(lambda: self._client.unregister_worker_plugin(self._depot))
 
 
 class _Errand:
@@ -149,21 +142,3 @@ class _Errand:
 
     def __call__(self) -> tuple[Run, bytes]:
         return probe_on_worker(*self._arguments)
-
-
-def _connect(address: str) -> Any:
-    try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError, RuntimeError, TypeError) as error:
-        raise RuntimeFault(
-            "scheduler-unreachable",
-            f"No Dask scheduler answers at {address}; check the address, that it is running, "
-            "and Dask's TLS settings.",
-            str(error.__cause__ or error),
-        ) from error
-
-
-def _lost(what: str) -> RuntimeFault:
-    return RuntimeFault(
-        "cluster-lost", f"{what}. The verdicts so far are saved: add --resume to go on."
-    )

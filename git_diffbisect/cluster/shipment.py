@@ -10,7 +10,12 @@ from git_diffbisect.errors import Refusal
 from git_diffbisect.files import Mode, Overlay
 from git_diffbisect.git import Repository, ignore_pattern, split_nul
 from git_diffbisect.probe.backend import Project, Recipe
+from git_diffbisect.text import byte_size
+from git_diffbisect.workspace.disk import parents
+from git_diffbisect.workspace.ignored import ignored_paths
 from git_diffbisect.workspace.submodules import checked_out
+
+_LINE_ENDINGS = {"core.autocrlf": "false", "core.eol": "native"}  # and git's defaults
 
 
 @dataclass(frozen=True)
@@ -37,19 +42,28 @@ class Shipment:
     packs: tuple[Pack, ...]  # the project's, then its submodules'
     named: tuple[str, ...]
     archive: bytes
+    attributes: bytes  # with `settings`: how this repository turns a blob into a file
+    settings: dict[str, str]
 
     @classmethod
-    def of(cls, project: Project, recipe: Recipe, named: tuple[str, ...]) -> "Shipment":
+    def of(cls, project: Project, recipe: Recipe, send: tuple[str, ...]) -> "Shipment":
         repository = project.repository
-        archive = io.BytesIO()
-        with tarfile.open(fileobj=archive, mode="w") as tar:
-            for path in named:
-                if not (repository.root / path).exists():
-                    raise Refusal("usage", f"There is no {path} to send; check the path.")
-                tar.add((repository.root / path).resolve(), path)
-        packs = tuple(_packs(repository, project.commit, ""))
-        plain = replace(recipe, link=(), without=())
-        return cls(str(repository.root), repository.prefix, plain, packs, named, archive.getvalue())
+        linked = (path for path in recipe.link if (repository.root / path).exists())
+        named = tuple(dict.fromkeys((*send, *linked)))
+        attributes = repository.common_dir / "info/attributes"
+        return cls(
+            origin=str(repository.root),
+            prefix=repository.prefix,
+            recipe=replace(recipe, link=(), without=()),
+            named=named,
+            archive=_archive(repository, recipe, named),
+            packs=tuple(_packs(repository, project.commit, "")),
+            attributes=attributes.read_bytes() if attributes.exists() else b"",
+            settings={
+                name: repository.text("config", f"--default={default}", name)
+                for name, default in _LINE_ENDINGS.items()
+            },
+        )
 
     def unload(self, folder: Path) -> Project:
         root, git_dir = folder / "source" / (Path(self.origin).name or "project"), folder / "git"
@@ -59,10 +73,40 @@ class Shipment:
         repository = Repository(root, git_dir, git_dir, git_dir / "index", self.prefix)
         (git_dir / "info/exclude").write_bytes(b"".join(map(ignore_pattern, self.named)))
         # The worker has no LFS store to fill pointers from.
-        (git_dir / "info/attributes").write_text("* -filter\n")
+        (git_dir / "info/attributes").write_bytes(self.attributes + b"\n* -filter\n")
+        for name, value in self.settings.items():
+            repository.run("config", name, value)
         with tarfile.open(fileobj=io.BytesIO(self.archive)) as tar:
             tar.extractall(root, filter="tar")
         return Project(repository, self.packs[0].commit)
+
+
+def _archive(repository: Repository, recipe: Recipe, named: tuple[str, ...]) -> bytes:
+    archive = io.BytesIO()
+
+    def admit(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        if not {member.name, *parents(member.name)}.isdisjoint(recipe.without):
+            return None
+        if archive.tell() + member.size > recipe.max_copy:
+            raise Refusal(
+                "too-much-to-copy",
+                f"The files to send come to more than {byte_size(recipe.max_copy)}; send fewer, "
+                "leave a part out with --without PATH, or raise --max-copy.",
+            )
+        return member
+
+    ignored = set(ignored_paths(repository)) if named else set()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        for path in named:
+            if not (repository.root / path).exists():
+                raise Refusal("usage", f"There is no {path} to send; check the path.")
+            # A worker would put it back into the candidates that are meant to lack it.
+            if ignored.isdisjoint({path, *parents(path)}):
+                raise Refusal(
+                    "usage", f"Only ignored paths can be sent, and git does not ignore {path}."
+                )
+            tar.add((repository.root / path).resolve(), path, filter=admit)
+    return archive.getvalue()
 
 
 def packs_for(repository: Repository, overlay: Overlay) -> tuple[Pack, ...]:

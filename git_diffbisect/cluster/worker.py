@@ -1,5 +1,6 @@
 """The part that runs on a Dask worker: the host backend, on a repository made from a shipment."""
 
+import asyncio
 import fcntl
 import signal
 import tempfile
@@ -23,6 +24,9 @@ from git_diffbisect.workspace.surroundings import HostSurroundings, Site
 _PREFIX = "diffbisect-station-"
 _POLL_SECONDS = 0.05
 _DYING_SECONDS = 1.0
+_ENDED_BY_SIGNAL = (signal.SIGKILL, signal.SIGTERM)
+_ENDED_IN_A_SHELL = tuple(128 + number for number in _ENDED_BY_SIGNAL)
+_NO_VERDICT = Run(Ending.CANCELLED, None, 0.0), b""
 
 
 class Depot(WorkerPlugin):
@@ -34,8 +38,8 @@ class Depot(WorkerPlugin):
     def setup(self, worker: Any) -> None:
         self.station = Station(self._shipment, Path(worker.local_directory).parent)
 
-    def teardown(self, worker: Any) -> None:
-        self.station.close()
+    async def teardown(self, worker: Any) -> None:
+        await asyncio.to_thread(self.station.close)  # the worker may be serving others too
 
 
 class Caretaker(SchedulerPlugin):
@@ -60,20 +64,21 @@ def probe_on_worker(depot: str, job: Job, packs: tuple[Pack, ...]) -> tuple[Run,
     key, cancel = worker.get_current_task(), threading.Event()
     plugin = worker.plugins.get(depot)
     if not isinstance(plugin, Depot):  # the worker is just joining, or leaving
-        return Run(Ending.CANCELLED, None, 0.0), b""
+        return _NO_VERDICT
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(plugin.station.run, job, packs, cancel)
         while wait([running], _POLL_SECONDS).not_done:
             task = worker.state.tasks.get(key)
-            is_leaving = worker.status not in (Status.running, Status.paused)
-            if is_leaving or task is None or task.state == "cancelled":
+            if _is_leaving(worker) or task is None or task.state == "cancelled":
                 cancel.set()
     run, output = running.result()
-    if run.ending is Ending.SIGNALLED and run.code in (signal.SIGKILL, signal.SIGTERM):
+    if run.code in (_ENDED_BY_SIGNAL if run.ending is Ending.SIGNALLED else _ENDED_IN_A_SHELL):
         time.sleep(_DYING_SECONDS)  # what ended the command may be about to end this worker
-        if worker.status not in (Status.running, Status.paused):
-            return Run(Ending.CANCELLED, None, 0.0), b""
-    return run, output
+    return _NO_VERDICT if _is_leaving(worker) else (run, output)
+
+
+def _is_leaving(worker: Any) -> bool:
+    return worker.status not in (Status.running, Status.paused)
 
 
 class Station:
@@ -91,7 +96,7 @@ class Station:
     def run(self, job: Job, packs: tuple[Pack, ...], cancel: threading.Event) -> tuple[Run, bytes]:
         with self._state:
             if self._is_closed:
-                return Run(Ending.CANCELLED, None, 0.0), b""
+                return _NO_VERDICT
             backend = self._backend = self._backend or self._open()
             for pack in packs:
                 if pack.commit not in self._unloaded:

@@ -8,6 +8,8 @@ import subprocess
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
 from typing import Any, Self
 
 from git_diffbisect.errors import Refusal, RuntimeFault
@@ -31,6 +33,7 @@ class Engine:
     python_path: str = ""  # the image's own
 
     @classmethod
+    @cache  # `reduce` opens its backend several times
     def find(cls, program: str, confinement: Confinement) -> Self:
         """The image's name is resolved once, so a tag that moves cannot change the search."""
         if not shutil.which(program):
@@ -91,18 +94,21 @@ class ContainerSurroundings:
     """Paths are the same inside as outside, so output and traces read as they do on the host."""
 
     def __init__(self, engine: Engine, site: Site, recipe: Recipe) -> None:
-        self.trace_folder = site.root.with_name(f"{site.root.name}.trace")
+        self.trace_folder = site.home / "trace"
         self._engine, self._site = engine, site
         self._startup = site.home / "startup"
         startup.install(self._startup, site.checkout, site.root, [])
         shared = [site.checkout / path for path in recipe.link]
-        self._read_only = [self._startup, *filter(os.path.exists, shared)]
+        self._shared = list(filter(os.path.exists, shared))
+        # podman's monitor reports a kill for memory by this file, in the client's folder.
+        self._out_of_memory = site.home / "oom"
 
     def renew(self) -> None:
         """Each container is new."""
 
     def run(self, launch: Launch, cancel: threading.Event) -> Finished:
         engine, name = self._engine, f"diffbisect-{secrets.token_hex(6)}"
+        self._out_of_memory.unlink(missing_ok=True)
         try:
             # In steps, because `run` gives the engine's exit 125 and the command's alike.
             engine.call("create", f"--name={name}", *self._arguments(launch))
@@ -121,20 +127,33 @@ class ContainerSurroundings:
         if state.get("Error") or state["Running"] or not has_run:
             raise self._engine.fault(finished.output)
         code = state["ExitCode"]
+        # The victim may be a child, after which the command can exit with any code, even 0.
+        was_seen = state["OOMKilled"] or self._out_of_memory.exists()
         # Not every engine sees the kill, but under a memory limit nothing else sends one.
-        if code and (state["OOMKilled"] or (code == _KILLED and self._engine.confinement.memory)):
+        if was_seen or (code == _KILLED and self._engine.confinement.memory):
             note = b"\n[killed: the container ran out of memory]\n"
             return Finished(Ending.LOST, None, finished.seconds, finished.output + note)
         return replace(finished, ending=Ending.EXITED, code=code)
 
     def _arguments(self, launch: Launch) -> Iterator[str]:
-        engine, holder = self._engine, self._site.root.parent
+        engine = self._engine
         yield from engine.restrictions()
         yield f"--label={CONTAINER_LABEL}={self._site.home.parent.name}"
-        yield f"--volume={holder}:{holder}:z"
-        yield from (f"--volume={path}:{path}:ro" for path in self._read_only)
+        # Not the folder above: a command could then swap the root for a link, which we would follow.
+        writable = filter(os.path.exists, (self._site.root, self.trace_folder))
+        yield from (_volume(path, "z") for path in writable)
+        yield _volume(self._startup, "ro,z")
+        yield from (_volume(path, "ro") for path in self._shared)  # the user's: never relabelled
         env = {"HOME": "/tmp", "PYTHONPATH": engine.python_path, **launch.env}
         env["PYTHONPATH"] = f"{self._startup}:{env['PYTHONPATH']}".rstrip(":")
         yield from (f"--env={name}={value}" for name, value in env.items())
         yield from (f"--workdir={launch.folder}", "--entrypoint=sh", engine.image_id)
         yield from (*_AS_A_CHILD, *launch.command)
+
+
+def _volume(path: Path, options: str) -> str:
+    if ":" in str(path):
+        raise Refusal(
+            "unmountable", f"A container cannot mount {path}, for it holds a colon; rename it."
+        )
+    return f"--volume={path}:{path}:{options}"
