@@ -176,6 +176,7 @@ class Checkout:
         blobs = [path for path, file in files.items() if file.mode is not Mode.SUBMODULE]
         drafts = [self._scratch / f"blob{number}" for number in range(len(blobs))]
         for draft, path in zip(drafts, blobs, strict=True):
+            draft.unlink(missing_ok=True)  # ext4 would flush a file that is overwritten
             draft.write_bytes(files[path].data)
         names = {}
         if blobs:

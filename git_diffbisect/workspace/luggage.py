@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from git_diffbisect.workspace.disk import parents, remove
 from git_diffbisect.workspace.ignored import Belongings
@@ -100,14 +101,16 @@ def _copy(source: str, target: str, status: os.stat_result) -> None:
     os.makedirs(os.path.dirname(target), exist_ok=True)
     if stat.S_ISLNK(status.st_mode):
         os.symlink(os.readlink(source), target)
-    elif _reflinked(source, target):
-        shutil.copystat(source, target)
-    else:
-        shutil.copy2(source, target)
+        return
+    # Opened once: ext4 flushes a file that is truncated and written again, at many times the cost.
+    with open(source, "rb") as old, open(target, "wb") as new:
+        if not _reflinked(old, new):
+            shutil.copyfileobj(old, new)
+    shutil.copystat(source, target)
 
 
-def _reflinked(source: str, target: str) -> bool:
+def _reflinked(old: BinaryIO, new: BinaryIO) -> bool:
     if sys.platform == "linux":
-        with open(source, "rb") as old, open(target, "wb") as new, suppress(OSError):
+        with suppress(OSError):
             return not fcntl.ioctl(new, _FICLONE, old.fileno())
     return False

@@ -15,6 +15,7 @@ from git_diffbisect.workspace.disk import remove
 from git_diffbisect.workspace.process import Finished, Launch, run_process
 
 _PIP = re.compile(r"\bpip[\d.]* +install\b")
+_UV_SYNC = re.compile(r"\buv +sync\b(?!.*--inexact)")
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class HostSurroundings:
         self._inherited = unlocated_environment()
         lines = [*recipe.command, recipe.setup or "", recipe.build or ""]
         self._installs = bool(recipe.setup or recipe.build or _PIP.search(" ".join(lines)))
+        self._syncs = any(map(_UV_SYNC.search, lines))
         self._stand_ins = {site.checkout / path: site.root / path for path in site.venvs}
         active = venvs.active_venvs(self._inherited)
         for number, venv in enumerate([*active, *venvs.named_venvs(lines)]):
@@ -63,7 +65,9 @@ class HostSurroundings:
             remove(folder)
         for venv, place in self._stand_ins.items():
             if not place.exists():
-                venvs.make_stand_in(venv, place, self._startup)
+                # uv installs all that is locked, and could not take the user's other packages out.
+                is_synced = self._syncs and place.name == ".venv"
+                venvs.make_stand_in(venv, place, self._startup, empty=is_synced)
         self.env = self._environment()
 
     def run(self, launch: Launch, cancel: threading.Event) -> Finished:

@@ -37,7 +37,7 @@ def repointed(text: str, stand_ins: Mapping[Path, Path]) -> str:
     return _PATH.sub(lambda match: places.get(os.path.realpath(_folder(match)), match[0]), text)
 
 
-def make_stand_in(venv: Path, place: Path, startup: str) -> None:
+def make_stand_in(venv: Path, place: Path, startup: str, *, empty: bool = False) -> None:
     """`startup` is a line of Python for each interpreter to run once its path is complete."""
     packages = [found for found in venv.glob("lib*/*/site-packages") if found.is_dir()]
     shutil.copytree(
@@ -50,8 +50,8 @@ def make_stand_in(venv: Path, place: Path, startup: str) -> None:
     for theirs in packages:
         ours = place / theirs.relative_to(venv)
         ours.mkdir(exist_ok=True)
-        line = f"import site; site.addsitedir({str(theirs.resolve())!a}); {startup}\n"
-        (ours / "zz-diffbisect.pth").write_text(line)
+        borrow = "" if empty else f"import site; site.addsitedir({str(theirs.resolve())!a}); "
+        (ours / "zz-diffbisect.pth").write_text(f"{borrow}{startup}\n")
 
 
 def make_over_system(place: Path, env: Mapping[str, str]) -> bool:

@@ -128,6 +128,18 @@ def test_uv_run(repo):
     assert contents(venv) == before
 
 
+def test_with_uv_sync_a_candidate_has_only_its_own_dependencies(repo):
+    venv = project(repo, "hatchling")
+    repo.write({"pyproject.toml": f'{_PROJECT}dependencies = ["iniconfig"]\n{_HATCHLING}'})
+    repo.write({".git/info/exclude": "uv.lock\n"})
+    sh(repo, "uv sync -q --no-index")
+    before = contents(venv)
+    absent = "import calc, importlib.util as u; assert not u.find_spec('iniconfig')"
+    result = repo.search("--build", "uv sync --no-index", "--", "uv", "run", "python", "-c", absent)
+    assert culprit_paths(result) == ["pyproject.toml"]
+    assert contents(venv) == before
+
+
 @pytest.mark.parametrize(
     ("place", "is_active", "args"),
     [
