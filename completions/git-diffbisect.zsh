@@ -80,7 +80,7 @@ __git_diffbisect_subcommand() {
         '--max-copy=[Refuse to copy more than this many MiB of ignored files]:MIB: '
         '--fresh[Give every probe a pristine worktree]'
         '--keep-worktrees[Leave the worktrees on disk]'
-        '--backend=[Where probes run]:host|docker|podman|dask:(host docker podman dask)'
+        '--backend=[Where probes run]:NAME:(host docker podman dask)'
         '--image=[The containers'"'"' image]:IMAGE: '
         '--docker-image=[The containers'"'"' image]:IMAGE: '
         '--network=[The containers'"'"' network]:NAME: '
@@ -165,10 +165,10 @@ __git_diffbisect_subcommand() {
         '*--keep=[Neither remove nor edit these files]:PATHSPEC:_files'
         '*--ignore=[Let these files serve the probes, but never export them]:PATTERN:_files'
         '*--env=[Set a variable for the command]:NAME=VALUE: '
-        '--adapter=[Which manifests lose entries]:auto|none|python|pipenv|node|composer|ruby|cargo|go|gradle|maven|dotnet:(auto none python pipenv node composer ruby cargo go gradle maven dotnet)'
-        '--source-reducer=[Whether source files lose statements]:auto|none:(auto none)'
+        '--adapter=[Which manifests lose entries]:NAME:(auto none python pipenv node composer ruby cargo go gradle maven dotnet)'
+        '--source-reducer=[Whether source files lose statements]:NAME:(auto none)'
         '*--text-file=[Reduce this file line by line]:PATH:_files'
-        '--semantic-reducer=[Whether a chat endpoint proposes edits]:none|http:(none http)'
+        '--semantic-reducer=[Whether a chat endpoint proposes edits]:NAME:(none http)'
         '--semantic-endpoint=[An OpenAI-compatible chat endpoint]:URL: '
         '--semantic-model=[The model to ask there]:NAME: '
         '--semantic-timeout=[How long to wait for a reply]:TIME: '
@@ -191,7 +191,7 @@ __git_diffbisect_subcommand() {
         '--max-copy=[Refuse to copy more than this many MiB of ignored files]:MIB: '
         '--fresh[Give every probe a pristine worktree]'
         '--keep-worktrees[Leave the worktrees on disk]'
-        '--backend=[Where probes run]:host|docker|podman|dask:(host docker podman dask)'
+        '--backend=[Where probes run]:NAME:(host docker podman dask)'
         '--image=[The containers'"'"' image]:IMAGE: '
         '--docker-image=[The containers'"'"' image]:IMAGE: '
         '--network=[The containers'"'"' network]:NAME: '
@@ -214,7 +214,7 @@ __git_diffbisect_subcommand() {
     ('report compare')
       specs=(
         '*--label=[Name a row; give one for each report]:TEXT: '
-        '--format=[How to print the table]:text|markdown|json:(text markdown json)'
+        '--format=[How to print the table]:NAME:(text markdown json)'
         '*:REPORT REPORT...:_files'
       )
       ;;
@@ -225,7 +225,7 @@ __git_diffbisect_subcommand() {
         '*--env=[Give the value of a variable that the report names]:NAME=VALUE: '
         '--runs=[Try up to N times]:N: '
         '--timeout=[Stop a run after this long]:TIME: '
-        '--backend=[Where probes run]:host|docker|podman|dask:(host docker podman dask)'
+        '--backend=[Where probes run]:NAME:(host docker podman dask)'
         '--image=[The containers'"'"' image]:IMAGE: '
         '--docker-image=[The containers'"'"' image]:IMAGE: '
         '--network=[The containers'"'"' network]:NAME: '
@@ -255,7 +255,7 @@ __git_diffbisect_subcommand() {
       ;;
     (completion)
       specs=(
-        ':bash|zsh|fish:(bash zsh fish)'
+        ':NAME:(bash zsh fish)'
       )
       ;;
     (manual)
@@ -285,11 +285,11 @@ _git-diffbisect() {
   __git_diffbisect_subcommand ''
 }
 
-# The zsh completion that comes with git calls this one, in ksh emulation, with all the words.
 _git_diffbisect() {
+  # The zsh completion that comes with git calls this, in ksh emulation, with all the words.
   emulate -L zsh
   setopt $_comp_options
-  words=("${(@)words[$#words - $#line + 1,-1]}")
+  shift $(( cword + 1 - CURRENT )) words
   _git-diffbisect
   _ret=0
 }

@@ -1,8 +1,9 @@
 """The manual search: `start`, `good`, `bad`, `skip`, `undo`, `status`, `log` and `reset`."""
 
 import json
+import os
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
 
 _VERDICTS = {"good": "PASS", "bad": "FAIL", "skip": "UNRESOLVED"}
 _EXPECTED = {"base": " (this should be good)", "full": " (this should be bad)"}
+_SAVED = (
+    "The search is saved: `git diffbisect` goes on with it, and `git diffbisect reset` ends it."
+)
 _AS_JSON = click.option("--json", "json_output", is_flag=True, help="Print the state as JSON.")
 
 
@@ -46,7 +50,7 @@ def _verdict_command(word: str, text: str) -> click.Command:
     @click.command(word, help=text)
     @_AS_JSON
     def command(json_output: bool) -> int:
-        return _step(_repository(), Outputs(json_output), _action(word))
+        return _step(_repository(), Outputs(json_output), word)
 
     return command
 
@@ -79,12 +83,12 @@ def log() -> None:
 @click.command()
 def reset() -> None:
     """End the manual search, and clear what killed runs have left."""
-    from git_diffbisect.manual.steps import end
+    from git_diffbisect.manual.steps import abandon
     from git_diffbisect.workspace.lease import clear_leftovers
 
     repository = _repository()
     cleared = clear_leftovers(repository, options.tell)
-    if end(repository, options.tell):
+    if abandon(repository, options.tell):
         options.tell("The manual search is over.")
     elif not cleared:
         options.tell("There was nothing to reset.")
@@ -100,23 +104,31 @@ def converse(repository: "Repository", given: Mapping[str, Any], outputs: Output
     ):
         options.tell("There is no command to run, so you are the judge of each candidate.")
         _begin(repository, given)
-    action = None
-    while True:
+    while not isinstance(waiting := _advance(repository, outputs, None), int):
+        click.echo(f"\n{_instructions(waiting)}", err=True)
         try:
-            waiting = _advance(repository, outputs, action)
-        except Refusal as refusal:
-            if action is None:
-                raise
-            options.tell(refusal.message)
-        else:
-            if isinstance(waiting, int):
-                return waiting
-            click.echo(_instructions(waiting), err=True)
-        word = _prompt()
+            word = _prompt()
+        except click.Abort:
+            click.echo(f"\n{_SAVED}", err=True)
+            raise
         if word == "quit":
-            options.tell("The search is saved: `git diffbisect` goes on, and `reset` ends it.")
+            options.tell(_SAVED)
             return ExitCode.RESIDUE
-        action = _action(word)
+        _take(repository, word, waiting)
+    return waiting
+
+
+def _take(repository: "Repository", word: str, asked: "Waiting") -> None:
+    from git_diffbisect.manual.inquiry import open_inquiry
+
+    try:
+        with open_inquiry(repository) as inquiry:
+            if len(inquiry.answers) == asked.answers:
+                _act(inquiry, word)
+            else:
+                options.tell("The search went on in another terminal, so this was not recorded.")
+    except Refusal as refusal:
+        options.tell(refusal.message)
 
 
 def _prompt() -> str:
@@ -125,13 +137,13 @@ def _prompt() -> str:
         reply = click.prompt("[g]ood, [b]ad, [s]kip, [u]ndo or [q]uit", err=True).strip().lower()
         if word := next((word for word in words if reply and word.startswith(reply)), None):
             return word
+        options.tell("Answer with good if the bug is gone, bad if it shows, or skip if unsure.")
 
 
 def _repository() -> "Repository":
-    from git_diffbisect.git import Repository
-    from git_diffbisect.manual.workshop import owner_of
+    from git_diffbisect.manual.owner import users_checkout
 
-    return owner_of(Repository.discover())
+    return users_checkout()
 
 
 def _begin(repository: "Repository", given: Mapping[str, Any]) -> None:
@@ -149,25 +161,24 @@ def _begin(repository: "Repository", given: Mapping[str, Any]) -> None:
         begin(changes, terms, options.tell)
 
 
-_Action = Callable[["Inquiry"], None] | None
-
-
-def _action(word: str) -> _Action:
+def _act(inquiry: "Inquiry", word: str) -> None:
+    from git_diffbisect.manual.steps import answer
     from git_diffbisect.search.model import Verdict
 
     if word == "undo":
-        return lambda inquiry: inquiry.undo()
-    return lambda inquiry: inquiry.answer(Verdict(_VERDICTS[word]))
+        inquiry.undo()
+    else:
+        answer(inquiry, Verdict(_VERDICTS[word]), options.tell)
 
 
-def _advance(repository: "Repository", outputs: Outputs, action: _Action) -> "Waiting | int":
+def _advance(repository: "Repository", outputs: Outputs, word: str | None) -> "Waiting | int":
     """The next step, or the exit code once the result has been delivered."""
     from git_diffbisect.manual.inquiry import open_inquiry
     from git_diffbisect.manual.steps import Waiting, advance
 
     with open_inquiry(repository) as inquiry:
-        if action:
-            action(inquiry)
+        if word:
+            _act(inquiry, word)
         state = advance(inquiry, options.tell)
     if isinstance(state, Waiting):
         return state
@@ -175,15 +186,14 @@ def _advance(repository: "Repository", outputs: Outputs, action: _Action) -> "Wa
     return ExitCode.RESIDUE if state.stop else ExitCode.DONE
 
 
-def _step(repository: "Repository", outputs: Outputs, action: _Action = None) -> int:
-    waiting = _advance(repository, outputs, action)
+def _step(repository: "Repository", outputs: Outputs, word: str | None = None) -> int:
+    waiting = _advance(repository, outputs, word)
     if isinstance(waiting, int):
         return waiting
     if outputs.json_output:
         state = {"schemaVersion": 1, "status": "waiting", "worktree": str(waiting.worktree)}
-        click.echo(
-            json.dumps(state | {"answers": waiting.answers, "stepsLeft": waiting.steps_left})
-        )
+        progress = {"answers": waiting.answers, "stepsLeft": waiting.steps_left}
+        click.echo(json.dumps(state | progress | {"venv": waiting.venv}))
     else:
         click.echo(f"{_instructions(waiting)}\nThen say: git diffbisect good | bad | skip")
     return ExitCode.DONE
@@ -195,7 +205,7 @@ def _instructions(waiting: "Waiting") -> str:
         f"{waiting.candidate}{_EXPECTED.get(waiting.purpose, '')}. Try it in",
         f"  {waiting.worktree}",
     ]
-    if waiting.venv:
+    if waiting.venv and waiting.venv != os.environ.get("VIRTUAL_ENV"):
         activate = shlex.quote(f"{waiting.venv}/bin/activate")
-        lines.append(f"So that Python imports it, and not your checkout: . {activate}")
+        lines += ["So that Python imports it, and not your checkout, first run", f"  . {activate}"]
     return "\n".join(map(printable, lines))

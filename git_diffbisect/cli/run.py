@@ -60,7 +60,7 @@ _EXAMPLE = "git diffbisect -- npm test"
 @click.pass_obj
 def run(only_command: tuple[str, ...] | None, /, command: tuple[str, ...], **given: Any) -> int:
     """Find the hunks that make CMD fail. This is the default subcommand."""
-    from git_diffbisect.git import Repository
+    from git_diffbisect.manual.owner import leave_stand_in, users_checkout
 
     if only_command is not None and command != only_command:
         raise Refusal(
@@ -68,10 +68,11 @@ def run(only_command: tuple[str, ...] | None, /, command: tuple[str, ...], **giv
         )
     outputs = Outputs(given["json_output"], given["html"], given["patch"], given["stash"])
     outputs.check()
-    repository = Repository.discover()
+    repository = users_checkout(options.tell)
     if not command and (lines := options.configured().get("command")) and lines[-1]:
         command = ("sh", "-c", lines[-1])
     if command:
+        leave_stand_in()
         return _search(repository, command, given, outputs)
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise Refusal(

@@ -2,6 +2,7 @@
 
 import click
 
+from git_diffbisect.cli.options import tell
 from git_diffbisect.cli.outputs import Outputs, output_options
 from git_diffbisect.text import printable
 
@@ -13,12 +14,12 @@ def show(
     json_output: bool, html: str | None, patch: str | None, stash: bool, trailers: bool
 ) -> None:
     """Show the last result again, in any format."""
-    from git_diffbisect.git import Repository
+    from git_diffbisect.manual.owner import users_checkout
     from git_diffbisect.report.store import load_last
 
     outputs = Outputs(json_output, html, patch, stash, trailers)
     outputs.check()
-    repository = Repository.discover()
+    repository = users_checkout(tell)
     outputs.deliver(repository, load_last(repository))
 
 
@@ -29,11 +30,11 @@ def revert(undo: str | None) -> None:
 
     The files are first saved in a stash entry, and the command that undoes it is printed.
     """
-    from git_diffbisect.git import Repository
+    from git_diffbisect.manual.owner import users_checkout
     from git_diffbisect.report.revert import revert_culprits, undo_revert
     from git_diffbisect.report.store import load_last
 
-    repository = Repository.discover()
+    repository = users_checkout(tell)
     if undo is None:
         receipt = revert_culprits(repository, load_last(repository))
     else:

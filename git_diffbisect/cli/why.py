@@ -19,9 +19,9 @@ import click
 def why(paths: tuple[str, ...], budget: int, retired: bool, json_output: bool) -> None:
     """Show what the history says about paths, or about the last culprits."""
     from git_diffbisect.decisions.answer import ask
-    from git_diffbisect.git import Repository
+    from git_diffbisect.manual.owner import users_checkout
 
-    answer = ask(Repository.discover(), paths, budget, retired=retired)
+    answer = ask(users_checkout(), paths, budget, retired=retired)
     for warning in answer.warnings:
         click.echo(f"warning: {warning}", err=True)
     click.echo((answer.as_json() if json_output else answer.as_text()).encode())

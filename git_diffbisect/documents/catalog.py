@@ -4,12 +4,13 @@ from git_diffbisect.documents.bash import bash_script
 from git_diffbisect.documents.fish import fish_script
 from git_diffbisect.documents.man_page import man_page
 from git_diffbisect.documents.outline import outline
-from git_diffbisect.documents.zsh import zsh_script
+from git_diffbisect.documents.zsh import zsh_bridge, zsh_script
 
 SCRIPTS = {"bash": bash_script, "zsh": zsh_script, "fish": fish_script}
 _WRITERS = {
     "completions/git-diffbisect.bash": bash_script,
     "completions/git-diffbisect.zsh": zsh_script,
+    "completions/git-diffbisect-bridge.zsh": zsh_bridge,
     "completions/git-diffbisect.fish": fish_script,
     "man/git-diffbisect.1": man_page,
 }

@@ -57,6 +57,8 @@ def _command(command: Command, run: Command) -> Iterator[str]:
 def _option(option: Option) -> Iterator[str]:
     value = rf" \fI{_text(option.value.metavar)}\fR" if option.value else ""
     yield from (".TP", ", ".join(_bold(name) + value for name in option.names), _text(option.text))
+    if option.value and option.value.choices:
+        yield f"One of: {', '.join(map(_bold, option.value.choices))}."
     if option.value and option.value.repeats:
         yield "May be given more than once."
     if option.default:

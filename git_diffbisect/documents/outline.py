@@ -123,8 +123,7 @@ def _value(param: click.Parameter) -> Value:
     repeats = param.multiple or param.nargs < 0
     declared: Any = param.type
     if isinstance(declared, click.Choice):
-        choices = tuple(map(str, declared.choices))
-        return Value("|".join(choices), Kind.CHOICE, choices, repeats)
+        return Value(param.metavar or "NAME", Kind.CHOICE, tuple(declared.choices), repeats)
     if isinstance(declared, click.Path):
         kind = Kind.FILE if declared.file_okay else Kind.FOLDER
     else:

@@ -17,7 +17,13 @@ _ACTIONS = {
 
 
 def zsh_script(root: Command) -> str:
-    return fill("completion.zsh", table=(row for c in root.walk() for row in _rows(c)))
+    table = (row for command in root.walk() for row in _rows(command))
+    return fill("completion.zsh", table=table, bridge=fill("bridge.zsh").splitlines())
+
+
+def zsh_bridge(_: Command) -> str:
+    """zsh loads one function from a file, and git's own completion looks for another name."""
+    return "#autoload\n" + fill("bridge.zsh")
 
 
 def _rows(command: Command) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """A manual search: its terms and a person's answers, kept in a journal like any other."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -89,14 +89,14 @@ class Inquiry:
         if probe is None:
             raise Refusal(
                 "search-finished",
-                "This search has finished: `git diffbisect show` has its result, `undo` takes "
+                "This search has finished: `git diffbisect status` has its result, `undo` takes "
                 "back the last answer, and `start` begins another.",
             )
         try:
             answers = self.answers | {probe: _OUTCOMES[_CODES[verdict]]}
             next_probe(self._question.investigation(), answers)
         except PreconditionError as error:
-            raise _cannot_start(error) from None
+            raise _cannot_start(error, verdict) from None
         self._journal.record(probe, Run(Ending.EXITED, _CODES[verdict], 0.0))
 
     def undo(self) -> None:
@@ -120,13 +120,42 @@ def open_inquiry(repository: Repository) -> Iterator[Inquiry]:
         raise Refusal(
             "no-search", "No manual search is under way; begin one with `git diffbisect start`."
         )
-    with closing(Journal(journal_folder(repository))) as journal:
-        terms = Terms.of(journal.identity)
-        with closing(Changes(repository, terms.sides)) as changes:
-            yield Inquiry(journal, changes, terms)
+    with ExitStack() as stack:
+        try:
+            journal = stack.enter_context(closing(Journal(journal_folder(repository))))
+            terms = Terms.of(journal.identity)
+        except Refusal as refusal:
+            raise _damaged() if refusal.code == "damaged-journal" else refusal from None
+        except (FileNotFoundError, KeyError, TypeError, ValueError) as error:
+            raise _damaged() from error
+        if any(run.code not in _OUTCOMES for run in journal.runs.values()):
+            raise _damaged()
+        if not repository.resolve(f"{terms.sides.full_commit}^{{commit}}"):
+            raise Refusal(
+                "search-lost",
+                "git has pruned the changes that the manual search was about; "
+                "run `git diffbisect reset` and start again.",
+            )
+        changes = stack.enter_context(closing(Changes(repository, terms.sides)))
+        yield Inquiry(journal, changes, terms)
 
 
-def _cannot_start(error: PreconditionError) -> Refusal:
+def _damaged() -> Refusal:
+    return Refusal(
+        "damaged-journal",
+        "The manual search's journal is damaged; run `git diffbisect reset` and start again.",
+    )
+
+
+def _cannot_start(error: PreconditionError, verdict: Verdict) -> Refusal:
+    if verdict is Verdict.UNRESOLVED:
+        return Refusal(
+            "base-does-not-pass"
+            if isinstance(error, BaseDoesNotPassError)
+            else "full-does-not-fail",
+            "The search starts from this candidate, so it cannot be skipped. Get it to run in the "
+            "worktree, or run `git diffbisect reset` and start again with another diff.",
+        )
     if isinstance(error, BaseDoesNotPassError):
         return Refusal(
             "base-does-not-pass",

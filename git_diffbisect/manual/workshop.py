@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
@@ -11,6 +12,7 @@ from git_diffbisect.cache import cache_folder
 from git_diffbisect.changes.sides import scratch_index
 from git_diffbisect.files import Mode
 from git_diffbisect.git import Repository, split_nul
+from git_diffbisect.manual.owner import SHELLS_VENV, leave_stand_in, mark, stands_in
 from git_diffbisect.probe.backend import Notify, Recipe
 from git_diffbisect.workspace.checkout import Checkout
 from git_diffbisect.workspace.disk import forget_bytecode, remove
@@ -20,7 +22,6 @@ from git_diffbisect.workspace.luggage import Luggage
 from git_diffbisect.workspace.surroundings import HostSurroundings, Site
 from git_diffbisect.workspace.worktree import add_worktree
 
-_OWNER = "diffbisect-owner"
 _WHOLE = ("-c", "core.sparseCheckout=false")
 
 
@@ -35,20 +36,13 @@ class _Contents:
     version: int = 1
 
 
-def owner_of(repository: Repository) -> Repository:
-    """Verdicts may be typed in the worktree too. They belong to the checkout that it serves."""
-    pointer = repository.git_dir / _OWNER
-    if not pointer.exists():
-        return repository
-    return Repository.discover(Path(os.fsdecode(pointer.read_bytes())))
-
-
 class Workshop:
     def __init__(self, repository: Repository, notify: Notify) -> None:
         self._repository, self._notify = repository, notify
         self._home = cache_folder("manual", repository.git_dir)
         self._note = self._home / "contents.json"
         self.root = self._home / (repository.root.name or "project")
+        self.is_venv_active = Path(SHELLS_VENV).is_relative_to(self._home)
 
     @property
     def venv(self) -> str | None:
@@ -56,29 +50,45 @@ class Workshop:
         contents = self._contents()
         return contents.venv if contents else None
 
-    def lay(self, tree: str, commit: Callable[[], str], recipe: Recipe) -> None:
+    def holds(self, tree: str) -> bool:
         contents = self._contents()
-        if contents and contents.tree == tree:
+        return contents is not None and contents.tree == tree
+
+    def lay(self, tree: str, commit: Callable[[], str], recipe: Recipe) -> None:
+        if self.holds(tree):
             return
-        if contents:
+        was_inside = stands_in(self.root)
+        if contents := self._contents():
             self._save_edits(contents)
+            self._note.unlink()  # if this is cut short, the worktree is no candidate at all
         if not (contents and self._switch(contents, tree, commit)):
-            remove_worktrees(self._repository, self._home)
+            self._demolish()
             contents = self._build(tree, commit(), recipe)
+        if was_inside and not stands_in(self.root):
+            self.lead_back()
         draft = self._note.with_suffix(".new")
         draft.write_text(json.dumps(asdict(replace(contents, tree=tree))))
         draft.replace(self._note)
 
+    def lead_back(self) -> None:
+        self._notify(f"The folder that you are in was replaced: cd {shlex.quote(str(self.root))}")
+
     def close(self) -> None:
         if contents := self._contents():
             self._save_edits(contents)
+        self._demolish()
+
+    def _demolish(self) -> None:
+        leave_stand_in()
         remove_worktrees(self._repository, self._home)
 
     def _contents(self) -> _Contents | None:
-        if not (self._note.exists() and self.root.exists()):
+        """None where the worktree has to be made anew."""
+        try:
+            contents = _Contents(**json.loads(self._note.read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
             return None
-        contents = _Contents(**json.loads(self._note.read_bytes()))
-        return contents if os.path.isdir(contents.git_dir) else None
+        return contents if self.root.exists() and os.path.isdir(contents.git_dir) else None
 
     def _git(self, contents: _Contents) -> Repository:
         git_dir = Path(contents.git_dir)
@@ -88,16 +98,14 @@ class Workshop:
         source, home = self._repository, self._home
         belongings = take_stock(source, recipe, self._notify)
         worktree = add_worktree(source, commit, self.root)
-        (worktree.git_dir / _OWNER).write_bytes(bytes(source.root))
+        mark(worktree.git_dir, source.root)
         checkout = Checkout(worktree, source, home / ".git-scratch")
         luggage = Luggage(source.root, belongings, home / ".ignored")
         luggage.unpack(self.root, checkout.holds, luggage.paths)
         remove(home / ".ignored")
         (home / ".python").mkdir()
         site = Site(source.root, self.root, home / ".python", luggage.venvs)
-        active = HostSurroundings(site, recipe).env.get("VIRTUAL_ENV")
-        venv = active or next((str(self.root / path) for path in luggage.venvs), None)
-        return _Contents(str(worktree.git_dir), tree, list(belongings.sizes), venv)
+        return _Contents(str(worktree.git_dir), tree, list(belongings.sizes), _venv(site, recipe))
 
     def _switch(self, contents: _Contents, tree: str, commit: Callable[[], str]) -> bool:
         """False where a submodule moves or an ignored file is in the way: that takes a new one."""
@@ -127,7 +135,18 @@ class Workshop:
             saved = self._repository.state_dir / "edits" / f"{time.time_ns():x}.patch"
             saved.parent.mkdir(parents=True, exist_ok=True)
             saved.write_bytes(patch)
-            self._notify(f"Saved your edits to the worktree as {saved}")
+            self._notify(f"Your edits in the worktree are saved in {saved}")
+
+
+def _venv(site: Site, recipe: Recipe) -> str | None:
+    """Make the stand-ins, and return the one to activate."""
+    origins = {site.root / path: site.checkout / path for path in site.venvs}
+    active = HostSurroundings(site, recipe).env.get("VIRTUAL_ENV")
+    if active and active != os.environ["VIRTUAL_ENV"]:
+        origins = {Path(active): Path(os.environ["VIRTUAL_ENV"])} | origins
+    for stand_in, origin in origins.items():
+        mark(stand_in, origin)
+    return next(map(str, origins), None)
 
 
 def _without(paths: list[str]) -> list[str]:

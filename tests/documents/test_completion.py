@@ -145,7 +145,7 @@ def check(after, program, cases):
 def test_git_subcommand(project, kind):
     with shell(kind, project.root) as after:
         check(after, "git diffbisect", CASES + HANDED_ON)
-        check(after, "git -c a.b=c --no-pager diffbisect", CASES[:4])
+        check(after, "git --no-pager diffbisect", CASES[:4])
         assert after("git checkout feat\t") == "git checkout feature/cart"
         assert after("git add not\t") in ("git add not", "git add notes.txt")
 

@@ -50,13 +50,8 @@ _git-diffbisect() {
   __git_diffbisect_subcommand ''
 }
 
-# The zsh completion that comes with git calls this one, in ksh emulation, with all the words.
 _git_diffbisect() {
-  emulate -L zsh
-  setopt $_comp_options
-  words=("${(@)words[$#words - $#line + 1,-1]}")
-  _git-diffbisect
-  _ret=0
+  @bridge@
 }
 
 if [[ $funcstack[1] == _git-diffbisect ]]; then # autoloaded, at the first TAB

@@ -1,0 +1,47 @@
+"""A person works in the manual search's worktree, but what they type there is about their own."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from git_diffbisect.git import Repository
+
+SHELLS_VENV = os.environ.get("VIRTUAL_ENV", "")  # read before `leave_stand_in` changes it
+_POINTER = "diffbisect-owner"
+
+
+def mark(folder: Path, owner: Path) -> None:
+    """Record what a worktree's git folder, or a Python environment, stands in for."""
+    (folder / _POINTER).write_bytes(bytes(owner))
+
+
+def users_checkout(notify: Callable[[str], None] | None = None) -> Repository:
+    """The checkout that the user stands in, or the one that this worktree serves."""
+    here = Repository.discover()
+    root = _owner(here.git_dir)
+    if root is None:
+        return here
+    if notify:
+        notify(f"You are in the manual search's worktree; what follows is about {root}.")
+    return replace(Repository.discover(root), prefix=here.prefix)
+
+
+def leave_stand_in() -> None:
+    """Activate the user's environment again, or every probe would import the manual worktree."""
+    stand_in = os.environ.get("VIRTUAL_ENV")
+    if stand_in and (venv := _owner(Path(stand_in))):
+        os.environ["VIRTUAL_ENV"] = str(venv)
+        os.environ["PATH"] = os.environ["PATH"].replace(f"{stand_in}/bin", f"{venv}/bin")
+
+
+def stands_in(folder: Path) -> bool:
+    try:
+        return Path.cwd().is_relative_to(folder)
+    except FileNotFoundError:
+        return False
+
+
+def _owner(folder: Path) -> Path | None:
+    pointer = folder / _POINTER
+    return Path(os.fsdecode(pointer.read_bytes())) if pointer.exists() else None
