@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
+import dask.config
 from distributed import KilledWorker, LocalCluster, Security
 
 from git_diffbisect import __version__
@@ -82,6 +83,8 @@ class ClusterBackend:
         """Threads will do, since all the work is in the probes' own processes."""
         lease = Lease(self._repository, recipe.keep_worktrees)
         stack.callback(lease.release)
+        # The scheduler takes no folder but this one.
+        stack.enter_context(dask.config.set({"temporary-directory": str(lease.folder)}))
         security = Security()  # type: ignore[no-untyped-call]
         cluster = LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=1,
@@ -93,7 +96,6 @@ class ClusterBackend:
             dashboard_address=None,
             worker_dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-            local_directory=str(lease.folder),
             memory_limit=0,
             silence_logs=logging.CRITICAL + 1,
         )
