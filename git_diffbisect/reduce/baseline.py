@@ -1,5 +1,6 @@
 """Learn from the first runs which failure a reduction must keep."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from git_diffbisect.errors import Refusal
@@ -24,7 +25,9 @@ class Baseline:
     timeout: float | None
 
 
-def learn_failure(driver: Driver, tree: Tree, options: Probing, chances: int) -> Baseline:
+def learn_failure(
+    driver: Driver, tree: Tree, moving: Container[str], options: Probing, chances: int
+) -> Baseline:
     hang_can_fail = options.timeout is not None and not options.oracle.is_explicit
 
     def has_failed(outcome: Outcome) -> bool:
@@ -45,7 +48,7 @@ def learn_failure(driver: Driver, tree: Tree, options: Probing, chances: int) ->
     for probe, _ in reruns.runs:
         timeouts.learn(probe, driver.run_of(probe))
     return Baseline(
-        Sameness(options.oracle, tree.files, failures),
+        Sameness(options.oracle, moving, failures),
         summary=summary_of(failures[0]),
         is_flaky=len(failures) < len(reruns.runs),
         timeout=timeouts.limit(reruns.runs[0][0]),

@@ -1,7 +1,8 @@
 """The source pass: sort the pieces of all files by how likely the failure is to need them."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from git_diffbisect.files import Mode
@@ -12,6 +13,9 @@ from git_diffbisect.syntax.pieces import Piece, Pieces, Role, pieces_of
 from git_diffbisect.tracing import Trace
 
 _REEXPORTING = ("__init__", "index", "mod", "lib")
+_CODE = (Role.IMPORT, Role.DEFINITION, Role.STATEMENT)
+_DETAILS = (Role.ARGUMENT, Role.SHORTCUT)
+_HEAD_BYTES = 200
 _Test = Callable[[str, Piece], bool]
 
 
@@ -26,93 +30,132 @@ class Code:
             and len(file.data) <= MAX_PARSED_BYTES
         }
         self._editable = [path for path in self._parsed if path in editable]
-        self._uses: Counter[bytes] = Counter()
+        self._uses: Counter[bytes] = Counter()  # of each name, apart from its definitions
         self._imports: Counter[bytes] = Counter()
         for pieces in self._parsed.values():
             self._uses.update({name: len(places) for name, places in pieces.uses.items()})
+            self._uses.subtract(pieces.defined)
             self._imports += pieces.imported
 
     def inert(self) -> Lot:
-        return self._lot(lambda _, piece: piece.role is Role.INERT, needed=0.3)
+        return self._likely("inert", lambda _, piece: piece.role is Role.INERT, needed=0.3)
 
     def idle(self, trace: Trace) -> Lot:
         """Statements that never ran. Their functions stay, since a name may still be looked up."""
 
         def is_idle(path: str, piece: Piece) -> bool:
-            is_code = piece.role is not Role.INERT and not piece.family.has_commas
+            is_code = piece.role in _CODE and not piece.family.has_commas
             return is_code and path in trace.lines and trace.lines[path].isdisjoint(piece.lines)
 
-        return self._lot(is_idle, needed=0.5)
+        return self._likely("idle", is_idle, needed=0.5)
 
     def unnamed(self) -> Lot:
         """Definitions and imports that nothing else mentions."""
-        return self._lot(self._is_unnamed, needed=0.7)
+
+        def is_unnamed(path: str, piece: Piece) -> bool:
+            is_implicit = any(name.startswith(b"__") for name in piece.names) and piece.is_function
+            return _is_named(piece) and not is_implicit and not self._mentions(path, piece)
+
+        return self._likely("unnamed", is_unnamed, needed=0.7)
 
     def hollow(self) -> Lot:
-        """Functions with nothing left in them."""
-
-        def is_hollow(path: str, piece: Piece) -> bool:
-            return bool(piece.body) and piece not in holders[path]
-
+        """Functions with no statement left in them."""
         holders = {
-            path: {p.parent for p in self._parsed[path].all if p.role is Role.STATEMENT}
-            | {p.parent for p in self._parsed[path].all if p.role is Role.DEFINITION}
+            piece.parent
             for path in self._editable
+            for piece in self._parsed[path].all
+            if piece.role in _CODE and not self._head(path, piece).startswith(b"@")
         }
-        return self._lot(is_hollow, share=0.15)
+        return self._likely("hollow", lambda _, p: p.is_function and p not in holders, needed=3)
 
     def statements(self) -> Lot:
-        """All that may well matter. What defines a name goes after what may be using it."""
-        lot = self._lot(lambda _, piece: not self._is_declaration(piece), share=0.4, nested=True)
-        return Lot(sorted(lot.units, key=lambda unit: -unit.size), lot.remove, lot.need)
+        """All that may well matter. What defines a name goes after what is using it."""
+
+        def is_statement(path: str, piece: Piece) -> bool:
+            return piece.role not in _DETAILS and not self._is_declaration(path, piece)
+
+        return self._uncertain(is_statement, share=0.4)
+
+    def details(self) -> Lot:
+        """Guards, operands, arguments and parameters."""
+        return self._uncertain(lambda _, piece: piece.role in _DETAILS, share=0.5, lasting=True)
 
     def declarations(self) -> Lot:
-        return self._lot(lambda _, piece: self._is_declaration(piece), share=0.7, nested=True)
+        """Definitions and imports that something mentions."""
+        return self._uncertain(self._is_declaration, share=0.8, lasting=True)
 
-    def _is_declaration(self, piece: Piece) -> bool:
-        is_top_level = piece.parent is None or piece.parent.role is Role.IMPORT
-        return piece.role is Role.IMPORT or (
-            piece.role is Role.DEFINITION and (is_top_level or bool(piece.body))
-        )
+    def _is_declaration(self, path: str, piece: Piece) -> bool:
+        return _is_named(piece) and bool(self._mentions(path, piece))
 
-    def _is_unnamed(self, path: str, piece: Piece) -> bool:
-        if piece.role not in (Role.DEFINITION, Role.IMPORT) or not piece.names:
-            return False
+    def _mentions(self, path: str, piece: Piece) -> int:
+        """How often the piece's names are used outside it, as far as names alone can tell."""
         pieces = self._parsed[path]
         names = piece.names[-1:] if piece.role is Role.IMPORT and piece.parent else piece.names
 
-        def uses_elsewhere(name: bytes) -> int:
+        def of(name: bytes) -> int:
             places = pieces.uses[name]
+            if piece.role is Role.IMPORT and PurePosixPath(path).stem in _REEXPORTING:
+                return self._uses[name] - self._imports[name] + self._reimports(path, name)
+            if piece.role is Role.IMPORT:
+                return len(places) - pieces.imported[name]
             within = sum(piece.start <= place < piece.end for place in places)
-            if piece.role is Role.DEFINITION:
-                return self._uses[name] - within + name.startswith(b"__")
-            if PurePosixPath(path).stem in _REEXPORTING:
-                return self._uses[name] - self._imports[name]
-            return len(places) - pieces.imported[name]
+            return self._uses[name] - within + piece.names.count(name)
 
-        return not any(map(uses_elsewhere, names))
+        return sum(max(of(name), 0) for name in names)
 
-    def _lot(self, test: _Test, needed: float = 0, share: float = 0, nested: bool = False) -> Lot:
-        """Either about `needed` of its units are needed, or about this `share` of them."""
-        units = [unit for path in self._editable for unit in self._units(path, test, nested)]
+    def _reimports(self, path: str, name: bytes) -> int:
+        return self._imports[name] - self._parsed[path].imported[name]
+
+    def _likely(self, kind: str, test: _Test, needed: float) -> Lot:
+        """The outermost of these pieces, of which about `needed` are needed."""
+        units = [
+            self._unit(kind, path, piece)
+            for path, chosen in self._chosen(test)
+            # Last first: what stands below tends to use what stands above.
+            for piece in reversed(chosen)
+            if piece.parent not in chosen
+        ]
+        return self._lot(units, min(needed / max(len(units), 1), 0.7))
+
+    def _uncertain(self, test: _Test, share: float, lasting: bool = False) -> Lot:
+        """The largest first. About this `share` of them is needed."""
+        units = [
+            self._unit(self._setting(path, piece) if lasting else "", path, piece)
+            for path, chosen in self._chosen(test)
+            for piece in reversed(chosen)
+            if not (piece.family.owner and len(piece.family.members) == 1)
+        ]
+        units.sort(key=lambda unit: -unit.size)
+        return replace(self._lot(units, share), is_lasting=lasting)
+
+    def _setting(self, path: str, piece: Piece) -> Hashable:
+        """While this stays as it is, so does the need for the piece, in all likelihood."""
+        if piece.names:
+            return self._mentions(path, piece)
+        whole = piece.parent or piece
+        return self._parsed[path].source[whole.start : whole.end], piece.size
+
+    def _chosen(self, test: _Test) -> Iterator[tuple[str, dict[Piece, None]]]:
+        for path in self._editable:
+            yield path, {piece: None for piece in self._parsed[path].all if test(path, piece)}
+
+    def _lot(self, units: list[Unit], need: float) -> Lot:
         remove = inside_files(self._files, lambda path, parts: self._parsed[path].without(parts))
-        return Lot(units, remove, share or needed / max(len(units), 1))
+        return Lot(units, remove, need)
 
-    def _units(self, path: str, test: _Test, nested: bool) -> Iterator[Unit]:
-        """Last first: what stands below tends to use what stands above."""
-        pieces = self._parsed[path]
-        chosen = {piece: None for piece in pieces.all if test(path, piece)}
-        for piece in reversed(chosen):
-            is_alone = piece.family.owner and len(piece.family.members) == 1
-            if (nested and not is_alone) or (not nested and piece.parent not in chosen):
-                yield Unit(self._key(path, piece), path, piece, piece.end - piece.start)
-
-    def _key(self, path: str, piece: Piece) -> tuple[str | bytes, ...]:
-        """By first lines, which stay as they are while the piece is hollowed out."""
+    def _unit(self, kind: Hashable, path: str, piece: Piece) -> Unit:
+        """Known by first lines, which stay as they are while the piece is hollowed out."""
         heads = []
         enclosing: Piece | None = piece
         while enclosing:
-            start = self._parsed[path].source[enclosing.start : enclosing.end][:200]
-            heads.append(start.partition(b"\n")[0])
+            heads.append(self._head(path, enclosing))
             enclosing = enclosing.parent
-        return "source", path, *heads
+        return Unit((kind, path, piece.role, *heads), path, piece, piece.size)
+
+    def _head(self, path: str, piece: Piece) -> bytes:
+        start = self._parsed[path].source[piece.start : min(piece.end, piece.start + _HEAD_BYTES)]
+        return start.partition(b"\n")[0] + b"".join(piece.names[:1])
+
+
+def _is_named(piece: Piece) -> bool:
+    return piece.role in (Role.DEFINITION, Role.IMPORT) and bool(piece.names)

@@ -1,5 +1,6 @@
 """Keep a reduction from slipping into another failure."""
 
+import re
 from collections.abc import Container, Sequence
 
 from git_diffbisect.failure import Comparison, Failure, Likeness
@@ -10,15 +11,16 @@ from git_diffbisect.search.model import Outcome, Verdict
 class Sameness:
     """Stricter than a bisection, which has a passing run to prove its answer.
 
-    `references` are failures of one tree. What differs between them is noise.
+    `references` are failures of one tree. What differs between them is noise. `moving` are the
+    files that may be edited.
     """
 
     def __init__(
-        self, oracle: Oracle, paths: Container[str], references: Sequence[Outcome]
+        self, oracle: Oracle, moving: Container[str], references: Sequence[Outcome]
     ) -> None:
         self._oracle, self._references = oracle, references
         self._failures = [outcome.failure for outcome in references if outcome.failure]
-        self._compare = Comparison(paths, self._failures)
+        self._compare = Comparison(moving, self._failures)
 
     @property
     def is_noisy(self) -> bool:
@@ -39,12 +41,20 @@ class Sameness:
     def _same(self, reference: Failure, seen: Failure) -> bool:
         if {self._compare(reference, seen), self._compare(seen, reference)} != {Likeness.SAME}:
             return False
+        if _origins(seen) not in map(_origins, self._failures):
+            return False
         if reference.faults or reference.complaints:
             return True
         # Nothing reads like an error, so go by the last words, where those are steady.
-        return len(set(map(_last_line, self._failures))) > 1 or _last_line(seen) == _last_line(
-            reference
-        )
+        endings = set(map(_last_line, self._failures))
+        return len(endings) > 1 or _last_line(seen) in endings
+
+
+def _origins(failure: Failure) -> set[tuple[str, str]]:
+    """The project's innermost function in each stack. The same words from elsewhere are a slip."""
+    stacks = ([frame for frame in fault.frames if frame.in_project] for fault in failure.faults)
+    # Compilers number their closures.
+    return {(own[-1].path, re.sub(r"\d+", "", own[-1].function)) for own in stacks if own}
 
 
 def _last_line(failure: Failure) -> str:

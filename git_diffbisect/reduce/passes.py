@@ -7,6 +7,7 @@ from git_diffbisect.files import Overlay
 from git_diffbisect.reduce import units
 from git_diffbisect.reduce.code import Code
 from git_diffbisect.reduce.manifests import is_lockfile
+from git_diffbisect.reduce.twins import imported_modules
 from git_diffbisect.reduce.units import Files, Lot, Unit
 from git_diffbisect.reduce.workbench import Workbench
 
@@ -33,11 +34,11 @@ class Passes:
         self._consultations = 0
 
     def run(self) -> None:
-        """Ends when every unit has been tried on the final tree, and none could go."""
+        """Ends when all passes have been over the final tree, and nothing could go."""
         bench = self._bench
         while True:
             start = bench.tree
-            while self._cycle():
+            while self._cycle() or self._long_shots():
                 pass
             if bench.tree is start and not self._semantic():
                 return
@@ -51,6 +52,15 @@ class Passes:
         if self._plan.source:
             self._source()
         return self._bench.tree is not start
+
+    def _long_shots(self) -> bool:
+        """What is probably needed costs a run for each unit, so it waits until little is left."""
+        bench, start = self._bench, self._bench.tree
+        if self._plan.source:
+            bench.shed("source", self._code().details())
+            if bench.tree is start:
+                bench.shed("source", self._code().declarations())
+        return bench.tree is not start
 
     @property
     def _removable(self) -> set[str]:
@@ -67,10 +77,12 @@ class Passes:
         trace = bench.trace()
         if trace.used:
             bench.shed("files", units.unused_files(self._removable, trace), clean=clean)
-        for depth in range(max((path.count("/") for path in self._removable), default=0)):
-            bench.shed("files", units.folders(self._removable, depth, trace.used), clean=clean)
-        for lot in units.single_files(self._removable, trace.used):
-            bench.shed("files", lot, clean=clean)
+        else:
+            for depth in range(max(path.count("/") for path in self._removable)):
+                bench.shed("files", units.folders(self._removable, depth), clean=clean)
+            bench.shed("files", units.single_files(self._removable), clean=clean)
+        loose = self._removable & trace.used - imported_modules(bench.tree.files, trace.used)
+        bench.shed("files", units.whole_files("file", sorted(loose), need=0.5), clean=clean)
 
     def _manifests(self) -> Lot:
         return units.manifest_entries(self._bench.tree.files, self._editable, self._plan.adapter)
@@ -89,8 +101,7 @@ class Passes:
         if bench.shed("source", self._code().hollow()):
             self._unnamed()
         if bench.tree is start:
-            if not bench.shed("source", self._code().statements(), enough=_WORTH_A_FRESH_LOOK):
-                bench.shed("source", self._code().declarations(), enough=_WORTH_A_FRESH_LOOK)
+            bench.shed("source", self._code().statements(), enough=_WORTH_A_FRESH_LOOK)
             self._unnamed()
 
     def _unnamed(self) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from git_diffbisect.changes.keeping import scripts_run_by
 from git_diffbisect.errors import Refusal
+from git_diffbisect.files import Mode
 from git_diffbisect.git import GitError, split_nul
 from git_diffbisect.probe.backend import Recipe
 from git_diffbisect.reduce.manifests import is_lockfile
@@ -34,8 +35,10 @@ def protected_files(frozen: Frozen, pathspecs: Sequence[str], recipe: Recipe) ->
 
 def text_files(frozen: Frozen, paths: tuple[str, ...]) -> tuple[str, ...]:
     for path in paths:
-        if path not in frozen.files:
-            raise Refusal("usage", f"--text-file {path} is no file in SOURCE, or is ignored.")
+        if path not in frozen.files or frozen.files[path].mode is Mode.SYMLINK:
+            raise Refusal(
+                "usage", f"--text-file {path} is no regular file in SOURCE, or is ignored."
+            )
         if is_lockfile(path):
             raise Refusal("usage", f"--text-file {path} is a lockfile, and those are never edited.")
     return paths

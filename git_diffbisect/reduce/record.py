@@ -80,6 +80,7 @@ class Record:
     timeout: float | None = None  # seconds
     environment: tuple[str, ...] = ()  # the names given with --env
     borrowed: tuple[str, ...] = ()  # ignored paths that served the probes and were not exported
+    lost_modules: tuple[str, ...] = ()  # of the source; the payload imports and lacks them
     holdout: Holdout | None = None
     tool_version: str = __version__
 

@@ -14,16 +14,19 @@ from git_diffbisect.probe.session import probing
 from git_diffbisect.reduce import passes, record
 from git_diffbisect.reduce.baseline import Baseline, learn_failure, summary_of
 from git_diffbisect.reduce.binomial import certify
+from git_diffbisect.reduce.commentary import Commentary
 from git_diffbisect.reduce.payload import export
 from git_diffbisect.reduce.reproduce import FLAKY_CHANCES, Reproduction, reproduce
 from git_diffbisect.reduce.semantic import Adviser
 from git_diffbisect.reduce.source import Frozen
 from git_diffbisect.reduce.tree import Tree
+from git_diffbisect.reduce.twins import lost_modules
 from git_diffbisect.reduce.workbench import Shelf, StoppedError, Workbench
 from git_diffbisect.search.model import Stop
 from git_diffbisect.syntax.languages import language_of
 
 _FLAKY_ATTEMPTS = 3
+_PROOF_COMES_FIRST = "Trying the best tree in a fresh copy. Interrupt again to export nothing."
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class _Shrunk:
 def reduce_project(frozen: Frozen, shelf: Shelf, order: Order, observer: Observer) -> record.Record:
     if not frozen.files:
         raise Refusal("empty-source", "The source holds no file that is not ignored.")
+    observer = Commentary(observer)
     shrunk = _shrink(frozen, shelf, order, observer)
 
     def run_afresh(tree: Tree, doing: str, wanted: int, limit: int) -> Reproduction:
@@ -61,9 +65,15 @@ def reduce_project(frozen: Frozen, shelf: Shelf, order: Order, observer: Observe
 
     chances = FLAKY_CHANCES if order.holdout_runs else 1
     wanted = 2 if shrunk.baseline.is_same.is_noisy else 1  # so that a replay can tell the noise
-    tree, proof, runs = _proven(
-        shrunk.bench.history, lambda t: run_afresh(t, "fresh copy", wanted, wanted * chances)
-    )
+    prove = partial(run_afresh, doing="fresh copy", wanted=wanted, limit=wanted * chances)
+    try:
+        tree, proof, runs = _proven(shrunk.bench.history, prove)
+    except KeyboardInterrupt:
+        if shrunk.stop is Stop.INTERRUPT:
+            raise
+        observer.note(_PROOF_COMES_FIRST)
+        shrunk = replace(shrunk, stop=Stop.INTERRUPT)
+        tree, proof, runs = _proven(shrunk.bench.history, prove)
     stop = shrunk.stop if tree is shrunk.bench.tree else shrunk.stop or Stop.DISAGREEMENT
     result = _record(
         frozen, order, replace(shrunk, stop=stop, probes=shrunk.probes + runs), tree, proof
@@ -80,7 +90,7 @@ def reduce_project(frozen: Frozen, shelf: Shelf, order: Order, observer: Observe
     return result
 
 
-def _shrink(frozen: Frozen, shelf: Shelf, order: Order, observer: Observer) -> _Shrunk:
+def _shrink(frozen: Frozen, shelf: Shelf, order: Order, observer: Commentary) -> _Shrunk:
     paths = frozenset(frozen.files)
     candidates = Candidates(shelf.overlay, paths, frozenset(filter(language_of, paths)))
     journals = cache_folder("reduce", frozen.project.repository.root) / "runs"
@@ -88,7 +98,9 @@ def _shrink(frozen: Frozen, shelf: Shelf, order: Order, observer: Observer) -> _
     with probing(frozen.project, candidates, order.probing, subject, journals, observer) as session:
         driver = session.driver
         chances = FLAKY_CHANCES if order.holdout_runs else 2
-        baseline = learn_failure(driver, shelf.original, order.probing, chances)
+        moving = (paths - order.plan.protected).union(order.plan.text_files)
+        baseline = learn_failure(driver, shelf.original, moving, order.probing, chances)
+        observer.is_same = baseline.is_same
         attempts = _FLAKY_ATTEMPTS if baseline.is_flaky else 1
         bench = Workbench(driver, shelf, baseline.is_same, attempts, order.trace)
         plan, stop = order.plan, None
@@ -99,6 +111,8 @@ def _shrink(frozen: Frozen, shelf: Shelf, order: Order, observer: Observer) -> _
             passes.Passes(bench, plan).run()
         except StoppedError as stopped:
             stop = stopped.stop
+        if stop is Stop.INTERRUPT:
+            observer.note(_PROOF_COMES_FIRST)
     return _Shrunk(bench, baseline, stop, driver.tally().run, dict(session.backend))
 
 
@@ -157,6 +171,7 @@ def _record(
         backend=shrunk.backend,
         fingerprint=record.fingerprint_of(tree.files),
         source_fingerprint=record.fingerprint_of(frozen.files),
+        lost_modules=lost_modules(frozen.files, tree.files),
         setup=recipe.setup,
         build=recipe.build,
         timeout=order.probing.timeout,

@@ -24,6 +24,11 @@ def summarize(record: Record, output: Path) -> Iterator[str]:
         yield "No file is needed for that. If it is too wide a failure, narrow it with --match."
     if record.borrowed:
         yield f"Served the probes, but not exported: {listed(record.borrowed)}"
+    if record.lost_modules:
+        yield (
+            f"The payload imports {listed(record.lost_modules)}, which it no longer holds. If an "
+            "installed copy failed in place of yours, uninstall that or add --keep."
+        )
     if record.holdout:
         yield _certificate(record.holdout)
     if record.stop:

@@ -1,8 +1,9 @@
 """What each pass offers for removal: folders, files, manifest entries and lines."""
 
 import io
+from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
@@ -30,6 +31,8 @@ class Lot:
     units: Sequence[Unit]
     remove: Callable[[Sequence[Unit]], Overlay]
     need: float  # a guess at the share of them that is needed
+    # A unit's key says why it is needed, so it is not worth another try under the same key.
+    is_lasting: bool = False
 
 
 def inside_files(
@@ -53,20 +56,16 @@ def unused_files(removable: Collection[str], trace: Trace) -> Lot:
         return PurePosixPath(path).suffix in trace.watched_suffixes
 
     paths = sorted(set(removable) - trace.used, key=lambda path: (not is_watched(path), path))
-    return _whole_files(paths, need=0.5 / max(len(paths), 1))
+    return whole_files("unused", paths, need=0.5 / max(len(paths), 1))
 
 
-def folders(removable: Collection[str], depth: int, used: Collection[str]) -> Lot:
+def folders(removable: Collection[str], depth: int) -> Lot:
     below = defaultdict(list)
     for path in sorted(removable):
         for folder in parents(path):
             if folder.count("/") == depth:
                 below[folder].append(path)
-    units = [
-        Unit(("folder", folder), folder)
-        for folder, paths in below.items()
-        if len(paths) > 1 and not any(path in used for path in paths)
-    ]
+    units = [Unit(("folder", folder), folder) for folder, paths in below.items() if len(paths) > 1]
     return Lot(
         units,
         lambda chosen: dict.fromkeys(path for unit in chosen for path in below[unit.path]),
@@ -74,10 +73,8 @@ def folders(removable: Collection[str], depth: int, used: Collection[str]) -> Lo
     )
 
 
-def single_files(removable: Collection[str], used: Collection[str]) -> Iterator[Lot]:
-    unknown = sorted(set(removable).difference(used))
-    yield _whole_files(unknown, _few_of(unknown))
-    yield _whole_files(sorted(set(removable).intersection(used)), need=0.8)
+def single_files(paths: Collection[str]) -> Lot:
+    return whole_files("file", sorted(paths), _few_of(paths))
 
 
 def manifest_entries(files: Files, editable: Collection[str], adapter: str) -> Lot:
@@ -94,11 +91,12 @@ def manifest_entries(files: Files, editable: Collection[str], adapter: str) -> L
 
 def lines(files: Files, path: str, group: int) -> Lot:
     """Runs of `group` lines, since some lines can only go together."""
-    rows = io.BytesIO(files[path].data).readlines()
+    mark = BOM_UTF8 if files[path].data.startswith(BOM_UTF8) else b""
+    rows = io.BytesIO(files[path].data.removeprefix(mark)).readlines()
 
     def without(_: str, starts: list[int]) -> bytes:
         gone = {start + step for start in starts for step in range(group)}
-        return b"".join(row for number, row in enumerate(rows) if number not in gone)
+        return mark + b"".join(row for number, row in enumerate(rows) if number not in gone)
 
     units = [
         Unit(("lines", path, *rows[start : start + group]), path, start)
@@ -107,10 +105,10 @@ def lines(files: Files, path: str, group: int) -> Lot:
     return Lot(units, inside_files(files, without), _few_of(units) if group == 1 else 0.9)
 
 
-def _whole_files(paths: Sequence[str], need: float) -> Lot:
-    units = [Unit(("file", path), path) for path in paths]
+def whole_files(kind: str, paths: Sequence[str], need: float) -> Lot:
+    units = [Unit((kind, path), path) for path in paths]
     return Lot(units, lambda chosen: dict.fromkeys(unit.path for unit in chosen), need)
 
 
-def _few_of(units: Sequence[object]) -> float:
+def _few_of(units: Collection[object]) -> float:
     return 1.4 / (len(units) + 2)

@@ -3,20 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from functools import cache, lru_cache
-from typing import TypeVar
 
 from git_diffbisect.files import File, Overlay
 from git_diffbisect.probe.driver import Driver
 from git_diffbisect.reduce.rounds import IsSame, Reruns, Round, Trial
 from git_diffbisect.reduce.tree import Tree
 from git_diffbisect.reduce.units import Lot
-from git_diffbisect.search.model import Probe, Search, Stop
+from git_diffbisect.search.model import Probe, Stop
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.syntax.errors import first_error
 from git_diffbisect.syntax.languages import language_of
 from git_diffbisect.tracing import Trace
-
-S = TypeVar("S", bound=Search)
 
 
 class StoppedError(Exception):
@@ -46,6 +43,7 @@ class Workbench:
     ) -> None:
         self.history = [shelf.original]  # each was seen to fail, and is smaller than the last
         self.needed: set[Hashable] = set()  # units not worth trying again until the rest settles
+        self._lasting: set[Hashable] = set()  # and those not worth it even then
         self.attempts: Counter[str] = Counter()
         self.accepted: Counter[str] = Counter()
         self.cache_hits = 0
@@ -78,7 +76,8 @@ class Workbench:
     def shed(self, name: str, lot: Lot, *, clean: bool = False, enough: float = 1.0) -> bool:
         """Whether anything went. It leaves off once the share `enough` of the tree has gone."""
         start = self.tree
-        units = [unit for unit in lot.units if unit.key not in self.needed]
+        needed = self._lasting if lot.is_lasting else self.needed
+        units = [unit for unit in lot.units if unit.key not in needed]
 
         @cache
         def candidate(dropped: Subset) -> Tree | None:
@@ -94,17 +93,13 @@ class Workbench:
 
         self._shelf.trees, self._shelf.doing = {}, name
         trial = Trial(candidate, self._is_same, self._known, self._attempts, clean)
-        self._play(
-            name, lambda: Round(trial, len(units), lot.need, is_enough), lambda n: units[n].key
-        )
+        played = self._play(name, lambda: Round(trial, len(units), lot.need, is_enough))
+        needed.update(units[number].key for number in played.shedding.needed)
         return self.tree is not start
 
-    def _play(
-        self, name: str, new_round: Callable[[], Round], key: Callable[[int], Hashable]
-    ) -> None:
+    def _play(self, name: str, new_round: Callable[[], Round]) -> Round:
         played, stop = self._driver.drive(new_round)
         self._known |= played.learned
-        self.needed.update(map(key, played.shedding.needed))
         self.attempts[name] += len(played.learned)
         self.cache_hits += played.cache_hits
         for tree in played.accepted:
@@ -113,6 +108,7 @@ class Workbench:
                 self.accepted[name] += 1
         if stop:
             raise StoppedError(stop)
+        return played
 
 
 @lru_cache(maxsize=4096)

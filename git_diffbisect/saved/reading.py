@@ -1,13 +1,14 @@
 """Open a report, or say clearly why it is none."""
 
 import json
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NoReturn
 
-from jsonschema import Draft202012Validator
+from jsonschema import Draft202012Validator, FormatChecker
 from jsonschema.exceptions import ValidationError, best_match
 
 from git_diffbisect.errors import Refusal
@@ -15,6 +16,7 @@ from git_diffbisect.reduce import record
 
 _WHAT_IS_READ = "Give DIR.diffbisect/report.json from `reduce`, or the output of `run --json`."
 _MAX_QUOTED = 120
+_FORMATS = FormatChecker(())
 
 
 class Kind(StrEnum):
@@ -39,7 +41,8 @@ def read_report(path: Path) -> Saved:
         raise Refusal("unreadable-report", message) from error
     kind = _kind_of(document, path)
     schema = json.loads(files("git_diffbisect").joinpath(_SCHEMAS[kind]).read_bytes())
-    if problem := best_match(Draft202012Validator(schema).iter_errors(document)):
+    validator = Draft202012Validator(schema, format_checker=_FORMATS)
+    if problem := best_match(validator.iter_errors(document)):
         message = f"{path} is a damaged {kind} report: {_wording(problem)}. Get a new copy of it."
         raise Refusal("invalid-report", message)
     return Saved(kind, document)
@@ -76,6 +79,11 @@ def _wording(problem: ValidationError) -> str:
     if problem.validator == "required":
         return f"in {place}, {problem.message}"
     return f"{place} breaks the schema's `{problem.validator}` rule"
+
+
+@_FORMATS.checks("regex", raises=(re.error, OverflowError, RecursionError))
+def _is_regex(value: object) -> bool:
+    return not isinstance(value, str) or bool(re.compile(value))
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -92,7 +92,7 @@ class Replay:
         else:
             failures = (reader.read(with_values(text, env), code) for text in recorded.outputs)
             references = [Outcome(Verdict.FAIL, code, failure=failure) for failure in failures]
-        return Sameness(self.options.oracle, paths, references)
+        return Sameness(self.options.oracle, (), references)
 
     def _place(self) -> str:
         placement, made = self.options.placement, self.record.backend
@@ -108,9 +108,5 @@ class Replay:
 
 
 def _oracle(recorded: OracleRecord) -> Oracle:
-    try:
-        match = None if recorded.match is None else re.compile(recorded.match, re.MULTILINE)
-    except (re.error, OverflowError, RecursionError) as error:
-        message = f"The report's oracle.match is no regular expression ({error}); get a new copy."
-        raise Refusal("invalid-report", message) from error
+    match = None if recorded.match is None else re.compile(recorded.match, re.MULTILINE)
     return Oracle(match, recorded.exit_code, recorded.crash, recorded.exit_code_only, aborts=False)

@@ -1,5 +1,6 @@
 """The parts of a source file that can be taken out, leaving code that still parses."""
 
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from functools import lru_cache
 from tree_sitter import Node, QueryCursor
 
 from git_diffbisect.syntax.languages import Language
+from git_diffbisect.syntax.shortcuts import Span, shortcuts
 
 # Node types, of all grammars together. No two grammars use one name in two senses.
 _SEQUENCES = frozenset(
@@ -19,8 +21,11 @@ _SEQUENCES = frozenset(
 )
 _LISTS = frozenset(
     """list set dictionary array object hash named_imports export_clause object_pattern use_list
-    enumerator_list enum_variant_list initializer_list array_initializer""".split()  # noqa: SIM905
+    enumerator_list enum_variant_list initializer_list array_initializer tuple
+    argument_list arguments parameters formal_parameters""".split()  # noqa: SIM905
 )
+_CALLS = ("argument_list", "arguments", "parameters", "formal_parameters")
+_STRINGS = ("string_content", "string_fragment", "heredoc_content", "raw_string_literal_content")
 _CLAUSES = frozenset({"else_clause", "elif_clause", "except_clause", "finally_clause", "decorator"})
 _IMPORT_LISTS = frozenset({"import_from_statement", "import_statement"})
 
@@ -30,7 +35,9 @@ class Role(Enum):
     IMPORT = auto()
     DEFINITION = auto()
     STATEMENT = auto()
-    ELEMENT = auto()  # of a literal
+    ELEMENT = auto()  # of a literal, or a line of a long string
+    ARGUMENT = auto()  # or a parameter, or a base class
+    SHORTCUT = auto()  # what stands around a part that can take the place of the whole
 
 
 @dataclass(eq=False)
@@ -52,15 +59,22 @@ class Piece:
     family: Family
     parent: "Piece | None"
     names: list[bytes] = field(default_factory=list)  # those that it defines or imports
-    body: range = range(0)  # of a function
+    is_function: bool = False
+    spans: list[Span] = field(default_factory=list)  # to cut, if not all from start to end
+
+    @property
+    def size(self) -> int:
+        return sum(end - start for start, end in self.spans or [(self.start, self.end)])
 
 
 class Pieces:
     def __init__(self, language: Language, source: bytes) -> None:
-        self.source = source
+        self._mark = BOM_UTF8 if source.startswith(BOM_UTF8) else b""
+        self.source = source = source.removeprefix(self._mark)
         self.all: list[Piece] = []
         self.uses: dict[bytes, list[int]] = {}  # where each name occurs
         self.imported: Counter[bytes] = Counter()  # how many of those are in imports
+        self.defined: Counter[bytes] = Counter()  # and how many are definitions
         root = language.parse(source).root_node
         captures = QueryCursor(language.query).captures(root)
         self._kinds = {kind: {node.id for node in nodes} for kind, nodes in captures.items()}
@@ -70,16 +84,13 @@ class Pieces:
             pending += reversed(list(self._visit(*pending.pop())))
         self._add_blank_lines()
 
-    def text(self, piece: Piece) -> bytes:
-        return self.source[piece.start : piece.end]
-
     def without(self, pieces: Collection[Piece]) -> bytes:
         gone = set(pieces)
         for family in {piece.family for piece in pieces}:
             if family.owner and gone.issuperset(family.members):
                 gone.add(family.owner)
         cuts = [cut for family in {p.family for p in gone} for cut in self._cuts(family, gone)]
-        parts, position = [], 0
+        parts, position = [self._mark], 0
         for start, end, filler in sorted(cuts, key=lambda cut: (cut[0], -cut[1])):
             if start >= position:
                 parts += [self.source[position:start], filler]
@@ -95,6 +106,10 @@ class Pieces:
         in_import = in_import or self._is("import", node)
         if not node.child_count and ("identifier" in node.type or node.type == "constant"):
             self._note_name(node, around, in_import)
+        for spans in shortcuts(node, self.source, _SEQUENCES):
+            self._add(node, Role.SHORTCUT, Family(), around).spans = spans
+        if node.type in _STRINGS and not (around and around.role is Role.INERT):
+            self._add_inner_lines(node, around)
         members, family = self._members(node, around)
         for child in node.named_children:
             piece = None
@@ -103,6 +118,8 @@ class Pieces:
             elif child.id in members or child.type in _CLAUSES:
                 kin = family if child.id in members else Family()
                 piece = self._add(child, self._role(child, kin, in_import), kin, around)
+                if node.type in _CALLS:
+                    piece.role = Role.ARGUMENT
             yield child, piece or around, in_import
 
     def _members(self, node: Node, around: Piece | None) -> tuple[set[int], Family]:
@@ -110,13 +127,16 @@ class Pieces:
         if node.type in _IMPORT_LISTS:
             names = node.children_by_field_name("name")
             return {name.id for name in names}, Family(has_commas=True, owner=around)
-        if node.type in _LISTS:
+        if node.type in _LISTS and not (node.type in _CALLS and self._is_import_call(node)):
             return {child.id for child in code}, Family(has_commas=True)
         if node.type not in _SEQUENCES:
             return set(), Family()
         filler = b"pass" if self._needs_filler and node.parent else b""
         is_filled = filler and [child.text for child in code] == [filler]
         return {child.id for child in code if not is_filled}, Family(filler=filler)
+
+    def _is_import_call(self, arguments: Node) -> bool:
+        return bool(arguments.parent and self._is("import", arguments.parent))
 
     def _role(self, node: Node, family: Family, in_import: bool) -> Role:
         if self._is("inert", node):
@@ -127,8 +147,13 @@ class Pieces:
 
     def _add(self, node: Node, role: Role, family: Family, parent: Piece | None) -> Piece:
         lines = range(node.start_point[0] + 1, node.end_point[0] + 2)
-        piece = Piece(node.start_byte, node.end_byte, lines, role, family, parent)
-        family.members.append(piece)
+        end = node.end_byte
+        while end > node.start_byte + 1 and self.source[end - 1] in b"\r\n":
+            end -= 1  # some tokens take in their line's end, or half of it
+        return self._keep(Piece(node.start_byte, end, lines, role, family, parent))
+
+    def _keep(self, piece: Piece) -> Piece:
+        piece.family.members.append(piece)
         self.all.append(piece)
         return piece
 
@@ -136,11 +161,12 @@ class Pieces:
         """A comment, or an annotation with the colon or arrow before it."""
         marker = node.prev_sibling
         before = marker.prev_sibling if marker and marker.type in (":", "->") else None
-        if node.type == "type" and not (
-            before and node.parent and node.parent.type != "assignment"
-        ):
+        is_field = node.parent and node.parent.type == "assignment"
+        if node.type == "type" and (not before or (is_field and not node.next_sibling)):
             return None
-        piece = self._add(node, Role.INERT, Family(), parent)
+        # That of a class's field may be what makes it one.
+        role = Role.ARGUMENT if node.type == "type" and is_field else Role.INERT
+        piece = self._add(node, role, Family(), parent)
         if node.type == "type" and before:
             piece.start = before.end_byte
         return piece
@@ -150,23 +176,31 @@ class Pieces:
         self.uses.setdefault(name, []).append(node.start_byte)
         self.imported[name] += in_import
         is_defined = self._is("name", node) or self._is("member", node)
-        if not (around and holder and is_defined) or "parameter" in holder.type:
+        if not (around and holder and is_defined):
+            return
+        self.defined[name] += not in_import
+        if "parameter" in holder.type and around.role is not Role.ARGUMENT:
             return
         if around.role is Role.STATEMENT and holder.type != "for_statement":
             around.role = Role.DEFINITION
         around.names.append(name)
-        if self._is("function", holder) and (body := holder.child_by_field_name("body")):
-            around.body = range(body.start_point[0] + 1, body.end_point[0] + 2)
+        around.is_function |= self._is("function", holder)
+
+    def _add_inner_lines(self, string: Node, parent: Piece | None) -> None:
+        first, *rest = (string.text or b"").split(b"\n")
+        offset, lines = string.start_byte + len(first) + 1, parent.lines if parent else range(0)
+        for line in rest[:-1]:
+            end = offset + len(line) + 1
+            if line.strip():
+                self._keep(Piece(offset, end, lines, Role.ELEMENT, Family(), parent))
+            offset = end
 
     def _add_blank_lines(self) -> None:
         offset = 0
         for number, line in enumerate(self.source.splitlines(keepends=True), 1):
             if not line.strip():
-                end, family = offset + len(line), Family()
-                family.members.append(
-                    Piece(offset, end, range(number, number + 1), Role.INERT, family, None)
-                )
-                self.all += family.members
+                lines = range(number, number + 1)
+                self._keep(Piece(offset, offset + len(line), lines, Role.INERT, Family(), None))
             offset += len(line)
 
     def _cuts(self, family: Family, gone: set[Piece]) -> Iterator[tuple[int, int, bytes]]:
@@ -175,7 +209,9 @@ class Pieces:
         for number, piece in enumerate(members):
             if piece not in gone:
                 continue
-            if family.filler and last_left < 0 and number == 0:
+            if piece.spans:
+                yield from ((start, end, b"") for start, end in piece.spans)
+            elif family.filler and last_left < 0 and number == 0:
                 yield piece.start, piece.end, family.filler
             elif not family.has_commas:
                 yield *self._with_its_line(piece), b""

@@ -1,0 +1,1 @@
+"""How many runs `reduce` takes, and how small its payloads are beside Shrink Ray's."""
