@@ -82,6 +82,8 @@ class Comparison:
                 return Likeness.LATER
             case _ if reference.broken and (seen.is_assertion or len(seen.frames) == 1):
                 return Likeness.LATER  # the code fits now, and the test itself objects
+            case Order.SAME if _is_another_crash(reference, seen):
+                return Likeness.OTHER
             case Order.SAME:
                 return Likeness.SAME if alike else Likeness.CHANGED
             case _ if further and not reference.test:
@@ -124,6 +126,11 @@ class Comparison:
         if gone == before and seen.tests_run > reference.tests_run and any(map(is_verdict, gone)):
             return Likeness.OTHER if seen.broken else Likeness.LATER
         return Likeness.CHANGED
+
+
+def _is_another_crash(reference: Fault, seen: Fault) -> bool:
+    """The code under test raised something else, so the check may never have been reached."""
+    return seen.kind != reference.kind and not seen.is_assertion and len(seen.frames) > 1
 
 
 def _matched(

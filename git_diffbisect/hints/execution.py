@@ -36,6 +36,17 @@ class Execution:
         entry = self.side.entry(file)
         return self._trace.lines.get(entry.path) if entry else None
 
+    def has_run(self, file: FileChange, line: int) -> bool:
+        """False where there is any doubt. A tracer may report only a statement's first line."""
+        ran, outline = self.lines(file), self.side.outline(file)
+        if not ran or not outline:
+            return False
+        function = outline.function_at(line)
+        in_header = function is not None and line < function.body.start
+        if in_header or line in outline.import_lines:
+            line = outline.statement_start(line)
+        return line + 1 in ran
+
     def of(self, region: Region) -> Reach:
         if self.lines(region.file) is None or not self.side.span(region):
             return self.of_file(region.file)

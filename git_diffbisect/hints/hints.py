@@ -7,13 +7,15 @@ from functools import cache
 
 from git_diffbisect.changes import Changes
 from git_diffbisect.failure import Comparison, Failure, Likeness
+from git_diffbisect.hints.associates import associations
+from git_diffbisect.hints.bindings import binding_conflicts
 from git_diffbisect.hints.execution import Execution, Reach
 from git_diffbisect.hints.mismatches import Mismatches
 from git_diffbisect.hints.names import Link, name_links
 from git_diffbisect.hints.sources import Sources
-from git_diffbisect.hints.structure import Parsing, bracket_links, piece_links
+from git_diffbisect.hints.structure import Parsing, piece_links
 from git_diffbisect.hints.suspicion import Evidence
-from git_diffbisect.search.guide import Guide, Mismatch, Ranking
+from git_diffbisect.search.guide import Conflict, Guide, Mismatch, Ranking
 from git_diffbisect.search.preconditions import Ends
 from git_diffbisect.subset import Subset
 from git_diffbisect.tracing import Trace
@@ -62,11 +64,18 @@ class Hints(Guide):
         self._reading = reading
         self._dependants: dict[int, set[int]] = defaultdict(set)
         self._prerequisites: dict[int, set[int]] = defaultdict(set)
-        self._link(changes.clashes)
+        self._conflicts: dict[int, dict[Conflict, None]] = defaultdict(dict)
+        self._forbid((Conflict((first,), (second,)) for first, second in changes.clashes), ends)
         for execution in (self._full, self._base):
             self._link(name_links(sources, files, execution))
+            self._forbid(binding_conflicts(sources, files, execution), ends)
+        self._associates: dict[int, set[int]] = defaultdict(set)
+        for first, *others in associations(sources, evidence.active()):
+            self._associates[first].update(others)
+            for other in others:
+                self._associates[other].add(first)
         for file in files:
-            self._link(bracket_links(sources, file))
+            self._link(self._parsing.brackets(file))
         self._pieces = cache(self._split)
 
     def compare(self, reference: Failure | None, seen: Failure | None) -> Likeness:
@@ -85,8 +94,14 @@ class Hints(Guide):
     def prerequisites(self, index: int) -> Iterable[int]:
         return self._prerequisites.get(index, ())
 
+    def associates(self, index: int) -> Iterable[int]:
+        return self._associates.get(index, ())
+
+    def conflicts(self, index: int) -> Iterable[Conflict]:
+        return self._conflicts.get(index, ())
+
     def is_well_formed(self, off: Subset) -> bool:
-        return not self._clash(off) and self._parsing.first_error(off) is None
+        return not self._clash(off) and not self._parsing.broken_file(off)
 
     def mismatches(self, off: Subset, failure: Failure | None) -> Iterable[Mismatch]:
         return self._guesses(off, failure)
@@ -119,15 +134,32 @@ class Hints(Guide):
             self._dependants[reverted].add(dependant)
             self._prerequisites[dependant].add(reverted)
 
+    def _forbid(self, conflicts: Iterable[Conflict], ends: Ends) -> None:
+        """Base and full both work, so what would rule out either is mistaken."""
+        suspects = set(ends.suspects)
+        for found in conflicts:
+            applied = tuple(index for index in found.applied if index in suspects)
+            if applied and suspects.issuperset(found.reverted):
+                conflict = Conflict(found.reverted, applied)
+                for index in (*conflict.reverted, *applied):
+                    self._conflicts[index][conflict] = None
+                if len(conflict.reverted) == 1:
+                    self._link([(conflict.reverted[0], applied[0])])
+
     def _clash(self, off: Subset) -> Mismatch | None:
-        for first, second in self._changes.clashes:
-            if first in off and second not in off:
-                return Mismatch(Subset.of([first]), Subset.of([second]), Subset.of([first, second]))
+        if not self._conflicts:
+            return None
+        reverted = set(off)
+        touched = set(map(self._changes.whole, reverted))
+        for index in sorted(reverted & self._conflicts.keys()):
+            for conflict in self._conflicts[index]:
+                if reverted.issuperset(conflict.reverted) and touched.isdisjoint(conflict.applied):
+                    return Mismatch(Subset.of(conflict.reverted), Subset.of(conflict.applied))
         return None
 
     def _guess_mismatches(self, off: Subset, failure: Failure | None) -> list[Mismatch]:
         if clash := self._clash(off):
             return [clash]
-        if error := self._parsing.first_error(off):
-            return list(self._mismatches.of_syntax_error(off, *error))
+        if file := self._parsing.broken_file(off):
+            return list(self._mismatches.of_syntax_error(off, self._parsing.offender(off, file)))
         return list(self._mismatches.of_failure(off, failure)) if failure else []

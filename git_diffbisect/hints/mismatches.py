@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from git_diffbisect.changes import FileChange, Kind, Region
+from git_diffbisect.changes import Kind, Region
 from git_diffbisect.failure import Failure
 from git_diffbisect.hints.positions import Position, in_same_function, locate, positions
-from git_diffbisect.hints.sources import WORD, Sources, module_name, words_in
+from git_diffbisect.hints.sources import Sources, module_name, words_in
 from git_diffbisect.search.guide import Mismatch
 from git_diffbisect.subset import Subset
+from git_diffbisect.syntax.outline import WORD
 
 _MAX_MENTIONS = 200  # a name in more regions than this singles out none
 
@@ -20,14 +21,15 @@ class Mismatches:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
 
-    def of_syntax_error(self, off: Subset, file: FileChange, line: int) -> Iterator[Mismatch]:
-        position = locate(self._sources, off, file, line)
-        nearest = sorted(position.units, key=position.distance)
-        reverted = [region for region in nearest if region.index in off]
-        applied = [region for region in nearest if region.index not in off]
+    def of_syntax_error(self, off: Subset, offender: Region) -> Iterator[Mismatch]:
+        """What mends it most often comes just after it."""
+        units = locate(self._sources, off, offender.file, 0).units
+        place = units.index(offender)
+        distances = {unit: abs(number - place - 0.1) for number, unit in enumerate(units)}
+        applied = sorted((u for u in units if u.index not in off), key=distances.__getitem__)
         count = 1
-        while count < 2 * len(nearest):
-            yield _parted(off, reverted[:count] + applied[:count])
+        while count < 2 * len(applied):
+            yield _parted(off, [offender, *applied[:count]])
             count *= 2
 
     def of_failure(self, off: Subset, failure: Failure) -> Iterator[Mismatch]:
@@ -54,6 +56,8 @@ class Mismatches:
         files = {place.file for place in places}
         at_error = [p.inside for p in places if p.inside in mentions and p.inside]
         definers = [region for region in mentions if self._withholds(off, region, names)]
+        # With none withheld, the error may be that the wrong one of two is in force.
+        definers = definers or [r for r in mentions if self._defines(r, names, r.index not in off)]
         definers = _preferably(
             definers, [r for r in definers if places and r.file is places[0].file]
         )
@@ -83,7 +87,10 @@ class Mismatches:
 
     def _withholds(self, off: Subset, region: Region, names: set[bytes]) -> bool:
         """Whether the side of the region that the candidate lacks defines one of the names."""
-        side = self._sources.new if region.index in off else self._sources.old
+        return self._defines(region, names, in_full=region.index in off)
+
+    def _defines(self, region: Region, names: set[bytes], in_full: bool) -> bool:
+        side = self._sources.new if in_full else self._sources.old
         entry, outline = side.entry(region.file), side.outline(region.file)
         if entry and region.kind is not Kind.REGION and module_name(entry.path) in names:
             return True

@@ -15,11 +15,6 @@ class Position:
     inside: Region | None  # the region whose text that line is
     units: list[Region]  # the file's regions, with a partly reverted one as its pieces
 
-    def distance(self, region: Region) -> int:
-        if region is self.inside:
-            return -1
-        return max(region.new.start - self.line, self.line - region.new.stop + 1, 0)
-
 
 def locate(sources: Sources, off: Subset, file: FileChange, line: int) -> Position:
     changes = sources.changes

@@ -1,6 +1,5 @@
 """The two sides of the diff as code. Each is parsed when first needed, and once."""
 
-import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import PurePosixPath
@@ -8,10 +7,9 @@ from pathlib import PurePosixPath
 from git_diffbisect.changes import Changes, FileChange, Kind, Region
 from git_diffbisect.changes.regions import Entry
 from git_diffbisect.syntax.languages import Language, language_of
-from git_diffbisect.syntax.outline import Block, Outline
+from git_diffbisect.syntax.outline import WORD, Block, Outline
 
 MAX_PARSED_BYTES = 2 * 2**20  # larger files are generated, and slow to parse
-WORD = re.compile(rb"[A-Za-z_$][\w$]*")
 _FOLDER_MODULES = ("__init__", "index", "mod")
 
 

@@ -1,8 +1,8 @@
 """Which hunks only parse together, and which candidates cannot parse at all."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
 
 from git_diffbisect.changes import FileChange, Kind, Region
 from git_diffbisect.hints.names import Link
@@ -23,10 +23,12 @@ def bracket_links(sources: Sources, file: FileChange) -> Iterator[Link]:
     hunks = [region for region in sources.regions(file) if region.kind is Kind.REGION]
     if not old or not new:
         return
+    lines = sources.changes.lines(file.new)
     opener: Region | None = None
     before: tuple[_Context, _Context] = ([], [])
-    for hunk, following in pairwise(hunks):
-        gap = [n for n in range(hunk.new.stop, following.new.start) if new.code[n].strip()]
+    stops = [*(hunk.new.start for hunk in hunks[1:]), len(lines)]
+    for hunk, stop in zip(hunks, stops, strict=False):
+        gap = [n for n in range(hunk.new.stop, stop) if lines[n].strip()]
         if not gap:
             continue
         shift = hunk.old.stop - hunk.new.stop
@@ -71,25 +73,28 @@ class Parsing:
     def __init__(self, sources: Sources, files: list[FileChange]) -> None:
         self._sources = sources
         self._files = set(files)
-        self.first_error = cache(self._first_error)
-        self._error_in = cache(self._parse)
-        self._is_trusted = cache(self._parses_at_both_ends)
+        self.brackets = cache(lambda file: list(bracket_links(sources, file)))
+        self.broken_file = cache(self._broken_file)
+        self._parses = cache(self._parse)
 
-    def _first_error(self, off: Subset) -> tuple[FileChange, int] | None:
-        """A file of the candidate that does not parse, and the line."""
+    def offender(self, off: Subset, file: FileChange) -> Region:
+        """The first reverted region that breaks the file. A parser may notice only much later."""
+        reverted = tuple(self._sources.changes.by_file(off)[file])
+        inside = {index for a, b in self.brackets(file) for index in range(a, b)}
+        ends = [n for n, r in enumerate(reverted[:-1], 1) if r.index not in inside]
+        place = bisect_left(ends, True, key=lambda end: not self._parses(file, reverted[:end]))
+        return reverted[ends[place - 1] if place else 0]
+
+    def _broken_file(self, off: Subset) -> FileChange | None:
         for file, reverted in self._sources.changes.by_file(off).items():
             is_mixed = [region.index for region in reverted] != list(file.regions)
-            if file in self._files and is_mixed:
-                line = self._error_in(file, tuple(reverted))
-                if line is not None and self._is_trusted(file):
-                    return file, line
+            if file in self._files and is_mixed and not self._parses(file, tuple(reverted)):
+                ends = (), tuple(self._sources.regions(file))
+                if all(self._parses(file, end) for end in ends):
+                    return file
         return None
 
-    def _parses_at_both_ends(self, file: FileChange) -> bool:
-        base = tuple(self._sources.regions(file))
-        return self._error_in(file, ()) is None and self._error_in(file, base) is None
-
-    def _parse(self, file: FileChange, reverted: tuple[Region, ...]) -> int | None:
+    def _parse(self, file: FileChange, reverted: tuple[Region, ...]) -> bool:
         language = self._sources.new.language(file)
         mixture = language and self._sources.changes.mix(file, reverted)
-        return first_error(language, mixture[1].data) if language and mixture else None
+        return not (language and mixture) or first_error(language, mixture[1].data) is None

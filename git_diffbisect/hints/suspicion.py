@@ -34,7 +34,7 @@ _SCRIPT = 0.3
 _SIZE_EXPONENT = 0.25
 _ON_FAILING_LINE = (6.0, 2.0)  # the innermost, and any other
 _IN_FAILING_FUNCTION = (3.0, 1.5)
-_NAMED_BY_ERROR = 10.0
+_NAMED_BY_ERROR = 50.0
 _TURNS_THE_PATH = 3.0
 _SAME_WORDS = 12.0
 _SAME_PLACE_NAME = 6.0
@@ -93,6 +93,15 @@ class Evidence:
             for index in regions:
                 weights[index] *= factor
         return Suspicion(changes, weights, self.recency, cache(self._piece_weight))
+
+    def active(self) -> list[Region]:
+        """The regions that change code which the test may have run, on either side."""
+        return [
+            region
+            for region in self._regions
+            if self._shape(region) > _COSMETIC
+            and max(self.full.of(region), self.base.of(region)) >= Reach.UNKNOWN
+        ]
 
     def _piece_weight(self, piece: Region) -> float:
         return _BY_REACH[self._reach(piece, is_hidden=False)] * self._shape(piece)

@@ -5,7 +5,7 @@ until it fails.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -51,6 +51,14 @@ class Goal(ABC):
         """What probably has to be chosen along with a region."""
 
     @abstractmethod
+    def patrons(self, index: int) -> Iterable[int]:
+        """The regions that have this one among their companions."""
+
+    @abstractmethod
+    def conflicts(self, index: int) -> Iterable[tuple[Sequence[int], Sequence[int]]]:
+        """Each as the regions that cannot all be chosen, unless one of some others is too."""
+
+    @abstractmethod
     def sides(self, mismatch: Mismatch) -> tuple[Subset, Subset]:
         """The chosen side of a mismatch, and the side that is missing."""
 
@@ -78,6 +86,12 @@ class Reverting(Goal):
 
     def companions(self, index: int) -> Iterable[int]:
         return self.guide.dependants(index)
+
+    def patrons(self, index: int) -> Iterable[int]:
+        return self.guide.prerequisites(index)
+
+    def conflicts(self, index: int) -> Iterable[tuple[Sequence[int], Sequence[int]]]:
+        return ((c.reverted, c.applied) for c in self.guide.conflicts(index))
 
     def sides(self, mismatch: Mismatch) -> tuple[Subset, Subset]:
         return self.chosen(mismatch.reverted), self.chosen(mismatch.applied)
@@ -131,6 +145,12 @@ class Witnessing(Goal):
 
     def companions(self, index: int) -> Iterable[int]:
         return self.guide.prerequisites(index)
+
+    def patrons(self, index: int) -> Iterable[int]:
+        return self.guide.dependants(index)
+
+    def conflicts(self, index: int) -> Iterable[tuple[Sequence[int], Sequence[int]]]:
+        return ((c.applied, c.reverted) for c in self.guide.conflicts(index))
 
     def sides(self, mismatch: Mismatch) -> tuple[Subset, Subset]:
         return mismatch.applied, mismatch.reverted

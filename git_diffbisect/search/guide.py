@@ -16,6 +16,14 @@ class Mismatch:
     pinpointed: Subset = EMPTY  # those that the error itself points to
 
 
+@dataclass(frozen=True)
+class Conflict:
+    """No candidate works that has all of one side reverted and all of the other applied."""
+
+    reverted: tuple[int, ...]
+    applied: tuple[int, ...]
+
+
 class Ranking:
     """How suspect each region is. This one suspects all alike."""
 
@@ -47,8 +55,16 @@ class Guide:
         """The regions without which this one probably cannot be applied."""
         return ()
 
+    def associates(self, index: int) -> Iterable[int]:
+        """The regions that were probably written with this one, as one change."""
+        return ()
+
+    def conflicts(self, index: int) -> Iterable[Conflict]:
+        """Those that this region takes part in."""
+        return ()
+
     def is_well_formed(self, off: Subset) -> bool:
-        """False where a candidate is sure not to parse, so that it need not be run."""
+        """False where a candidate has a conflict or cannot parse, so that it need not be run."""
         return True
 
     def mismatches(self, off: Subset, failure: Failure | None) -> Iterable[Mismatch]:

@@ -3,16 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from git_diffbisect.search.conflicts import completed
 from git_diffbisect.search.goals import Answer
 from git_diffbisect.search.guide import Ranking
 from git_diffbisect.search.model import Outcome, Steps, Verdict
-from git_diffbisect.search.splits import Links, half, slices
+from git_diffbisect.search.splits import Links, Split, favourite, half, slices
 from git_diffbisect.search.trials import ILL_FORMED, Judgement, Trials
 from git_diffbisect.subset import EMPTY, Subset
 
+_STANDS_OUT = 0.2  # the share of the suspicion at which a region is tried by itself
 _MAX_LONE_MISSES = 3  # after these, a second cause is the likelier explanation
-_MAX_UNLEARNED = 2  # build errors that taught nothing, before they are taken as "not enough"
+_MAX_LEADS = 3  # followed for one suspect
+_SMALL_LEAD = 3
+_GUESSES_LEARNED = 3
+_MAX_ERRORS_IN_A_ROW = 3
 _MAX_ILL_FORMED = 200  # they cost no run, but each costs a parse
+_FEW = 16  # so few entangled regions are better thinned out than split
+_OFF_CENTRE = 0.25
 
 
 @dataclass
@@ -20,7 +27,7 @@ class Isolation:
     """Invariant: needed <= floor < ceiling. Choosing `floor` is short, `ceiling` is enough.
 
     The window between them therefore holds a region that matters, and each clear probe narrows
-    it. All of `floor` is chosen in each probe, so a second cause there cannot mislead.
+    it. All of `floor` is chosen in each split, so a second cause there cannot mislead.
     """
 
     trials: Trials
@@ -32,84 +39,135 @@ class Isolation:
     ceiling: Subset
     patience: int  # unclear probes in a row
     _doubted: Subset = EMPTY
+    _tried_alone: Subset = EMPTY
     _lone_misses: int = 0
+    _breakages: int = 0
     _unclear: dict[Subset, Outcome] = field(default_factory=dict)  # since the window last moved
-    _unlearned: int = 0
 
     @property
     def window(self) -> Subset:
         return self.ceiling - self.floor
 
-    def narrow(self) -> Steps[Subset]:
-        """One region; or several, if probes of their parts say nothing at all."""
-        while len(self.window) > 1:
-            proposal = next(self._proposals(), None)
-            if proposal is None or self._is_out_of_patience():
-                return self._stuck()
-            chosen, chance = proposal
+    @property
+    def likeliest(self) -> Subset:
+        return Subset.of(favourite(self.window, self.ranking, self._doubted & self.window)[:1])
+
+    @property
+    def is_opaque(self) -> bool:
+        """Probes of the window's parts said nothing at all, as with exit 125 or a timeout."""
+        return not self._errors() and any(o is not ILL_FORMED for o in self._unclear.values())
+
+    def narrow(self) -> Steps[None]:
+        """Until the window is one region with what that must have, or cannot be split."""
+        while self._complete(self.floor | self.likeliest) != self.ceiling:
+            if lone := self._lone_suspect():
+                yield from self._try_alone(*lone)
+            elif not self._is_out_of_patience() and (proposal := next(self._proposals(), None)):
+                yield from self._try_split(*proposal)
+            else:
+                return
+
+    def _lone_suspect(self) -> tuple[Subset, float] | None:
+        if self._lone_misses >= _MAX_LONE_MISSES + self._breakages:
+            return None
+        spent = (self._doubted | self._tried_alone) & self.window
+        first, share = favourite(self.window, self.ranking, spent)
+        # The more often splits break something, the better a long shot compares with them.
+        if share >= _STANDS_OUT / 2**self._breakages and first not in spent:
+            return Subset.of([first]), share
+        split = self._half(self.links)
+        if split and split.lone and self.floor != self.needed and not split.regions & spent:
+            return self.links.closure(split.regions, self.ceiling), split.share
+        return None
+
+    def _try_alone(self, suspects: Subset, chance: float) -> Steps[None]:
+        """Should it be enough without the floor, that is the answer and its proof in one run."""
+        self._tried_alone |= suspects
+        chosen = self._complete(self.needed | suspects)
+        for _ in range(_MAX_LEADS + 1):
             outcome = yield from self.trials.ask(chosen, chance)
-            answer = self.judge(outcome)
-            if answer is Answer.ENOUGH:
-                self._move(self.floor & chosen, chosen)
-            elif answer is Answer.SHORT or self._gives_up_on(chosen, outcome):
-                self._fell_short(chosen)
-        return self.window
+            if self._heed(chosen, outcome):
+                return
+            lead = next((lacking for _, lacking in self._guesses(chosen, outcome)), EMPTY)
+            if not 0 < len(lead) <= _SMALL_LEAD:
+                break
+            chosen, chance = self._complete(chosen | lead), 0.5
+        self._lone_misses += 1
+
+    def _try_split(self, chosen: Subset, chance: float) -> Steps[None]:
+        outcome = yield from self.trials.ask(chosen, chance)
+        if self._heed(chosen, outcome):
+            return
+        self._unclear[chosen] = outcome
+        self._breakages += outcome is not ILL_FORMED
+        # Tie the choice to all that it may have lacked: the aim here is only to build.
+        tried, guesses = chosen & self.window, list(self._guesses(chosen, outcome))
+        for at_fault, lacking in guesses[: 1 if outcome is ILL_FORMED else _GUESSES_LEARNED]:
+            self.links = self.links.learning(at_fault & tried or tried, lacking)
+        if self._errors() >= _MAX_ERRORS_IN_A_ROW and len(self.window) > _FEW:
+            self._move(chosen, self.ceiling)  # the search then finds what it lacked
+
+    def _heed(self, chosen: Subset, outcome: Outcome) -> bool:
+        """Narrow the window by a clear outcome. False if it was not clear."""
+        answer = self.judge(outcome)
+        if answer is Answer.ENOUGH:
+            self._move(self.floor & chosen, chosen)
+        elif answer is Answer.SHORT and self.floor <= chosen:
+            self._move(chosen, self.ceiling)
+        elif answer is Answer.SHORT:
+            self._doubted |= chosen
+            self._lone_misses += 1
+        return answer is not Answer.UNCLEAR
 
     def _proposals(self) -> Iterator[tuple[Subset, float]]:
-        split = half(self.window, self.ranking, self.links, self._doubted & self.window)
+        for split in self._splits():
+            chosen = self._complete(self.floor | split.regions)
+            if chosen != self.ceiling and chosen not in self._unclear:
+                yield chosen, split.share
+
+    def _splits(self) -> Iterator[Split]:
+        """Best first. Each is wanted only if those before it were unclear."""
+        split, links = self._half(self.links), self.links
         if split is None:
             return
-        if split.lone and self._lone_misses < _MAX_LONE_MISSES:
-            # Should it be enough without the floor, that is the answer and its proof in one run.
-            alone = self.needed | self.links.closure(split.regions, self.ceiling - self.needed)
-            if not self.trials.is_known(alone) and alone not in self._unclear:
-                yield alone, split.share
-        if self.floor | split.regions not in self._unclear:
-            yield self.floor | split.regions, split.share
-        for other in slices(self.window, self.links):
-            chosen = self.floor | other.regions
-            if chosen != self.ceiling and chosen not in self._unclear:
-                yield chosen, other.share
+        wary = self._half(links.wary()) if self._breakages or not split.lone else None
+        if wary and self._is_worth_its_size(wary, split):
+            split, links = wary, links.wary()
+        yield split
+        if other := half(self.window - split.regions, self.ranking, links):
+            yield Split(other.regions, (1 - split.share) / 2)
+        yield from slices(self.window, self.links)
+
+    def _is_worth_its_size(self, wary: Split, plain: Split) -> bool:
+        """Whole functions break less than parts of them, but a lopsided split tells little."""
+        halves_count = bool(self._unclear) and 2 * len(wary.regions) < len(self.window)
+        is_telling = abs(wary.share - 0.5) < _OFF_CENTRE or (halves_count and wary.share > 0.5)
+        return is_telling and len(wary.regions) <= 3 * len(plain.regions) + _FEW
+
+    def _half(self, links: Links) -> Split | None:
+        return half(self.window, self.ranking, links, self._doubted & self.window)
+
+    def _complete(self, chosen: Subset) -> Subset:
+        return completed(self.trials.goal, chosen, self.ceiling)
+
+    def _guesses(self, chosen: Subset, outcome: Outcome) -> Iterator[tuple[Subset, Subset]]:
+        for at_fault, lacking, _ in self.trials.missing(chosen, outcome):
+            if lacking & self.ceiling:
+                yield at_fault, lacking & self.ceiling
 
     def _move(self, floor: Subset, ceiling: Subset) -> None:
         self.floor, self.ceiling = floor, ceiling
         self._unclear.clear()
 
-    def _fell_short(self, chosen: Subset) -> None:
-        if self.floor <= chosen:
-            self._move(chosen, self.ceiling)
-        else:
-            self._doubted |= chosen
-            self._lone_misses += 1
-
-    def _gives_up_on(self, chosen: Subset, outcome: Outcome) -> bool:
-        """Learn what an unclear choice lacked. Failing that too often, count it as short: the
-        search then finds what it lacked, which is slower but always ends."""
-        self._unclear[chosen] = outcome
-        tried = chosen & self.window
-        for at_fault, lacking, _ in self.trials.missing(chosen, outcome):
-            if lacking & self.ceiling:
-                self.links = self.links.learning(at_fault & tried or tried, lacking & self.ceiling)
-                return False
-        if not _explains_itself(outcome) or outcome is ILL_FORMED:
-            return False
-        self._unlearned += 1
-        return self._unlearned > _MAX_UNLEARNED
+    def _errors(self) -> int:
+        """Unlike a bare exit 125 or a timeout, these show that the regions are in play."""
+        return sum(
+            outcome.verdict is Verdict.FAIL or bool(outcome.failure and outcome.failure.broken)
+            for outcome in self._unclear.values()
+        )
 
     def _is_out_of_patience(self) -> bool:
         free = sum(outcome is ILL_FORMED for outcome in self._unclear.values())
-        return len(self._unclear) - free >= self.patience or free >= _MAX_ILL_FORMED
-
-    def _stuck(self) -> Subset:
-        """Where links or build errors tie the window together, go on from its likeliest member:
-        what that needs is then added one probe at a time, which exposes any false link."""
-        ran = [outcome for outcome in self._unclear.values() if outcome is not ILL_FORMED]
-        if ran and not any(map(_explains_itself, ran)):
-            return self.window
-        return Subset.of(self.ranking.order(self.window - self._doubted or self.window)[:1])
-
-
-def _explains_itself(outcome: Outcome) -> bool:
-    """Unlike a bare exit 125 or a timeout, which show nothing about any region."""
-    broken = outcome.failure is not None and outcome.failure.broken
-    return outcome.verdict is Verdict.FAIL or broken or outcome is ILL_FORMED
+        is_entangled = self._errors() and len(self.window) <= _FEW
+        patience = min(self.patience, _MAX_ERRORS_IN_A_ROW) if is_entangled else self.patience
+        return len(self._unclear) - free >= patience or free >= _MAX_ILL_FORMED

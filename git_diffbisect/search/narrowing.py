@@ -3,17 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import partial
 
 from git_diffbisect.failure import Likeness
+from git_diffbisect.search.conflicts import completed, fallout
 from git_diffbisect.search.goals import Answer, likeness
+from git_diffbisect.search.guide import Ranking
 from git_diffbisect.search.isolation import Isolation
 from git_diffbisect.search.model import Outcome, Steps
 from git_diffbisect.search.splits import Links
-from git_diffbisect.search.trials import ILL_FORMED, Judgement, Trials
+from git_diffbisect.search.thinning import Thinning
+from git_diffbisect.search.trials import ILL_FORMED, Trials
 from git_diffbisect.subset import EMPTY, Subset
 
-_MAX_LEADS = 3
+_MAX_LEADS = 6  # followed one by one, before the rest is thinned out
+# The chance that a region is needed beside those that are, and how many such there may be.
+_IF_LINKED = 0.6, 6
+_IF_ASSOCIATED = 0.35, 4
+_OTHERS_EXPECTED = 0.5
 
 
 class Role(Enum):
@@ -26,7 +32,6 @@ class Part:
     regions: Subset
     role: Role
     obstacle: Outcome  # what the parts before it gave
-    proven: bool = False  # a build error named it, and went away when it was added
     floor: Subset = EMPTY  # all this together was short without it
     tangled: bool = False  # no probe could tell its regions apart
 
@@ -44,6 +49,7 @@ class Narrowing:
         self._patience = patience
         self._avoid = avoid  # to be left out of the search, where what has been seen allows
         self._links = Links(trials.goal)
+        self._is_guess = False  # the last principal is only the likeliest of a window
 
     @property
     def needed(self) -> Subset:
@@ -61,21 +67,17 @@ class Narrowing:
     def gather(self, max_principals: int | None = None) -> Steps[bool]:
         """Add parts until they reach the goal. False if that would take too many principals."""
         while True:
+            self._complete()
             outcome = yield from self._trials.ask(self.needed, 0.85)
             if self._goal.is_reached(outcome) or self.needed == self._goal.choices:
                 return self._goal.is_reached(outcome)
-            answer = self._goal.answer(outcome, self._obstacle)
-            part = None
-            if self.parts and answer is not Answer.ENOUGH:
-                part = yield from self._follow_leads(outcome, answer)
-            if part is None and len(self.families()) == max_principals:
+            if self.parts and self._lacks_support(outcome):
+                yield from self._support(outcome)
+            elif len(self.families()) == max_principals:
                 return False
-            if part is None and answer is Answer.UNCLEAR:
-                part = yield from self._isolate(Role.SUPPORT, outcome, self._is_clear)
-            if part is None:
+            else:
                 self._obstacle = outcome
-                part = yield from self._isolate(Role.PRINCIPAL, outcome, self._gets_past)
-            self.parts.append(part)
+                yield from self._isolate()
 
     def trim(self) -> Steps[None]:
         """Drop whatever the goal is reached without. A later part can make an earlier one idle."""
@@ -88,89 +90,157 @@ class Narrowing:
 
     def drop(self, regions: Subset) -> None:
         self.parts = [
-            replace(part, regions=part.regions - regions, proven=False, floor=EMPTY)
+            replace(part, regions=part.regions - regions)
             for part in self.parts
             if part.regions - regions
         ]
 
     def _challenges(self) -> Iterator[Subset]:
-        families = self.families()
+        """Asked for the next, it takes the last to have failed."""
+        families, needed = self.families(), self.needed
         if len(families) > 1:
             yield from (Subset.union(part.regions for part in family) for family in families)
-        for part in self.parts:
-            if part.proven or (len(families) == 1 and self.needed - part.regions <= part.floor):
-                continue
-            if not part.tangled:
-                yield from (Subset.of([index]) for index in part.regions)
+        staying = {
+            index
+            for part in self.parts
+            for index in part.regions
+            if part.tangled or (len(families) == 1 and needed - Subset.of([index]) <= part.floor)
+        }
+        members = set(needed)
+        for index in (index for part in self.parts for index in part.regions):
+            gone = index not in staying and fallout(self._goal, members, [index], staying)
+            if gone and gone != members:
+                yield Subset.of(gone)
+            staying.add(index)
 
     def _gets_past(self, outcome: Outcome) -> Answer:
         return self._goal.answer(outcome, self._obstacle)
 
-    def _is_clear(self, outcome: Outcome) -> Answer:
-        if outcome is ILL_FORMED:
-            return Answer.UNCLEAR
-        return Answer.SHORT if self._gets_past(outcome) is Answer.UNCLEAR else Answer.ENOUGH
+    def _ranking(self) -> Ranking:
+        return self._goal.guide.ranking(self._obstacle.failure, self._trials.off(self._cleared()))
 
-    def _differs(self, error: Outcome, outcome: Outcome) -> Answer:
-        if outcome is ILL_FORMED:
-            return Answer.SHORT if error is ILL_FORMED else Answer.UNCLEAR
-        same = likeness(self._goal.guide, error, outcome) is Likeness.SAME
-        return Answer.SHORT if same and error is not ILL_FORMED else Answer.ENOUGH
+    def _cleared(self) -> Subset:
+        """What was chosen when the present obstacle was met."""
+        families = self.families()
+        earlier = (family for family in families if family[0].obstacle is not self._obstacle)
+        return Subset.union(part.regions for family in earlier for part in family)
 
-    def _follow_leads(self, outcome: Outcome, answer: Answer) -> Steps[Part | None]:
-        """Before a blind search, try what the error points at, then what the links suggest."""
-        is_error = answer is Answer.UNCLEAR
-        judge = partial(self._differs, outcome) if is_error else self._gets_past
-        for lead, pinpointed in self._leads(outcome, is_error):
-            if judge((yield from self._trials.ask(self.needed | lead, 0.6))) is not Answer.ENOUGH:
-                continue
-            if pinpointed:
-                return Part(lead, Role.SUPPORT, outcome, proven=True)
-            part = yield from self._isolate(Role.SUPPORT, outcome, judge, self.needed | lead)
-            return replace(part, proven=is_error and outcome is not ILL_FORMED)
-        return None
-
-    def _leads(self, outcome: Outcome, is_error: bool) -> Iterator[tuple[Subset, bool]]:
-        # What is sure to reach the goal bounds the leads: nothing outside it can be needed.
-        bound = self._ceiling(self._reaches_goal) - self.needed
-        linked = self._links.closure(self.needed, bound) - self.needed
-        guesses = list(self._trials.missing(self.needed, outcome)) if is_error else []
-        leads: dict[Subset, bool] = {}
-        for _, lacking, pinpointed in guesses:
-            if pinpointed:
-                leads.setdefault(lacking & bound, True)
-            leads.setdefault(lacking & linked, False)
-            leads.setdefault(lacking & bound, False)
-        leads.pop(EMPTY, None)
-        yield from list(leads.items())[:_MAX_LEADS]
-        if linked:
-            yield linked, False
-
-    def _reaches_goal(self, outcome: Outcome) -> Answer:
-        return Answer.ENOUGH if self._goal.is_reached(outcome) else Answer.SHORT
-
-    def _ceiling(self, judge: Judgement) -> Subset:
+    def _ceiling(self) -> Subset:
         needed = self.needed
-        enough = (seen for seen in self._trials.seen(judge, Answer.ENOUGH) if needed < seen)
+        enough = (s for s in self._trials.seen(self._gets_past, Answer.ENOUGH) if needed <= s)
         return min(enough, key=lambda s: (len(s & self._avoid), len(s)), default=self._goal.choices)
 
-    def _isolate(
-        self, role: Role, outcome: Outcome, judge: Judgement, ceiling: Subset | None = None
-    ) -> Steps[Part]:
-        needed = self.needed
-        ceiling = ceiling or self._ceiling(judge)
-        short = (s for s in self._trials.seen(judge, Answer.SHORT) if needed <= s < ceiling)
+    def _isolate(self) -> Steps[None]:
+        needed, ceiling, ranking = self.needed, self._ceiling(), self._ranking()
+        short = self._trials.seen(self._gets_past, Answer.SHORT)
+        floor = max((s for s in short if needed <= s < ceiling), key=len, default=needed)
         isolation = Isolation(
             self._trials,
-            judge,
-            self._goal.guide.ranking(outcome.failure, self._trials.off(needed)),
+            self._gets_past,
+            ranking,
             self._links,
             needed,
-            floor=max(short, key=len, default=needed),
-            ceiling=ceiling,
-            patience=self._patience,
+            floor,
+            ceiling,
+            self._patience,
         )
-        found = yield from isolation.narrow()
-        self._links = isolation.links
-        floor = isolation.floor if found == isolation.window else EMPTY
-        return Part(found, role, outcome, floor=floor, tangled=len(found) > 1)
+        yield from isolation.narrow()
+        self._links, window = isolation.links, isolation.window
+        is_shown = isolation.floor in self._trials.seen(self._gets_past, Answer.SHORT)
+        part = Part(window, Role.PRINCIPAL, self._obstacle, isolation.floor if is_shown else EMPTY)
+        self._is_guess = len(window) > 1 and not isolation.is_opaque
+        if self._is_guess:
+            part = replace(part, regions=isolation.likeliest, floor=EMPTY)
+        self.parts.append(replace(part, tangled=len(part.regions) > 1))
+
+    def _complete(self) -> None:
+        if lacking := completed(self._goal, self.needed, self._ceiling()) - self.needed:
+            self.parts.append(Part(lacking, Role.SUPPORT, self._obstacle))
+
+    def _lacks_support(self, outcome: Outcome) -> bool:
+        """As against having cured one thing and met another."""
+        answer = self._gets_past(outcome)
+        if answer is not Answer.SHORT:
+            return answer is Answer.UNCLEAR
+        needed = self.needed
+        return self._is_guess or self._links.closure(needed, self._ceiling()) != needed
+
+    def _support(self, outcome: Outcome) -> Steps[None]:
+        """Add what the parts need in order to get past the obstacle."""
+        ceiling = self._ceiling()
+        for _ in range(_MAX_LEADS):
+            lead = self._trials.named(self.needed, outcome, ceiling)
+            if not lead:
+                break
+            after = yield from self._ask_with(lead, ceiling)
+            if after is ILL_FORMED or likeness(self._goal.guide, outcome, after) is Likeness.SAME:
+                break
+            self.parts.append(Part(lead, Role.SUPPORT, outcome))
+            self._complete()
+            outcome = after
+            if self._gets_past(outcome) is Answer.ENOUGH:
+                return
+        for circle in self._circles(outcome, ceiling):
+            if self._gets_past((yield from self._ask_with(circle, ceiling))) is Answer.ENOUGH:
+                break
+        yield from self._thin(self._ceiling(), outcome)
+
+    def _ask_with(self, more: Subset, ceiling: Subset) -> Steps[Outcome]:
+        return self._trials.ask(completed(self._goal, self.needed | more, ceiling), 0.6)
+
+    def _circles(self, outcome: Outcome, ceiling: Subset) -> Iterator[Subset]:
+        """Ever wider guesses at the support. One that is enough leaves little to thin out."""
+        guesses = (
+            lacking & ceiling for _, lacking, _ in self._trials.missing(self.needed, outcome)
+        )
+        lead = next(filter(None, guesses), EMPTY)
+        links = Links(self._goal)
+        last = self.needed
+        for circle in (
+            links.closure(self.needed | lead, ceiling),
+            links.wary().closure(self.needed | lead, ceiling),
+        ):
+            if circle != last and 2 * len(circle - self.needed) <= len(ceiling - self.needed):
+                yield (last := circle)
+
+    def _thin(self, ceiling: Subset, outcome: Outcome) -> Steps[None]:
+        tried, priors = self.needed, self._priors(ceiling)
+        if self._is_guess:
+            guess = self.families()[-1]
+            del self.parts[-len(guess) :]
+            priors |= dict.fromkeys(tried - self.needed, _IF_LINKED[0])
+        thinning = Thinning(self._trials, self._gets_past, ceiling, set(self.needed), priors)
+        thinning.missed(tried, outcome)
+        yield from thinning.thin()
+        self._adopt(thinning)
+        self._is_guess = False
+
+    def _priors(self, ceiling: Subset) -> dict[int, float]:
+        needed, ranking = self.needed, self._ranking()
+        weights = {index: ranking.weight(index) for index in ceiling - needed}
+        scale = (_OTHERS_EXPECTED + self._is_guess) / sum(weights.values())
+        priors = {
+            index: min(weight * scale, _IF_ASSOCIATED[0]) for index, weight in weights.items()
+        }
+        guessed = Links(self._goal)
+        for links, (chance, most) in ((guessed.wary(), _IF_ASSOCIATED), (guessed, _IF_LINKED)):
+            near = links.closure(needed, ceiling) - needed
+            priors |= {index: max(priors[index], min(chance, most / len(near))) for index in near}
+        return priors
+
+    def _adopt(self, thinning: Thinning) -> None:
+        """One without which the obstacle is back, and which no link explains, is another cause."""
+        found = self._ranking().order(thinning.enough - self.needed)
+        causes = []
+        for index in found:
+            chosen, outcome = thinning.proofs.get(index) or (EMPTY, ILL_FORMED)
+            is_short = self._gets_past(outcome) is Answer.SHORT
+            is_back = likeness(self._goal.guide, self._obstacle, outcome) is Likeness.SAME
+            floor = chosen if is_short else EMPTY
+            part = Part(Subset.of([index]), Role.SUPPORT, self._obstacle, floor)
+            causes.append((not is_back, part))
+        for is_support, part in sorted(causes, key=lambda pair: pair[0]):
+            related = self._links.wary().closure(self.needed, thinning.enough)
+            is_principal = self._is_guess or not (is_support or part.regions <= related)
+            self.parts.append(replace(part, role=Role.PRINCIPAL) if is_principal else part)
+            self._is_guess = False

@@ -20,6 +20,10 @@ class Links:
 
     goal: Goal
     learned: tuple[tuple[Subset, Subset], ...] = ()
+    is_wary: bool = False  # associates come along too
+
+    def wary(self) -> "Links":
+        return replace(self, is_wary=True)
 
     def learning(self, chosen: Subset, missing: Subset) -> "Links":
         return replace(self, learned=(*self.learned, (chosen, missing)))
@@ -33,6 +37,7 @@ class Links:
             index = pending.pop()
             yield index
             companions = list(self.goal.companions(index))
+            companions += self.goal.guide.associates(index) if self.is_wary else ()
             for lesson in [lesson for lesson in lessons if index in lesson[0]]:
                 lessons.remove(lesson)
                 companions += lesson[1]
@@ -61,17 +66,13 @@ class Split:
 @lru_cache(maxsize=4096)
 def half(window: Subset, ranking: Ranking, links: Links, doubted: Subset = EMPTY) -> Split | None:
     """The fewest regions that hold about half of the suspicion. None if all hang together."""
-    order = ranking.order(window - doubted) + ranking.order(window & doubted)
-    weights = {index: ranking.weight(index) for index in order}
-    weights |= {index: weights[index] * _DOUBT for index in window & doubted}
-    if doubted:
-        order.sort(key=lambda index: -weights[index])
+    weights = _weights(window, ranking, doubted)
     total = sum(weights.values())
-    free = set(order)
+    free = set(weights)
     too_wide: set[int] = set()
     fallback = None
     roots, mass = 0, 0.0
-    for root in order:
+    for root in weights:
         overshoots = 2 * mass + weights[root] >= total
         is_padding = mass >= _NEAR_HALF * total and weights[root] * roots < _NEGLIGIBLE * mass
         if roots and (overshoots or is_padding):
@@ -91,6 +92,22 @@ def half(window: Subset, ranking: Ranking, links: Links, doubted: Subset = EMPTY
     if fallback and mass / total < 1 - fallback.share:
         return replace(fallback, regions=links.closure(fallback.regions, window))
     return Split(window - Subset.of(free), mass / total, lone=roots == 1) if roots else None
+
+
+@lru_cache(maxsize=4096)
+def favourite(window: Subset, ranking: Ranking, doubted: Subset) -> tuple[int, float]:
+    """The likeliest region and its share of the suspicion. One among equals has no share."""
+    weights = _weights(window, ranking, doubted)
+    first, *others = weights
+    stands_out = others and weights[first] > weights[others[0]]
+    return first, weights[first] / sum(weights.values()) if stands_out else 0.0
+
+
+def _weights(window: Subset, ranking: Ranking, doubted: Subset) -> dict[int, float]:
+    """Heaviest first."""
+    weights = {index: ranking.weight(index) for index in ranking.order(window - doubted)}
+    weights |= {index: ranking.weight(index) * _DOUBT for index in ranking.order(window & doubted)}
+    return dict(sorted(weights.items(), key=lambda item: -item[1])) if doubted else weights
 
 
 def _group(root: int, links: Links, free: set[int], too_wide: set[int]) -> list[int]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from git_diffbisect.search.goals import Answer, Goal
 from git_diffbisect.search.ledger import Ledger
 from git_diffbisect.search.model import Outcome, Steps, Verdict
-from git_diffbisect.subset import Subset
+from git_diffbisect.subset import EMPTY, Subset
 
 Judgement = Callable[[Outcome], Answer]
 
@@ -54,3 +54,10 @@ class Trials:
             at_fault, lacking = self.goal.sides(mismatch)
             lacking = (lacking & self.goal.choices) - chosen
             yield at_fault, lacking, lacking <= mismatch.pinpointed
+
+    def named(self, chosen: Subset, outcome: Outcome, among: Subset) -> Subset:
+        """The one region that a build error says is lacking, if it says so much."""
+        leads = (
+            lacking & among for _, lacking, is_named in self.missing(chosen, outcome) if is_named
+        )
+        return next((lead for lead in leads if len(lead) == 1), EMPTY)

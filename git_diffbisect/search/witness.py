@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
+from git_diffbisect.search.conflicts import completed
 from git_diffbisect.search.goals import Answer, Witnessing
 from git_diffbisect.search.ledger import Ledger
 from git_diffbisect.search.model import Outcome, Steps
@@ -43,6 +44,11 @@ def find_witness(
     if linked := Links(goal).closure(seed, goal.choices - others) - seed:
         narrowing.parts.append(Part(linked, Role.SUPPORT, base))
     with suppress(TooUnclearError):
+        first = completed(goal, narrowing.needed, goal.choices)
+        outcome = yield from trials.ask(first, 0.85)
+        is_hopeless = goal.answer(outcome, base) is Answer.UNCLEAR and effort is not Effort.MINIMAL
+        if is_hopeless and not trials.named(first, outcome, goal.choices):
+            raise TooUnclearError
         if (yield from narrowing.gather()):
             has_partners = len(narrowing.families()) > 1
             if effort is Effort.MINIMAL or (has_partners and not linked):

@@ -4,6 +4,7 @@ Each query may capture:
   @function  a scope for local names      @class   a named block that is not a scope
   @name      a name defined in its scope  @member  a name reached through an object, anywhere
   @import    a whole import statement     @inert   text that cannot change behaviour
+  @label     a word that looks like a plain name, but is an attribute or a keyword
 """
 
 import importlib
@@ -39,9 +40,14 @@ class Language:
 _PYTHON = """
 (function_definition name: (identifier) @name) @function
 (class_definition name: (identifier) @name) @class
-(assignment left: [(identifier) @name (pattern_list (identifier) @name)])
-(for_statement left: [(identifier) @name (pattern_list (identifier) @name)])
+(assignment left: (identifier) @name)
+(for_statement left: (identifier) @name)
+(for_in_clause left: (identifier) @name)
+([(pattern_list (identifier) @name) (tuple_pattern (identifier) @name)])
 (as_pattern_target (identifier) @name)
+(lambda_parameters [(identifier) @name (_ . (identifier) @name)])
+([(list_splat_pattern (identifier) @name) (dictionary_splat_pattern (identifier) @name)])
+([(attribute attribute: (identifier) @label) (keyword_argument name: (identifier) @label)])
 (named_expression name: (identifier) @name)
 (parameters [(identifier) @name (_ . (identifier) @name)])
 (assignment left: (attribute attribute: (identifier) @member))
@@ -61,6 +67,12 @@ _ECMASCRIPT = """
 (variable_declarator name: (identifier) @name)
 (shorthand_property_identifier_pattern) @name
 (array_pattern (identifier) @name)
+(pair_pattern value: (identifier) @name)
+(rest_pattern (identifier) @name)
+(assignment_pattern left: (identifier) @name)
+(for_in_statement left: (identifier) @name)
+(_ parameter: (identifier) @name)
+(function_expression name: (_) @name)
 (formal_parameters (_ . (identifier) @name))
 (import_clause (identifier) @name)
 (import_specifier (identifier) @name .)

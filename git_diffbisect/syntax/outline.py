@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -10,6 +11,8 @@ from tree_sitter import Node, QueryCursor
 
 from git_diffbisect.syntax.languages import Language
 
+WORD = re.compile(rb"[A-Za-z_$][\w$]*")
+_PLAIN_NAMES = ("identifier", "shorthand_property_identifier")
 _NOT_NEWLINE = re.compile(rb"[^\n]")
 _STATEMENT = re.compile(r"(statement|declaration|definition|_clause|_item|decorator)$")
 
@@ -102,6 +105,21 @@ class Outline:
         )
         return self.definitions[start:stop]
 
+    def uses(self, names: Collection[bytes], *, annotations: bool) -> Iterator[tuple[bytes, int]]:
+        """Where these are read as plain names, and not as attributes or keywords."""
+        skipped = {n.id for kind in ("name", "member", "label") for n in self._nodes(kind)}
+        for found in WORD.finditer(self._source) if names else ():
+            node = found[0] in names and self._root.descendant_for_byte_range(*found.span())
+            if node and node.type in _PLAIN_NAMES and node.id not in skipped:
+                line, column = node.start_point
+                is_inert = self.code[line][column : column + 1] == b" "
+                if line not in self.import_lines and (annotations or not is_inert):
+                    yield found[0], line
+
+    @property
+    def import_nodes(self) -> list[Node]:
+        return sorted(self._nodes("import"), key=_outermost_first)
+
     @cached_property
     def import_lines(self) -> frozenset[int]:
         return frozenset(line for node in self._nodes("import") for line in _lines(node))
@@ -123,11 +141,17 @@ class Outline:
     def context(self, line: int) -> list[tuple[str, int]]:
         """The constructs that are open when this line begins, and how deep each is indented."""
         indents_matter = self.language.name == "python"
-        return [
-            (node.type, node.start_point[1] if indents_matter and node.type == "block" else 0)
-            for node in self._nodes_at(line)
-            if node.start_point[0] < line or (indents_matter and node.type == "block")
-        ]
+        context = []
+        for node in self._nodes_at(line):
+            if indents_matter and node.type == "block":
+                context.append((node.type, node.start_point[1]))
+            elif node.start_point[0] < line:
+                context.append((node.type, 0))
+                # One kind of quote does not close the other.
+                context += [("'", 0)] * (
+                    node.type == "string" and self._source[node.end_byte - 1] == ord("'")
+                )
+        return context
 
     def construct_at(self, line: int) -> range:
         """The lines of the largest construct that begins on this line, bar a bare block."""

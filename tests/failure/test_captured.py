@@ -92,9 +92,14 @@ def test_another_test_is_progress_only_if_the_reference_never_ran_it(tool):
 
 
 @each(RUNNING - C)
-def test_another_value_or_an_exception_is_a_change(tool):
+def test_another_value_is_a_change_and_an_exception_is_no_cure(tool):
     assert likeness(tool, "wrong", "value") is CHANGED
-    assert likeness(tool, "wrong", "throws") is CHANGED
+    assert likeness(tool, "wrong", "throws") in (OTHER, CHANGED)
+
+
+@pytest.mark.parametrize("tool", ["pytest", "jest", "go", "junit", "python3.11", "node-cjs"])
+def test_an_exception_below_the_check_is_another_failure(tool):
+    assert likeness(tool, "wrong", "throws") is OTHER
 
 
 @each(RUNNING - C - NO_LINES)

@@ -1,0 +1,60 @@
+"""Searches in which most subsets do not build."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+from oracles import FAIL, PASS, SKIP, regions, search
+
+from git_diffbisect.search.guide import Conflict, Guide
+from git_diffbisect.subset import Subset
+
+SIZE = 12
+regions_ = st.integers(0, SIZE - 1)
+# Reverting the first breaks the build unless the second is reverted too. No cycles.
+needs = st.sets(st.tuples(regions_, regions_).filter(lambda pair: pair[0] < pair[1]), max_size=6)
+
+
+def oracle_for(culprit, pairs):
+    def oracle(off):
+        if any(first in off and second not in off for first, second in pairs):
+            return SKIP
+        return PASS if culprit in off else FAIL
+
+    return oracle
+
+
+def closure(culprit, pairs):
+    found = {culprit}
+    for first, second in sorted(pairs):
+        found |= {second} if first in found else set()
+    return Subset.of(found)
+
+
+class Knowing(Guide):
+    def __init__(self, pairs):
+        self.pairs = pairs
+
+    def conflicts(self, index):
+        return [Conflict((a,), (b,)) for a, b in sorted(self.pairs) if index in (a, b)]
+
+    def is_well_formed(self, off):
+        return not any(a in off and b not in off for a, b in self.pairs)
+
+
+@given(regions_, needs)
+def test_known_conflicts_cost_no_run_and_leave_no_bystander(culprit, pairs):
+    searched = search(SIZE, oracle_for(culprit, pairs), guide=Knowing(pairs))
+    assert searched.finding.culprits == closure(culprit, pairs)
+    assert all(entry.outcome is not SKIP for entry in searched.log)
+
+
+@given(regions_, needs)
+def test_unknown_dependencies_are_found_by_probing(culprit, pairs):
+    searched = search(SIZE, oracle_for(culprit, pairs))
+    assert searched.finding.culprits == closure(culprit, pairs)
+
+
+def test_a_long_chain_of_known_needs_is_as_cheap_as_one_region():
+    chain = {(n, n + 1) for n in range(2, 19)}
+    searched = search(20, oracle_for(2, chain), guide=Knowing(chain))
+    assert searched.finding.culprits == Subset.span(range(20)) - regions("ab")
+    assert searched.runs <= 11
