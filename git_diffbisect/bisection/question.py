@@ -11,6 +11,7 @@ from git_diffbisect.git import Repository
 from git_diffbisect.hints import Hints, Reading
 from git_diffbisect.search.guide import Guide
 from git_diffbisect.search.investigation import Investigation
+from git_diffbisect.search.lookahead import is_guess
 from git_diffbisect.search.model import Outcome
 from git_diffbisect.search.preconditions import Ends
 from git_diffbisect.search.settings import Problem, Settings
@@ -68,6 +69,8 @@ class Question:
 
         @cache
         def guide_for(ends: Ends) -> Guide:
+            if any(map(is_guess, (ends.base, *ends.failures))):
+                return Guide()  # looking ahead stops here, and hints are dear
             return Hints(changes, ends, tests, scripts, reading, coverage, recency(changes))
 
         self._guide_for = guide_for

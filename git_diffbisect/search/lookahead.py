@@ -14,6 +14,10 @@ _MAX_GUESSES = 99
 _BRANCHES_PER_PROBE = 4  # branches often meet in the same probe, or end
 
 
+def is_guess(outcome: Outcome) -> bool:
+    return outcome in _GUESSES.values()
+
+
 def next_probe(search: Search, known: Mapping[Probe, Outcome]) -> Probe | None:
     """Feed a new search what is known. Returns the first probe that is not, or None at the end."""
     steps = search.steps()
