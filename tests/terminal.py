@@ -5,11 +5,20 @@ import os
 import pty
 import re
 import select
+import signal
 import struct
 import subprocess
 import termios
+import time
+
+import psutil
 
 _PATIENCE = 60
+
+
+def _adopt_terminal():
+    fcntl.ioctl(0, termios.TIOCSCTTY)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it ignored
 
 
 class Terminal:
@@ -25,7 +34,7 @@ class Terminal:
             stdout=slave,
             stderr=slave,
             start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY),
+            preexec_fn=_adopt_terminal,
         )
         os.close(slave)
 
@@ -39,6 +48,11 @@ class Terminal:
 
     def type(self, keys):
         os.write(self._master, keys.encode())
+
+    def wait_until_reading(self):
+        """Python misses a Ctrl-C that falls between its prompt and its read."""
+        while psutil.Process(self._process.pid).status() == psutil.STATUS_RUNNING:
+            time.sleep(0.01)
 
     def until(self, pattern):
         """All that is shown up to the end of the next match, or None if the program ends first."""

@@ -1,5 +1,4 @@
 import pytest
-
 from manual.person import break_pages
 
 

@@ -1,9 +1,8 @@
 import math
 
 import pytest
-from support import culprit_paths
-
 from manual.person import BUGGY, CHECK, answer, break_pages, look, refused, say, worktree_of
+from support import culprit_paths
 
 
 def test_person_finds_the_hunk_in_one_place_and_nothing_is_touched(pages):

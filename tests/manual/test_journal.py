@@ -2,9 +2,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import culprit_paths
-
 from manual.person import BUGGY, CHECK, answer, refused, say, worktree_of
+from support import culprit_paths
 
 JOURNAL = ".git/diffbisect/manual/journal.jsonl"
 DAMAGE = {

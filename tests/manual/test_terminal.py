@@ -2,10 +2,9 @@ import re
 from pathlib import Path
 
 import pytest
+from manual.person import BUGGY, look, say
 from support import Repo, culprit_paths
 from terminal import Terminal
-
-from manual.person import BUGGY, look, say
 
 PROMPT = r"\[q\]uit: "
 
@@ -40,6 +39,7 @@ def test_loop_forgives_and_goes_on_later(pages, leave, exits):
         ]:
             terminal.type(f"{reply}\n")
             assert expected in terminal.until(PROMPT)
+        terminal.wait_until_reading()
         terminal.type(leave)
         code, shown = terminal.finish()
     assert code == exits and "The search is saved" in shown

@@ -6,9 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import Repo, culprit_paths
-
 from manual.person import BUGGY, answer, look, refused, say, worktree_of
+from support import Repo, culprit_paths
 
 
 def saved_patch(done):
