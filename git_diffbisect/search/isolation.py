@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from git_diffbisect.failure import Likeness
 from git_diffbisect.search.conflicts import completed
-from git_diffbisect.search.goals import Answer
+from git_diffbisect.search.goals import Answer, likeness
 from git_diffbisect.search.guide import Ranking
 from git_diffbisect.search.model import Outcome, Steps, Verdict
 from git_diffbisect.search.splits import Links, Split, favourite, half, slices
@@ -13,7 +14,7 @@ from git_diffbisect.subset import EMPTY, Subset
 
 _STANDS_OUT = 0.2  # the share of the suspicion at which a region is tried by itself
 _MAX_LONE_MISSES = 3  # after these, a second cause is the likelier explanation
-_MAX_LEADS = 3  # followed for one suspect
+_MAX_LEADS = 2  # followed for one suspect
 _SMALL_LEAD = 3
 _GUESSES_LEARNED = 3
 _MAX_ERRORS_IN_A_ROW = 3
@@ -32,6 +33,7 @@ class Isolation:
 
     trials: Trials
     judge: Judgement
+    obstacle: Outcome  # of `needed`
     ranking: Ranking
     links: Links
     needed: Subset
@@ -42,6 +44,7 @@ class Isolation:
     _tried_alone: Subset = EMPTY
     _lone_misses: int = 0
     _breakages: int = 0
+    _is_one_change: bool = False  # the window, whose parts do not work apart
     _unclear: dict[Subset, Outcome] = field(default_factory=dict)  # since the window last moved
 
     @property
@@ -59,7 +62,9 @@ class Isolation:
 
     def narrow(self) -> Steps[None]:
         """Until the window is one region with what that must have, or cannot be split."""
-        while self._complete(self.floor | self.likeliest) != self.ceiling:
+        while (
+            not self._is_one_change and self._complete(self.floor | self.likeliest) != self.ceiling
+        ):
             if lone := self._lone_suspect():
                 yield from self._try_alone(*lone)
             elif not self._is_out_of_patience() and (proposal := next(self._proposals(), None)):
@@ -84,15 +89,33 @@ class Isolation:
         """Should it be enough without the floor, that is the answer and its proof in one run."""
         self._tried_alone |= suspects
         chosen = self._complete(self.needed | suspects)
-        for _ in range(_MAX_LEADS + 1):
-            outcome = yield from self.trials.ask(chosen, chance)
-            if self._heed(chosen, outcome):
-                return
+        outcome = yield from self.trials.ask(chosen, chance)
+        for _ in range(_MAX_LEADS):
             lead = next((lacking for _, lacking in self._guesses(chosen, outcome)), EMPTY)
-            if not 0 < len(lead) <= _SMALL_LEAD:
+            if self.judge(outcome) is not Answer.UNCLEAR or not 0 < len(lead) <= _SMALL_LEAD:
                 break
-            chosen, chance = self._complete(chosen | lead), 0.5
-        self._lone_misses += 1
+            chosen = self._complete(chosen | lead)
+            outcome = yield from self.trials.ask(chosen, 0.5)
+        if not (yield from self._try_whole_change(suspects, outcome)):
+            self._lone_misses += not self._heed(chosen, outcome)
+
+    def _try_whole_change(self, suspects: Subset, outcome: Outcome) -> Steps[bool]:
+        """Suspects that stir the outcome without curing it may be part of a rewritten function."""
+        is_same = likeness(self.trials.goal.guide, self.obstacle, outcome) is Likeness.SAME
+        if is_same or self.judge(outcome) is Answer.ENOUGH:
+            return False
+        change = Links(self.trials.goal).wary().closure(suspects, self.ceiling)
+        chosen = self._complete(self.needed | change)
+        if len(change) > 2 * _FEW or (self.trials.is_known(chosen) and chosen != self.ceiling):
+            return False
+        if chosen != self.ceiling and not self._heed(
+            chosen, (yield from self.trials.ask(chosen, 0.5))
+        ):
+            return False
+        self._is_one_change = chosen == self.ceiling
+        if self._is_one_change:
+            self._move(self.needed, chosen)
+        return True
 
     def _try_split(self, chosen: Subset, chance: float) -> Steps[None]:
         outcome = yield from self.trials.ask(chosen, chance)

@@ -137,6 +137,7 @@ class Narrowing:
         isolation = Isolation(
             self._trials,
             self._gets_past,
+            self._obstacle,
             ranking,
             self._links,
             needed,
