@@ -27,10 +27,11 @@ if TYPE_CHECKING:
     from git_diffbisect.manual.steps import Waiting
 
 _VERDICTS = {"good": "PASS", "bad": "FAIL", "skip": "UNRESOLVED"}
-_EXPECTED = {"base": " (this should be good)", "full": " (this should be bad)"}
+_EXPECTED = {"base": " (the bug should be absent)", "full": " (the bug should show)"}
 _SAVED = (
     "The search is saved: `git diffbisect` goes on with it, and `git diffbisect reset` ends it."
 )
+_MEANINGS = "Answer good if the bug is absent, bad if it shows, or skip if you cannot tell."
 _AS_JSON = click.option("--json", "json_output", is_flag=True, help="Print the state as JSON.")
 
 
@@ -137,7 +138,7 @@ def _prompt() -> str:
         reply = click.prompt("[g]ood, [b]ad, [s]kip, [u]ndo or [q]uit", err=True).strip().lower()
         if word := next((word for word in words if reply and word.startswith(reply)), None):
             return word
-        options.tell("Answer with good if the bug is gone, bad if it shows, or skip if unsure.")
+        options.tell(_MEANINGS)
 
 
 def _repository() -> "Repository":
@@ -195,7 +196,7 @@ def _step(repository: "Repository", outputs: Outputs, word: str | None = None) -
         progress = {"answers": waiting.answers, "stepsLeft": waiting.steps_left}
         click.echo(json.dumps(state | progress | {"venv": waiting.venv}))
     else:
-        click.echo(f"{_instructions(waiting)}\nThen say: git diffbisect good | bad | skip")
+        click.echo(f"{_instructions(waiting)}\nThen run: git diffbisect good | bad | skip")
     return ExitCode.DONE
 
 
@@ -208,4 +209,6 @@ def _instructions(waiting: "Waiting") -> str:
     if waiting.venv and waiting.venv != os.environ.get("VIRTUAL_ENV"):
         activate = shlex.quote(f"{waiting.venv}/bin/activate")
         lines += ["So that Python imports it, and not your checkout, first run", f"  . {activate}"]
+    if not waiting.answers:
+        lines.append(_MEANINGS)
     return "\n".join(map(printable, lines))

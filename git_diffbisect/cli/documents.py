@@ -10,8 +10,12 @@ import click
 def completion(shell: str) -> None:
     """Print the completion script for a shell.
 
-    To load it, put `eval "$(git diffbisect completion bash)"` in ~/.bashrc, or the same with zsh
-    in ~/.zshrc after compinit. For fish, save it as ~/.config/fish/conf.d/git-diffbisect.fish.
+    pipx puts the scripts under ~/.local/share, where bash and fish find them; zsh needs
+    ~/.local/share/zsh/site-functions in its fpath.
+
+    Otherwise put `eval "$(git diffbisect completion bash)"` in ~/.bashrc, or the same with zsh
+    in ~/.zshrc after compinit. For fish, save it as ~/.config/fish/conf.d/git-diffbisect.fish;
+    fish 3.6.0 needs that in any case, to complete `git diffbisect` as well as `git-diffbisect`.
     """
     from git_diffbisect.documents.catalog import SCRIPTS
     from git_diffbisect.documents.outline import outline

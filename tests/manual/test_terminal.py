@@ -30,7 +30,7 @@ def test_loop_forgives_and_goes_on_later(pages, leave, exits):
     with Terminal(["git-diffbisect"], pages.root) as terminal:
         terminal.until(PROMPT)
         for reply, expected in [
-            ("what", "Answer with"),
+            ("what", "Answer good if"),
             ("undo", "No answer"),
             ("bad", "not recorded"),
             (" Good ", "Step 2"),
