@@ -1,6 +1,7 @@
 """How far the test got into each region, on the side where that was recorded."""
 
 from enum import IntEnum
+from functools import cache
 from pathlib import PurePosixPath
 
 from git_diffbisect.changes import FileChange, Kind, Region
@@ -23,6 +24,8 @@ class Execution:
         self.side = side
         self.is_known = trace is not None
         self._trace = trace or Trace()
+        self.of = cache(self._of)
+        self.of_function = cache(self._of_function)
 
     def of_file(self, file: FileChange) -> Reach:
         entry = self.side.entry(file)
@@ -36,18 +39,17 @@ class Execution:
         entry = self.side.entry(file)
         return self._trace.lines.get(entry.path) if entry else None
 
-    def has_run(self, file: FileChange, line: int) -> bool:
-        """False where there is any doubt. A tracer may report only a statement's first line."""
-        ran, outline = self.lines(file), self.side.outline(file)
-        if not ran or not outline:
-            return False
-        function = outline.function_at(line)
-        in_header = function is not None and line < function.body.start
-        if in_header or line in outline.import_lines:
-            line = outline.statement_start(line)
-        return line + 1 in ran
+    def sure_lines(self, file: FileChange) -> frozenset[int]:
+        """From 0. A tracer may report only the first line of a function's header or an import."""
+        outline = self.side.outline(file)
+        ran = {line - 1 for line in self.lines(file) or () if outline and line <= len(outline.code)}
+        if not outline or not ran:
+            return frozenset()
+        headers = (range(b.lines.start, b.body.start) for b in outline.blocks if b.is_function)
+        spans = (span for span in (*headers, *outline.imports) if span.start in ran)
+        return frozenset(ran.union(*spans) - {-1})
 
-    def of(self, region: Region) -> Reach:
+    def _of(self, region: Region) -> Reach:
         if self.lines(region.file) is None or not self.side.span(region):
             return self.of_file(region.file)
         lines = self.side.code_lines(region)
@@ -69,7 +71,7 @@ class Execution:
                 return self._of_line(file, outline, start)
         return reach
 
-    def of_function(self, file: FileChange, function: Block) -> Reach:
+    def _of_function(self, file: FileChange, function: Block) -> Reach:
         ran = self.lines(file) or frozenset()
         called = [line for line in function.body if line + 1 in ran]
         return max((self._when(file, line) for line in called), default=Reach.IDLE)

@@ -74,7 +74,7 @@ class _FileNames:
     def __post_init__(self) -> None:
         counterpart = self.other_outline
         self._others = {_key(d) for d in counterpart.definitions} if counterpart else set()
-        self._other_words = words_in(counterpart.code) if counterpart else frozenset()
+        self._other_words = counterpart.words if counterpart else frozenset()
         self._other_imports = _import_words(counterpart) if counterpart else frozenset()
         self._own = {d.name for d in self.outline.definitions if not (d.is_import or d.is_member)}
         self._unique: dict[_Key, tuple[Definition, int]] = {}  # first definitions only

@@ -32,6 +32,7 @@ class Side:
         self._changes = changes
         self.outline = cache(self._outline)
         self.words = cache(self._words)
+        self.code_lines = cache(self._code_lines)
 
     def entry(self, file: FileChange) -> Entry | None:
         return file.new if self.is_new else file.old
@@ -55,7 +56,7 @@ class Side:
         outline = span and self.outline(region.file)
         return outline.code[span.start : span.stop] if outline else self.text(region)
 
-    def code_lines(self, region: Region) -> list[int]:
+    def _code_lines(self, region: Region) -> list[int]:
         numbered = zip(self.span(region), self.code(region), strict=True)
         return [line for line, text in numbered if text.strip()]
 

@@ -50,11 +50,7 @@ def _python(node: Node, folder: str) -> Iterator[Import]:
         yield from (Import(line, _module_files(name, folder)) for name, _ in names)
         return
     dotted = module.text or b""
-    files = _module_files(dotted, folder)
-    # A package may well hold a module of the name that is taken from it.
-    modules = tuple(path for path in files if not path.endswith("__init__.py"))
-    yield Import(line, modules, names, is_star=not names)
-    yield Import(line, files)
+    yield Import(line, _module_files(dotted, folder), names, is_star=not names)
     for name, name_line in names if dotted.endswith(b".") else ():
         yield Import(name_line, _module_files(dotted + name, folder))
 

@@ -1,8 +1,9 @@
 """One source file, seen line by line. Lines count from 0."""
 
+import io
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -13,7 +14,7 @@ from git_diffbisect.syntax.languages import Language
 
 WORD = re.compile(rb"[A-Za-z_$][\w$]*")
 _PLAIN_NAMES = ("identifier", "shorthand_property_identifier")
-_NOT_NEWLINE = re.compile(rb"[^\n]")
+_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _STATEMENT = re.compile(r"(statement|declaration|definition|_clause|_item|decorator)$")
 
 
@@ -44,8 +45,7 @@ class Outline:
         self._source = source
         self._root = language.parse(source).root_node
         self._captures = QueryCursor(language.query).captures(self._root)
-        lengths = (len(line) + 1 for line in source.split(b"\n"))
-        self._offsets = list(accumulate(lengths, initial=0))
+        self._offsets = list(accumulate(map(len, io.BytesIO(source + b"\n")), initial=0))
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -99,22 +99,29 @@ class Outline:
         return sorted(found, key=lambda definition: (definition.line, definition.name))
 
     def definitions_in(self, lines: range) -> list[Definition]:
-        start, stop = (
-            bisect_left(self.definitions, line, key=lambda definition: definition.line)
-            for line in (lines.start, lines.stop)
-        )
-        return self.definitions[start:stop]
+        starts = self._definition_lines
+        return self.definitions[bisect_left(starts, lines.start) : bisect_left(starts, lines.stop)]
 
-    def uses(self, names: Collection[bytes], *, annotations: bool) -> Iterator[tuple[bytes, int]]:
-        """Where these are read as plain names, and not as attributes or keywords."""
+    @cached_property
+    def _definition_lines(self) -> list[int]:
+        return [definition.line for definition in self.definitions]
+
+    @cached_property
+    def words(self) -> frozenset[bytes]:
+        return frozenset(WORD.findall(b"\n".join(self.code)))
+
+    def uses(
+        self, names: Collection[bytes], lines: Iterable[int], *, annotations: bool
+    ) -> Iterator[tuple[bytes, int]]:
+        """Where on these lines they are read as plain names, and not as attributes or keywords."""
         skipped = {n.id for kind in ("name", "member", "label") for n in self._nodes(kind)}
-        for found in WORD.finditer(self._source) if names else ():
-            node = found[0] in names and self._root.descendant_for_byte_range(*found.span())
-            if node and node.type in _PLAIN_NAMES and node.id not in skipped:
-                line, column = node.start_point
-                is_inert = self.code[line][column : column + 1] == b" "
-                if line not in self.import_lines and (annotations or not is_inert):
-                    yield found[0], line
+        for line in lines if names else ():
+            for found in WORD.finditer(self._source, *self._offsets[line : line + 2]):
+                node = found[0] in names and self._root.descendant_for_byte_range(*found.span())
+                if node and node.type in _PLAIN_NAMES and node.id not in skipped:
+                    is_inert = self.code[line][node.start_point[1]] == ord(" ")
+                    if line not in self.import_lines and (annotations or not is_inert):
+                        yield found[0], line
 
     @property
     def import_nodes(self) -> list[Node]:
@@ -122,7 +129,11 @@ class Outline:
 
     @cached_property
     def import_lines(self) -> frozenset[int]:
-        return frozenset(line for node in self._nodes("import") for line in _lines(node))
+        return frozenset(line for lines in self.imports for line in lines)
+
+    @property
+    def imports(self) -> list[range]:
+        return list(map(_lines, self._nodes("import")))
 
     @cached_property
     def code(self) -> list[bytes]:
@@ -130,7 +141,7 @@ class Outline:
         blanked = bytearray(self._source)
         for node in self._nodes("inert"):
             span = slice(node.start_byte, node.end_byte)
-            blanked[span] = _NOT_NEWLINE.sub(b" ", self._source[span])
+            blanked[span] = self._source[span].translate(_BLANKS)
         return bytes(blanked).split(b"\n")
 
     def statement_start(self, line: int) -> int:
