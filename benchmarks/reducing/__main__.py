@@ -1,4 +1,4 @@
-"""python -m benchmarks.reducing [--shrinkray VENV] [--budget 2000] [--keep DIR]
+"""python -m benchmarks.reducing [--shrinkray VENV] [--budget 500] [--keep DIR]
 
 docs/reduce.md has the method, and says how to make Shrink Ray's venv.
 """
@@ -13,7 +13,7 @@ from benchmarks.reducing.cases import CASES, Case
 
 _MOST_RUNS = 35
 _POSITIONS = (0, 33, 99, 100, 150, 199)
-_CHECKPOINTS = (100, 500)
+_CHECKPOINTS = (100, 250)
 
 
 def find_needles(folder: Path) -> bool:
@@ -38,13 +38,15 @@ def compete(case: Case, folder: Path, budget: int, shrinkray: Path | None) -> bo
     print(f"{case.title}, {ours.best(1):,} bytes\n  {'runs':>6}{'reduce':>10}{'Shrink Ray':>12}")
     for spent, size in [*((n, ours.best(n)) for n in _CHECKPOINTS if n < runs), (runs, payload)]:
         print(f"  {spent:>6}{size:>10,}{f'{theirs.best(spent):,}' if theirs else '-':>12}")
+    if theirs and theirs.crashes:
+        print(f"  Restarts of Shrink Ray after it crashed: {theirs.crashes}")
     return not theirs or payload <= theirs.best(runs)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shrinkray", type=Path, metavar="VENV", help="the venv that has it")
-    parser.add_argument("--budget", type=int, default=2000, help="runs for each package")
+    parser.add_argument("--budget", type=int, default=500, help="runs for each package")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the payloads there")
     parser.add_argument("--only", choices=["needle", *(case.package for case in CASES)])
     given = parser.parse_args()

@@ -13,10 +13,11 @@ from shlex import quote
 from benchmarks.reducing.cases import Case
 
 # It logs a line for each run: the package's size if the error showed, and otherwise a dash.
+# A parser that has lost a line often loops, so a run gets one second of processor time.
 _WRAPPER = """\
 #!/bin/sh
 {prelude}
-output=$({python} -B repro.py 2>&1); code=$?
+output=$(ulimit -t 1; {python} -B repro.py 2>&1); code=$?
 if [ $code = 1 ] && printf '%s\\n' "$output" | grep -qxF -- {error}
 then find {package} -type f -exec cat {{}} + | wc -c >>{log}; interesting=0
 else echo - >>{log}; interesting=1
@@ -25,9 +26,12 @@ fi
 """
 # Without its checks for flakiness, it has every run to reduce with.
 _SHRINKRAY = (
-    *("--no-llm", "--no-history", "--assume-deterministic", "--parallelism=1", "--seed=0"),
-    *("--ui=basic", "--input-type=arg", "--memory-limit=2G", "--timeout=20"),
+    *("--no-llm", "--no-history", "--assume-deterministic", "--parallelism=1", "--ui=basic"),
+    *("--input-type=arg", "--memory-limit=2G", "--timeout=20"),
 )
+
+_STARTER = Path(__file__).with_name("offline_shrinkray.py")
+_MOST_CRASHES = 20
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Course:
     """What each run saw: the size of a package that failed as it should, or None."""
 
     sizes: list[int | None]
+    crashes: int = 0  # of the reducer
 
     @classmethod
     def read(cls, log: Path) -> "Course":
@@ -67,10 +72,23 @@ def with_shrinkray(case: Case, folder: Path, budget: int, python: Path) -> Cours
     """The script is handed to each run, so that Shrink Ray spends none on it."""
     prelude = f'cd "$1" && printf %s {quote(case.script)} >repro.py'
     wrapper = _prepare(case, folder, prelude, "exit $interesting")
-    starter = Path(__file__).with_name("offline_shrinkray.py")
+    crashes = 0
+    # It rewrites the source as it goes, so after a crash it takes up from its best tree.
+    while (
+        _run_shrinkray(
+            [python, _STARTER, *_SHRINKRAY, f"--seed={crashes}", wrapper], folder, budget
+        )
+        > 0
+    ):
+        if (crashes := crashes + 1) > _MOST_CRASHES:
+            raise RuntimeError((folder / "stderr").read_text()[-2000:])
+    return Course(Course.read(folder / "log").sizes, crashes)
+
+
+def _run_shrinkray(command: list[str | Path], folder: Path, budget: int) -> int:
     with (folder / "stderr").open("w") as log:
         process = subprocess.Popen(
-            [python, starter, *_SHRINKRAY, wrapper, folder / "source"],
+            [*command, folder / "source"],
             cwd=folder,
             env=os.environ | {"TMPDIR": str(folder)},
             stdin=subprocess.DEVNULL,
@@ -84,9 +102,7 @@ def with_shrinkray(case: Case, folder: Path, budget: int, python: Path) -> Cours
     finally:
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
-    if process.wait() > 0:
-        raise RuntimeError((folder / "stderr").read_text()[-2000:])
-    return Course.read(folder / "log")
+    return process.wait()
 
 
 def _prepare(case: Case, folder: Path, prelude: str, ending: str) -> Path:

@@ -1,27 +1,27 @@
 """The source pass: sort the pieces of all files by how likely the failure is to need them."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterator
-from dataclasses import replace
-from pathlib import PurePosixPath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 
-from git_diffbisect.files import Mode
+from git_diffbisect.files import Mode, Overlay
 from git_diffbisect.hints.sources import MAX_PARSED_BYTES
+from git_diffbisect.reduce.mentions import Mentions
 from git_diffbisect.reduce.units import Files, Lot, Unit, inside_files
 from git_diffbisect.syntax.languages import language_of
 from git_diffbisect.syntax.pieces import Piece, Pieces, Role, pieces_of
 from git_diffbisect.tracing import Trace
 
-_REEXPORTING = ("__init__", "index", "mod", "lib")
 _CODE = (Role.IMPORT, Role.DEFINITION, Role.STATEMENT)
 _DETAILS = (Role.ARGUMENT, Role.SHORTCUT)
 _HEAD_BYTES = 200
+_LEADING_NAME = re.compile(rb"\w+")
 _Test = Callable[[str, Piece], bool]
 
 
 class Code:
     def __init__(self, files: Files, editable: Collection[str]) -> None:
-        self._files = files
+        self._remove = inside_files(files, lambda path, parts: self._parsed[path].without(parts))
         self._parsed: dict[str, Pieces] = {
             path: pieces_of(language, file.data)
             for path, file in sorted(files.items())
@@ -30,12 +30,7 @@ class Code:
             and len(file.data) <= MAX_PARSED_BYTES
         }
         self._editable = [path for path in self._parsed if path in editable]
-        self._uses: Counter[bytes] = Counter()  # of each name, apart from its definitions
-        self._imports: Counter[bytes] = Counter()
-        for pieces in self._parsed.values():
-            self._uses.update({name: len(places) for name, places in pieces.uses.items()})
-            self._uses.subtract(pieces.defined)
-            self._imports += pieces.imported
+        self._mentions = Mentions(self._parsed)
 
     def inert(self) -> Lot:
         return self._likely("inert", lambda _, piece: piece.role is Role.INERT, needed=0.3)
@@ -58,15 +53,21 @@ class Code:
 
         return self._likely("unnamed", is_unnamed, needed=0.7)
 
-    def hollow(self) -> Lot:
-        """Functions with no statement left in them."""
+    def hollow_blocks(self) -> Lot:
+        """Conditions, loops and handlers with no statement left in them."""
+        return self._hollow(lambda piece: piece.has_block and piece.role is Role.STATEMENT, 1)
+
+    def hollow_functions(self) -> Lot:
+        return self._hollow(lambda piece: piece.is_function, 3)
+
+    def _hollow(self, is_kind: Callable[[Piece], bool], needed: float) -> Lot:
         holders = {
             piece.parent
             for path in self._editable
             for piece in self._parsed[path].all
             if piece.role in _CODE and not self._head(path, piece).startswith(b"@")
         }
-        return self._likely("hollow", lambda _, p: p.is_function and p not in holders, needed=3)
+        return self._likely("hollow", lambda _, p: is_kind(p) and p not in holders, needed)
 
     def statements(self) -> Lot:
         """All that may well matter. What defines a name goes after what is using it."""
@@ -80,6 +81,24 @@ class Code:
         """Guards, operands, arguments and parameters."""
         return self._uncertain(lambda _, piece: piece.role in _DETAILS, share=0.5, lasting=True)
 
+    def handovers(self) -> Lot:
+        """A parameter and the arguments of its name, which can only go together."""
+        named = defaultdict(list)
+        for path, chosen in self._chosen(lambda _, piece: piece.role is Role.ARGUMENT):
+            for piece in chosen:
+                if name := _LEADING_NAME.match(self._head(path, piece)):
+                    named[name[0]].append(self._unit("", path, piece))
+        groups = [
+            Unit(("handover", name, self._mentions.anywhere[name]), "", group)
+            for name, group in named.items()
+            if len(group) > 1 and any(unit.part.names for unit in group)
+        ]
+
+        def remove(chosen: Sequence[Unit]) -> Overlay:
+            return self._remove([unit for group in chosen for unit in group.part])
+
+        return Lot(groups, remove, 0.7, is_lasting=True)
+
     def declarations(self) -> Lot:
         """Definitions and imports that something mentions."""
         return self._uncertain(self._is_declaration, share=0.8, lasting=True)
@@ -87,35 +106,16 @@ class Code:
     def _is_declaration(self, path: str, piece: Piece) -> bool:
         return _is_named(piece) and bool(self._mentions(path, piece))
 
-    def _mentions(self, path: str, piece: Piece) -> int:
-        """How often the piece's names are used outside it, as far as names alone can tell."""
-        pieces = self._parsed[path]
-        names = piece.names[-1:] if piece.role is Role.IMPORT and piece.parent else piece.names
-
-        def of(name: bytes) -> int:
-            places = pieces.uses[name]
-            if piece.role is Role.IMPORT and PurePosixPath(path).stem in _REEXPORTING:
-                return self._uses[name] - self._imports[name] + self._reimports(path, name)
-            if piece.role is Role.IMPORT:
-                return len(places) - pieces.imported[name]
-            within = sum(piece.start <= place < piece.end for place in places)
-            return self._uses[name] - within + piece.names.count(name)
-
-        return sum(max(of(name), 0) for name in names)
-
-    def _reimports(self, path: str, name: bytes) -> int:
-        return self._imports[name] - self._parsed[path].imported[name]
-
     def _likely(self, kind: str, test: _Test, needed: float) -> Lot:
         """The outermost of these pieces, of which about `needed` are needed."""
         units = [
-            self._unit(kind, path, piece)
+            self._unit((kind, self._mentions(path, piece)), path, piece)
             for path, chosen in self._chosen(test)
             # Last first: what stands below tends to use what stands above.
             for piece in reversed(chosen)
             if piece.parent not in chosen
         ]
-        return self._lot(units, min(needed / max(len(units), 1), 0.7))
+        return Lot(units, self._remove, min(needed / max(len(units), 1), 0.7))
 
     def _uncertain(self, test: _Test, share: float, lasting: bool = False) -> Lot:
         """The largest first. About this `share` of them is needed."""
@@ -126,7 +126,7 @@ class Code:
             if not (piece.family.owner and len(piece.family.members) == 1)
         ]
         units.sort(key=lambda unit: -unit.size)
-        return replace(self._lot(units, share), is_lasting=lasting)
+        return Lot(units, self._remove, share, lasting)
 
     def _setting(self, path: str, piece: Piece) -> Hashable:
         """While this stays as it is, so does the need for the piece, in all likelihood."""
@@ -138,10 +138,6 @@ class Code:
     def _chosen(self, test: _Test) -> Iterator[tuple[str, dict[Piece, None]]]:
         for path in self._editable:
             yield path, {piece: None for piece in self._parsed[path].all if test(path, piece)}
-
-    def _lot(self, units: list[Unit], need: float) -> Lot:
-        remove = inside_files(self._files, lambda path, parts: self._parsed[path].without(parts))
-        return Lot(units, remove, need)
 
     def _unit(self, kind: Hashable, path: str, piece: Piece) -> Unit:
         """Known by first lines, which stay as they are while the piece is hollowed out."""

@@ -12,7 +12,7 @@ from git_diffbisect.reduce.units import Files, Lot, Unit
 from git_diffbisect.reduce.workbench import Workbench
 
 NAMES = ("files", "manifests", "source", "lines", "semantic")
-_WORTH_A_FRESH_LOOK = 0.12  # a cut this large has probably left other code unused
+_WORTH_A_FRESH_LOOK = 0.05  # a cut this large has probably left other code unused
 _MAX_LINE_GROUP = 3
 _MAX_CONSULTATIONS = 5
 
@@ -55,12 +55,11 @@ class Passes:
 
     def _long_shots(self) -> bool:
         """What is probably needed costs a run for each unit, so it waits until little is left."""
-        bench, start = self._bench, self._bench.tree
-        if self._plan.source:
-            bench.shed("source", self._code().details())
-            if bench.tree is start:
-                bench.shed("source", self._code().declarations())
-        return bench.tree is not start
+        lots = (Code.details, Code.handovers, Code.declarations) if self._plan.source else ()
+        return any(
+            self._bench.shed("source", lot(self._code()), enough=_WORTH_A_FRESH_LOOK)
+            for lot in lots
+        )
 
     @property
     def _removable(self) -> set[str]:
@@ -97,8 +96,10 @@ class Passes:
             return
         bench.shed("source", self._code().idle(bench.trace()))
         bench.shed("source", self._code().inert())
+        while bench.shed("source", self._code().hollow_blocks()):
+            pass
         self._unnamed()
-        if bench.shed("source", self._code().hollow()):
+        if bench.shed("source", self._code().hollow_functions()):
             self._unnamed()
         if bench.tree is start:
             bench.shed("source", self._code().statements(), enough=_WORTH_A_FRESH_LOOK)

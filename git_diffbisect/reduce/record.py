@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from git_diffbisect import __version__
 from git_diffbisect.files import File, Mode
 
-T = TypeVar("T", "Size", "PassCount", "OracleRecord", "Holdout", "Record")
+T = TypeVar("T", bound="Size | PassCount | OracleRecord | Holdout | Record")
 
 SCHEMA_VERSION = 1
 KIND = "reduction"
@@ -117,9 +117,10 @@ def from_json(document: Mapping[str, Any]) -> Record:
 
 
 def _built(kind: type[T], stored: Mapping[str, Any], **nested: Any) -> T:
-    values = {field.name: stored[_camel(field.name)] for field in fields(kind)}
+    values: dict[str, Any] = {field.name: stored[_camel(field.name)] for field in fields(kind)}
     lists = {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
-    return kind(**values | lists | nested)
+    values |= lists | nested
+    return kind(**values)
 
 
 def _camel(name: str) -> str:

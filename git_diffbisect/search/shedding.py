@@ -14,6 +14,7 @@ from git_diffbisect.subset import EMPTY, Subset
 Holds = Callable[[Subset, float], Steps[bool]]
 
 _PRIOR_NEEDED = 0.7  # the weight of the first guess, as so many needed units already seen
+_RECENT = 6  # needed units come in clumps, so only the last few say how thick they lie
 
 
 @dataclass
@@ -39,6 +40,8 @@ class Shedding:
 
     def _rate(self) -> float:
         decided = len(self.needed) + len(self.dropped)
+        if len(recent := self.needed[-_RECENT:]) > 2:
+            return (len(recent) - 1) / (decided - recent[0])
         return (len(self.needed) + _PRIOR_NEEDED) / (decided + _PRIOR_NEEDED / self.need)
 
     def _batch_size(self, available: int) -> int:

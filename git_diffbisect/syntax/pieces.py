@@ -60,6 +60,8 @@ class Piece:
     parent: "Piece | None"
     names: list[bytes] = field(default_factory=list)  # those that it defines or imports
     is_function: bool = False
+    is_member: bool = False  # its name is reached through an object
+    has_block: bool = False
     spans: list[Span] = field(default_factory=list)  # to cut, if not all from start to end
 
     @property
@@ -75,9 +77,11 @@ class Pieces:
         self.uses: dict[bytes, list[int]] = {}  # where each name occurs
         self.imported: Counter[bytes] = Counter()  # how many of those are in imports
         self.defined: Counter[bytes] = Counter()  # and how many are definitions
+        self.qualified: Counter[bytes] = Counter()  # and how many follow a dot
         root = language.parse(source).root_node
         captures = QueryCursor(language.query).captures(root)
         self._kinds = {kind: {node.id for node in nodes} for kind, nodes in captures.items()}
+        self.language = language
         self._needs_filler = language.name == "python"
         pending: list[tuple[Node, Piece | None, bool]] = [(root, None, False)]
         while pending:
@@ -131,8 +135,10 @@ class Pieces:
             return {child.id for child in code}, Family(has_commas=True)
         if node.type not in _SEQUENCES:
             return set(), Family()
+        if around:
+            around.has_block = True
         filler = b"pass" if self._needs_filler and node.parent else b""
-        is_filled = filler and [child.text for child in code] == [filler]
+        is_filled = filler and [child.text for child in code] in ([filler], [b"..."])
         return {child.id for child in code if not is_filled}, Family(filler=filler)
 
     def _is_import_call(self, arguments: Node) -> bool:
@@ -168,13 +174,14 @@ class Pieces:
         role = Role.ARGUMENT if node.type == "type" and is_field else Role.INERT
         piece = self._add(node, role, Family(), parent)
         if node.type == "type" and before:
-            piece.start = before.end_byte
+            piece.spans = [(before.end_byte, piece.end)]
         return piece
 
     def _note_name(self, node: Node, around: Piece | None, in_import: bool) -> None:
         name, holder = node.text or b"", node.parent
         self.uses.setdefault(name, []).append(node.start_byte)
         self.imported[name] += in_import
+        self.qualified[name] += self.source.endswith(b".", 0, node.start_byte)
         is_defined = self._is("name", node) or self._is("member", node)
         if not (around and holder and is_defined):
             return
@@ -184,6 +191,7 @@ class Pieces:
         if around.role is Role.STATEMENT and holder.type != "for_statement":
             around.role = Role.DEFINITION
         around.names.append(name)
+        around.is_member |= self._is("member", node)
         around.is_function |= self._is("function", holder)
 
     def _add_inner_lines(self, string: Node, parent: Piece | None) -> None:

@@ -2,7 +2,9 @@
 
 import json
 import os
+import signal
 import subprocess
+from functools import partial
 
 from support import Repo
 
@@ -45,7 +47,9 @@ class Project:
     def start(self, *args):
         command = ["git-diffbisect", "reduce", "source", "--output", "payload", *args]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(command, cwd=self.home, text=True, **pipes)
+        # A background job hands down an ignored SIGINT.
+        heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        return subprocess.Popen(command, cwd=self.home, text=True, preexec_fn=heed, **pipes)
 
     def replay(self, *args, **options):
         return self.cli(

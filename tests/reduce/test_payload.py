@@ -6,7 +6,7 @@ import pytest
 from reduce.harness import DIVISION, REDUCED_DIVISION, needing, numbered, snapshot
 from support import Repo
 
-VANDAL = "python check.py; code=$?; rm -rf docs calc.py; echo >litter; exit $code"
+VANDAL = "python check.py; code=$?; rm -rf ./*; echo >litter; exit $code"
 
 
 @pytest.mark.parametrize("place", ["plain", "repository", "subfolder"])

@@ -1,0 +1,49 @@
+"""How often what a piece defines or imports is used outside it, as far as names alone can tell.
+
+It only decides what is tried first, so a wrong count costs runs and nothing else.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+
+from git_diffbisect.syntax.pieces import Piece, Pieces, Role
+
+_REEXPORTING = ("__init__", "index", "mod", "lib")
+
+
+class Mentions:
+    def __init__(self, parsed: Mapping[str, Pieces]) -> None:
+        self._parsed = parsed
+        self.anywhere: Counter[bytes] = Counter()  # apart from definitions
+        self._reaching: Counter[bytes] = Counter()  # those that can reach into another file
+        for pieces in parsed.values():
+            self.anywhere.update({name: len(places) for name, places in pieces.uses.items()})
+            self.anywhere.subtract(pieces.defined)
+            self._reaching.update(pieces.imported + pieces.qualified)
+
+    def __call__(self, path: str, piece: Piece) -> int:
+        names = piece.names[-1:] if piece.role is Role.IMPORT and piece.parent else piece.names
+        return sum(max(self._of(name, path, piece), 0) for name in names)
+
+    def _of(self, name: bytes, path: str, piece: Piece) -> int:
+        pieces = self._parsed[path]
+        places = pieces.uses[name]
+        from_afar = self._reaching[name] - pieces.imported[name] - pieces.qualified[name]
+        if piece.role is Role.IMPORT:
+            is_passed_on = PurePosixPath(path).stem in _REEXPORTING
+            return len(places) - pieces.imported[name] + (from_afar if is_passed_on else 0)
+        within = sum(piece.start <= place < piece.end for place in places)
+        if not piece.is_member and (function := _enclosing_function(piece)):
+            return sum(function.start <= place < function.end for place in places) - within
+        own_uses = within - piece.names.count(name)
+        if piece.is_member or not pieces.language.imports_names:
+            return self.anywhere[name] - own_uses
+        return len(places) - pieces.defined[name] - own_uses + from_afar
+
+
+def _enclosing_function(piece: Piece) -> Piece | None:
+    outer = piece.parent
+    while outer and not outer.is_function:
+        outer = outer.parent
+    return outer
