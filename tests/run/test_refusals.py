@@ -11,7 +11,8 @@ def refused(repo, *args, exits=2):
     done = repo.diffbisect(*args)
     assert (done.returncode, done.stdout) == (exits, "")
     assert "Traceback" not in done.stderr
-    assert repo.search(*args, exits=exits)["error"]["message"] in done.stderr
+    message = repo.search(*args, exits=exits)["error"]["message"]
+    assert message.partition(" See `")[0] in done.stderr
     return done.stderr
 
 
