@@ -120,11 +120,17 @@ def _search(
 def _sides_and_answers(
     repository: "Repository", given: Mapping[str, Any]
 ) -> "tuple[Sides, Mapping[Subset, Outcome] | None]":
-    """A manual search that is under way is taken over, unless another diff is named."""
-    from git_diffbisect.manual.steps import unfinished
+    """A manual search that is under way is taken over, unless the diff is another by now."""
+    from git_diffbisect.manual.steps import as_they_are_now, unfinished
 
     going = unfinished(repository)
-    sides = going[0].sides if going and not names_a_diff(given) else sides_from(given, repository)
+    if going and not names_a_diff(given):
+        sides = as_they_are_now(repository, going[0].sides)
+        if not going[0].sides.same(sides):
+            options.tell("Your files have changed since `start`, so this is a new search.")
+            sides = sides_from(given, repository)
+    else:
+        sides = sides_from(given, repository)
     if not going or not going[0].sides.same(sides):
         return sides, None
     options.tell("Finishing the manual search; to search afresh, first `git diffbisect reset`.")

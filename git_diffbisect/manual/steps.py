@@ -7,7 +7,7 @@ from pathlib import Path
 
 from git_diffbisect.bisection.question import Question
 from git_diffbisect.bisection.wording import describe
-from git_diffbisect.changes import Changes
+from git_diffbisect.changes import Changes, Sides, Source, freeze
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
 from git_diffbisect.manual.inquiry import Inquiry, Terms, journal_folder, open_inquiry
@@ -39,6 +39,13 @@ def unfinished(repository: Repository) -> tuple[Terms, dict[Subset, Outcome]] | 
     with open_inquiry(repository) as inquiry:
         answers = {probe.off: outcome for probe, outcome in inquiry.answers.items()}
         return (inquiry.terms, answers) if inquiry.waiting_for() else None
+
+
+def as_they_are_now(repository: Repository, sides: Sides) -> Sides:
+    """The same base, against the working tree or the index as it is now."""
+    if sides.source is Source.COMMIT:
+        return sides
+    return freeze(repository, sides.base_commit, staged=sides.source is Source.INDEX)
 
 
 def begin(changes: Changes, terms: Terms, notify: Notify) -> None:

@@ -48,6 +48,7 @@ def build_report(
     origins = replaced(changes, suspects if finding.culprits else suspects[:MAX_BLAMED_SUSPECTS])
     named = [c for r in shown for c in (*writers_of(changes, r), *origins.get(r.id, ()))]
     culprits = [_hunk(region, ()) for region in changes.in_order(finding.culprits)]
+    causes = sorted(finding.causes, key=lambda cause: min(map(changes.whole, cause.culprits)))
     return Report(
         sides=changes.sides,
         command=tuple(command),
@@ -55,7 +56,7 @@ def build_report(
         hunks=tuple(_hunk(r, writers_of(changes, r)) for r in changes.in_order(mentioned)),
         culprits=finding.culprits,
         cluster=finding.cluster,
-        causes=tuple(map(_breakage, finding.causes)),
+        causes=tuple(map(_breakage, causes)),
         alternatives=finding.alternatives,
         kept=finding.kept,
         never_passed=finding.never_passed,

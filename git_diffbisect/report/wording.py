@@ -41,16 +41,18 @@ def headline(report: Report) -> str:
     if report.culprits:
         found = counted(len(report.culprits), "culprit")
         them = "it" if len(report.culprits) == 1 else "them"
-        return f"Found {found} among {total}: {_test(report)} passes with {them} reverted."
+        return f"Found {found} among {total}: {_verdict(report)} with {them} reverted."
     if report.cluster:
         size = counted(len(report.cluster), "suspect")
         return f"No culprit is confirmed. A cluster of {size} is left, out of {total}."
     return f"No result: the search stopped before any revert among {total} was seen to pass."
 
 
-def _test(report: Report) -> str:
+def _verdict(report: Report) -> str:
     command = shlex.join(report.command)
-    return f"`{command}`" if 0 < len(command) <= MAX_COMMAND_LENGTH else "the test"
+    if not command:
+        return "you found it good"
+    return f"`{command}` passes" if len(command) <= MAX_COMMAND_LENGTH else "the test passes"
 
 
 def stopped(report: Report) -> str:

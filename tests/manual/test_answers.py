@@ -143,6 +143,14 @@ def test_run_on_another_diff_leaves_the_search_alone(pages):
     assert say(pages, "status") == state
 
 
+def test_run_after_further_edits_searches_those(pages):
+    state = say(pages, "start")
+    pages.write({"later.txt": "1\n"})
+    result = pages.search("--", *CHECK)
+    assert "later.txt" in [region["path"] for region in result["regions"]]
+    assert say(pages, "status") == state
+
+
 def test_result_has_every_format(pages, tmp_path):
     say(pages, "start")
     answer(pages)
