@@ -58,10 +58,10 @@ def read_reduction(path: Path) -> record.Record:
 
 
 def _kind_of(document: Any, path: Path) -> Kind:
-    version = document.get("schemaVersion") if isinstance(document, dict) else None
-    if type(version) is not int or not (document.get("kind") == record.KIND or _is_run(document)):
+    is_versioned = isinstance(document, dict) and "schemaVersion" in document
+    if not (is_versioned and (document.get("kind") == record.KIND or _is_run(document))):
         raise Refusal("foreign-report", f"{path} is no report of git diffbisect. {_WHAT_IS_READ}")
-    if version > record.SCHEMA_VERSION:
+    if isinstance(version := document["schemaVersion"], int) and version > record.SCHEMA_VERSION:
         raise Refusal(
             "newer-report",
             f"{path} has schema version {version}, from a later release; upgrade to read it.",

@@ -145,3 +145,22 @@ def test_without_a_trace_the_stack_keeps_the_installed_copy_out(project, twinned
 def test_with_neither_the_summary_warns_of_the_installed_copy(project, twinned):
     done = project.reduce("--no-trace", "--", sys.executable, "check.py", env=twinned)
     assert "imports pkg, which it no longer holds" in done.stderr
+
+
+def test_a_test_suite_shrinks_to_its_failing_test(project):
+    failing = "def test_total():\n    assert total([1, 2]) == 3\n"
+    project.write(
+        {
+            "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["src"]\n',
+            "src/shop/__init__.py": "",
+            "src/shop/cart.py": "def total(prices):\n    return sum(prices) + 1\n",
+            "src/shop/tax.py": "RATE = 2\n",
+            "tests/test_tax.py": "import shop.tax\ndef test_rate():\n    assert shop.tax.RATE\n",
+            "tests/test_cart.py": "from shop.cart import total\n"
+            f"def test_callable():\n    assert total\n{failing}",
+        }
+    )
+    project.reduce("--", "pytest", "-q", env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+    assert project.left["tests/test_cart.py"] == f"from shop.cart import total\n{failing}"
+    assert not [path for path in project.left if "tax" in path]
+    project.replay("--yes")
