@@ -42,13 +42,20 @@ class ClusterBackend:
         self._depot = f"diffbisect-{secrets.token_hex(6)}"
         shipment = Shipment.of(project, recipe, placement.send)
         with ExitStack() as stack:
-            address = placement.scheduler or self._start_local(stack, recipe, placement.jobs)
+            address, place = placement.scheduler, "the workers' local directories"
+            if not address:
+                lease = Lease(self._repository, recipe.keep_worktrees)
+                stack.callback(lease.release)
+                place = str(lease.folder)
+                address = _start_local(stack, place, placement.jobs)
             self._connection = stack.enter_context(closing(Connection(address)))
             self._client = self._connection.client
             threads = self._await_workers(notify)
             self._check_versions()
             stack.callback(self._withdraw)
             self._enlist(shipment)
+            if recipe.keep_worktrees:
+                stack.callback(notify, f"Kept the worktrees in {place}")
             self._cleanup = stack.pop_all()
         self.slots = min(placement.jobs or sum(threads), sum(threads))
         workers, probes = counted(len(threads), "worker"), counted(self.slots, "probe")
@@ -78,28 +85,6 @@ class ClusterBackend:
             return await future
         finally:
             future.release()  # a worker ends the processes of a task that no one wants
-
-    def _start_local(self, stack: ExitStack, recipe: Recipe, jobs: int | None) -> str:
-        """Threads will do, since all the work is in the probes' own processes."""
-        lease = Lease(self._repository, recipe.keep_worktrees)
-        stack.callback(lease.release)
-        # The scheduler takes no folder but this one.
-        stack.enter_context(dask.config.set({"temporary-directory": str(lease.folder)}))
-        security = Security()  # type: ignore[no-untyped-call]
-        cluster = LocalCluster(  # type: ignore[no-untyped-call]
-            n_workers=1,
-            threads_per_worker=jobs or os.cpu_count(),
-            processes=False,
-            host="127.0.0.1",
-            protocol="tls" if security.require_encryption else "tcp",
-            security=security,
-            dashboard_address=None,
-            worker_dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-            memory_limit=0,
-            silence_logs=logging.CRITICAL + 1,
-        )
-        return str(stack.enter_context(cluster).scheduler_address)
 
     def _await_workers(self, notify: Notify) -> list[int]:
         """Returns each worker's number of threads."""
@@ -134,6 +119,27 @@ class ClusterBackend:
     def _withdraw(self) -> None:
         """The caretaker would do it too, but only after we have gone."""
         self._connection.ask_in_passing(lambda: self._client.unregister_worker_plugin(self._depot))
+
+
+def _start_local(stack: ExitStack, folder: str, jobs: int | None) -> str:
+    """Threads will do, since all the work is in the probes' own processes."""
+    # The scheduler takes its folder from this setting alone.
+    stack.enter_context(dask.config.set({"temporary-directory": folder}))
+    security = Security()  # type: ignore[no-untyped-call]
+    cluster = LocalCluster(  # type: ignore[no-untyped-call]
+        n_workers=1,
+        threads_per_worker=jobs or os.cpu_count(),
+        processes=False,
+        host="127.0.0.1",
+        protocol="tls" if security.require_encryption else "tcp",
+        security=security,
+        dashboard_address=None,
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+        memory_limit=0,
+        silence_logs=logging.CRITICAL + 1,
+    )
+    return str(stack.enter_context(cluster).scheduler_address)
 
 
 class _Errand:

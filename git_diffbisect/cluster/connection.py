@@ -11,7 +11,7 @@ from typing import Any
 import dask.config
 from dask.utils import parse_timedelta
 from distributed import Client
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from git_diffbisect.errors import RuntimeFault
 
@@ -38,7 +38,7 @@ class Connection:
                 "and Dask's TLS settings.",
                 str(error.__cause__ or error),
             ) from error
-        self._loop = self.client.loop.asyncio_loop
+        self._loop = self.client.loop.asyncio_loop  # type: ignore[union-attr]
         self._watch = asyncio.run_coroutine_threadsafe(self._keep_watch(), self._loop)
 
     def ask(self, call: Callable[[], Awaitable[Any]], cancel: threading.Event | None = None) -> Any:

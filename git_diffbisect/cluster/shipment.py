@@ -77,7 +77,8 @@ class Shipment:
         for name, value in self.settings.items():
             repository.run("config", name, value)
         with tarfile.open(fileobj=io.BytesIO(self.archive)) as tar:
-            tar.extractall(root, filter="tar")
+            tar.extraction_filter = getattr(tarfile, "tar_filter", None)  # new in Python 3.11.4
+            tar.extractall(root)
         return Project(repository, self.packs[0].commit)
 
 

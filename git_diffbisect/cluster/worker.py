@@ -15,6 +15,7 @@ from typing import Any
 from distributed import SchedulerPlugin, Status, WorkerPlugin, get_worker
 
 from git_diffbisect.cluster.shipment import Pack, Shipment
+from git_diffbisect.errors import RuntimeFault
 from git_diffbisect.probe.backend import Ending, Job, Recipe, Run
 from git_diffbisect.probe.host import HostBackend
 from git_diffbisect.workspace.disk import remove
@@ -71,7 +72,15 @@ def probe_on_worker(depot: str, job: Job, packs: tuple[Pack, ...]) -> tuple[Run,
             task = worker.state.tasks.get(key)
             if _is_leaving(worker) or task is None or task.state == "cancelled":
                 cancel.set()
-    run, output = running.result()
+    try:
+        run, output = running.result()
+    except OSError as error:
+        raise RuntimeFault(
+            "worker-failed",
+            f"The Dask worker {worker.address} cannot run probes; check that it has git and a "
+            "writable --local-directory, then add --resume to go on.",
+            str(error),
+        ) from error
     if run.code in (_ENDED_BY_SIGNAL if run.ending is Ending.SIGNALLED else _ENDED_IN_A_SHELL):
         time.sleep(_DYING_SECONDS)  # what ended the command may be about to end this worker
     return _NO_VERDICT if _is_leaving(worker) else (run, output)

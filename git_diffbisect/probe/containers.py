@@ -77,6 +77,7 @@ class Engine:
         limits = self.confinement
         yield from ("--pull=never", "--cap-drop=ALL", "--security-opt=no-new-privileges")
         yield from (f"--network={limits.network}", f"--user={os.getuid()}:{os.getgid()}")
+        yield "--stop-timeout=0"  # so that removing a running container does not wait for it
         yield "--log-driver=none"  # we keep the output, within bounds
         if self.program == "podman":
             yield "--http-proxy=false"
@@ -112,11 +113,12 @@ class ContainerSurroundings:
         try:
             # In steps, because `run` gives the engine's exit 125 and the command's alike.
             engine.call("create", f"--name={name}", *self._arguments(launch))
-            attach = (engine.program, "start", "--attach", name)
+            # A signal that is passed on goes unheard, and the client would sit out its grace.
+            unproxied = ["--sig-proxy=false"] * (engine.program == "podman")
+            attach = (engine.program, "start", "--attach", *unproxied, name)
             client = replace(launch, command=attach, folder=self._site.home, env=os.environ)
             finished = run_process(client, cancel)
             if finished.code is None:
-                engine.call("kill", name, check=False)
                 return finished
             return self._judged(finished, json.loads(engine.call("inspect", name))[0]["State"])
         finally:
@@ -139,7 +141,7 @@ class ContainerSurroundings:
         engine = self._engine
         yield from engine.restrictions()
         yield f"--label={CONTAINER_LABEL}={self._site.home.parent.name}"
-        # Not the folder above: a command could then swap the root for a link, which we would follow.
+        # Not the folder above: a command could then swap the root for a link that we follow.
         writable = filter(os.path.exists, (self._site.root, self.trace_folder))
         yield from (_volume(path, "z") for path in writable)
         yield _volume(self._startup, "ro,z")

@@ -38,8 +38,8 @@ class Cluster:
     def log(self, name):
         return (self.folder / f"{name}.log").read_text()
 
-    def stations(self, name="*"):
-        return list(self.folder.glob(f"{name}/**/diffbisect-*"))
+    def stations(self):
+        return list(self.folder.glob("*/dask-scratch-space/diffbisect-*"))
 
     def close(self):
         for process in self.processes.values():
@@ -57,6 +57,7 @@ class Cluster:
         home = self.folder / name
         home.mkdir(parents=True, exist_ok=True)
         own = {"WORKER": name, "HOME": str(home), "TMPDIR": str(home)}
+        own["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), self._env["PATH"]])
         program = (sys.executable, "-m", f"distributed.cli.dask_{role}")
         with (self.folder / f"{name}.log").open("w") as log:
             self.processes[name] = subprocess.Popen(

@@ -1,9 +1,11 @@
 """`--backend dask` on a cluster that stays well."""
 
+import re
 import signal
 import subprocess
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from backends.clusters import Cluster, listening_hosts
@@ -198,3 +200,10 @@ def test_with_no_address_a_cluster_starts_on_loopback(repo, tmp_path):
     assert essence(finish(process, exits=0)) == essence(repo.search(*shell(CHECK)))
     assert hosts == {"127.0.0.1"}
     assert temporary_files() == []
+
+
+def test_kept_worktrees_outlast_the_cluster(repo):
+    two_hunks(repo)
+    done = repo.diffbisect("--backend", "dask", "--jobs", 1, "--keep-worktrees", *shell(CHECK))
+    (place,) = re.findall("^Kept the worktrees in (.*)", done.stderr, re.MULTILINE)
+    assert len(list(Path(place).rglob("notes.txt"))) == 1

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 from backends.clusters import tls_settings
-from backends.common import CHECK, essence, eventually, finish, two_hunks
+from backends.common import CHECK, essence, eventually, finish, reduced, two_hunks
 from notes import edit_notes, shell
 from probes.kit import is_alive, journal, stall, stalled, start, temporary_files
 from support import needs
@@ -71,6 +71,22 @@ def test_a_lost_scheduler_ends_the_run_ready_for_resume(
     assert temporary_files() == []
 
 
+def test_reduce_outlives_a_worker_and_resumes_after_the_last(repo, new_cluster, tmp_path):
+    repo.write({"notes.txt": "BUG\n"} | {f"idle{n}": "idle\n" for n in range(4)})
+    cluster = new_cluster().add_workers("a", "b")
+    # From the fourth run on, each takes its worker down and would seem to pass.
+    fatal = f'echo >>{tmp_path}/runs; [ "$WORKER" ] && [ $(wc -l <{tmp_path}/runs) -ge 4 ]'
+    command = shell(f"{fatal} && kill -9 $PPID && exit 0; {CHECK}")
+    output, options = tmp_path / "payload", (*cluster.options, "--jobs", 1)
+    env = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "2s"}
+    done = repo.diffbisect("reduce", "--output", output, *options, *command, env=env)
+    assert done.returncode == 1 and "has no worker" in done.stderr
+    assert [cluster.processes[name].wait() for name in "ab"] == [-signal.SIGKILL] * 2
+    payload, report = reduced(repo, output, "--resume", *command)
+    assert payload == {"notes.txt": b"BUG\n"}
+    assert (tmp_path / "runs").read_text().count("\n") == report["probes"] + 2
+
+
 def test_a_cluster_that_cannot_serve_is_refused_before_any_probe(repo, new_cluster, tmp_path):
     two_hunks(repo)
     cluster, command = new_cluster(), shell(f"touch {tmp_path}/ran")
@@ -80,6 +96,10 @@ def test_a_cluster_that_cannot_serve_is_refused_before_any_probe(repo, new_clust
     cluster.add_workers("a", env=without_us)
     error = repo.search(*cluster.options, *command, exits=1)["error"]
     assert error["code"] == "cluster-version" and "worker tcp://" in error["message"]
+    cluster.processes["a"].kill()
+    cluster.add_workers("b", env={"PATH": str(tmp_path / "site")})
+    error = repo.search(*cluster.options, *command, exits=1)["error"]
+    assert error["code"] == "worker-failed" and "'git'" in error["output"][0]
     cluster = new_cluster(env=without_us).add_workers("a")
     error = repo.search(*cluster.options, *command, exits=1)["error"]
     assert "scheduler lacks git-diffbisect" in error["message"]

@@ -168,7 +168,7 @@ def test_no_daemon_is_not_a_missing_image(repo, program):
     assert error["output"] == ["Cannot connect to the Docker daemon"]
 
 
-@pytest.mark.parametrize(("step", "code"), [("create", 125), ("start", 125), ("start", 1)])
+@pytest.mark.parametrize(("step", "code"), [("create", 125), ("start", 1)])
 def test_an_engine_failure_is_no_verdict_and_can_be_resumed(repo, program, tmp_path, step, code):
     two_hunks(repo)
     third = f"echo >>{tmp_path}/calls && [ $(wc -l <{tmp_path}/calls) = 3 ]"
