@@ -101,7 +101,7 @@ class Repository:
         except GitError as error:
             raise RuntimeFault(
                 "not-a-repository",
-                "This folder is not in a git working tree; cd into one, "
+                "This folder is not in a git working tree that git will open; cd into one, "
                 "or try `git diffbisect demo`.",
                 error.output,
             ) from error

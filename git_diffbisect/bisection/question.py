@@ -64,7 +64,7 @@ class Question:
         choices = [tests | scripts, scripts, tests, EMPTY] if keep.tests else [EMPTY]
         keepable = dict.fromkeys(keep.named | choice for choice in choices)
         keepable.pop(changes.everything, None)
-        self._problem = Problem(changes.everything, tuple(keepable), tests, answers or {})
+        self._problem = Problem(changes.everything, tuple(keepable), tests, scripts, answers or {})
         self._settings = settings
 
         @cache

@@ -18,6 +18,7 @@ T = TypeVar("T")
 # No pattern sees more of a line than this, so the work is linear in the output's size.
 _LINE_WIDTH = 600
 _SUMMARY_WIDTH = 140
+_PLACE_WIDTH = 80
 _EXCERPT_SIZE = 4000
 _TAIL_LINES = 30
 _MOST_HINTS = 100
@@ -93,11 +94,12 @@ def _recognised(faults: Sequence[Fault]) -> Failure:
 def _summary(fault: Fault, others: int) -> str:
     own = [frame for frame in fault.frames if frame.in_project]
     where = fault.test or (f"{own[-1].path}:{own[-1].line}".removesuffix(":0") if own else "")
+    where = where if len(where) <= _PLACE_WIDTH else f"…{where[1 - _PLACE_WIDTH :]}"
     said = fault.message.split("\n")
     # A first line that ends in a colon, or names a matcher, only announces the values.
     announces = said[0].endswith((":", "failed")) or said[0].startswith(("expect(", "Expected"))
     message = " ".join(said[:5]) if announces else said[0]
-    line = _one_line(": ".join(filter(None, [where[-80:], fault.kind, message])))
+    line = _one_line(": ".join(filter(None, [where, fault.kind, message])))
     return f"{line} (and {others:,} more)" if others else line
 
 

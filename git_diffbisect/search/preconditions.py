@@ -70,17 +70,18 @@ def _full(traced: bool = False) -> Probe:
 def _passing_base(
     ledger: Ledger, problem: Problem, settings: Settings
 ) -> Steps[tuple[Subset, Outcome]]:
-    for kept in problem.keepable:
-        suspects = problem.regions - kept
-        for traced in (True, False) if settings.trace else (False,):
-            probe = Probe(suspects, traced=traced, purpose=Purpose.BASE, pass_chance=0.95)
-            outcome = yield from ledger.run(probe)
-            if outcome.verdict is Verdict.PASS:
-                return suspects, outcome
-            if not _tracer_took_part(outcome):
-                break
-    # With the most kept, the output is least likely to be only "no such script".
-    raise BaseDoesNotPassError(ledger, 0)
+    attempts = [(problem.regions - kept, settings.trace) for kept in problem.keepable]
+    for suspects, traced in attempts:
+        probe = Probe(suspects, traced=traced, purpose=Purpose.BASE, pass_chance=0.95)
+        outcome = yield from ledger.run(probe)
+        if outcome.verdict is Verdict.PASS:
+            return suspects, outcome
+        # New tests fail on base far more often than the tracer makes it fail, so this goes last.
+        if traced and _tracer_took_part(outcome):
+            attempts.append((suspects, False))
+    # New tests may fail on base by right, and a missing script says nothing of base.
+    telling = [n for n, entry in enumerate(ledger.log) if not entry.probe.off & problem.scripts]
+    raise BaseDoesNotPassError(ledger, telling[-1] if telling else 0)
 
 
 def _tracer_took_part(outcome: Outcome) -> bool:

@@ -30,4 +30,5 @@ class Problem:
     # Ways to choose what stays applied in every probe. The first under which base passes holds.
     keepable: tuple[Subset, ...] = (EMPTY,)
     tests: Subset = EMPTY
+    scripts: Subset = EMPTY  # without these the command cannot even start
     answers: Mapping[Subset, Outcome] = field(default_factory=dict)  # from a manual search

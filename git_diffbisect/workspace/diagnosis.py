@@ -15,7 +15,7 @@ from git_diffbisect.workspace.venvs import active_venvs
 
 _BUILD_OUTPUT = re.compile(r"(^|/)(dist|build|lib|out|target|bin)$|\.(so|o|a|node|class|jar)$")
 _BUILDS_ITSELF = re.compile(r"\b(make|cargo|go|mvnw?|gradlew?)( |$)")
-_LOCKFILE = re.compile(r"lock(\.json|\.yaml)?$|requirements.*\.txt$|go\.sum$")
+_LOCKFILE = re.compile(r"lock(\.json|\.yaml)?$|(^|/)requirements[^/]*\.txt$|go\.sum$")
 
 
 def likely_reasons(

@@ -38,7 +38,8 @@ class _Tracer:
         self._used: set[str] = set()
         self._traced: dict[str, str] = {}  # by a code's file name: its path, if it is wanted
         self._visits: dict[tuple[str, int], int] = {}
-        self._heat: dict[CodeType, int] = {}
+        self._foreign: set[object] = set()  # the files of modules that are not wanted
+        self._watchers: dict[tuple[str, int], Any] = {}
         sys.addaudithook(self._audit)
         monitoring = getattr(sys, "monitoring", None)
         if monitoring is None:
@@ -70,19 +71,18 @@ class _Tracer:
         return path[len(self._root) :] if path.startswith(self._root) else ""
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
+        if event not in ("exec", "open"):
+            return
         if event == "exec":
             name = getattr(args[0], "co_filename", None)
-        elif event == "open":
-            name = os.fspath(args[0]) if isinstance(args[0], os.PathLike) else args[0]
         else:
-            return
+            name = os.fspath(args[0]) if isinstance(args[0], os.PathLike) else args[0]
         path = self._in_project(name) if isinstance(name, str) and name != self._log else ""
         if path and path not in self._used:
             self._used.add(path)
             self._note("used", 0, path)
 
-    def _path_of(self, code: CodeType) -> str:
-        name = code.co_filename
+    def _path_of(self, name: str) -> str:
         if name not in self._traced:
             path = self._in_project(name)
             self._traced[name] = path if path in self._wanted else ""
@@ -101,21 +101,44 @@ class _Tracer:
         return True
 
     def _on_monitored_line(self, code: CodeType, line: int) -> object:
-        path = self._path_of(code)
+        path = self._path_of(code.co_filename)
         return None if path and self._visit(path, sys._getframe(1)) else self._disable
 
     def _on_call(self, frame: FrameType, event: str, arg: object) -> Any:
+        # Reading f_code calls every audit hook, so most frames are dismissed by their module.
+        module = frame.f_globals.get("__file__")
+        if module.__class__ is str and module in self._foreign:
+            return None
         code = frame.f_code
-        is_traced = self._path_of(code) and self._heat.get(code, 0) < _HOT_EVENTS
-        return self._on_line if is_traced else None
+        path = self._path_of(code.co_filename)
+        if not path:
+            if module == code.co_filename:
+                self._foreign.add(module)
+            return None
+        key = path, code.co_firstlineno
+        if key not in self._watchers:
+            self._watchers[key] = self._watcher(key)
+        return self._watchers[key]
 
-    def _on_line(self, frame: FrameType, event: str, arg: object) -> Any:
-        code = frame.f_code
-        if event == "line":
-            is_new = self._visit(self._traced[code.co_filename], frame)
-            heat = self._heat[code] = 0 if is_new else self._heat.get(code, 0) + 1
-            frame.f_trace_lines = heat < _HOT_EVENTS
-        return self._on_line
+    def _watcher(self, function: tuple[str, int]) -> Any:
+        """The local trace function for one function's frames."""
+        known: set[int] = set()
+        heat = 0
+
+        def on_line(frame: FrameType, event: str, arg: object) -> Any:
+            nonlocal heat
+            if frame.f_lineno in known:
+                heat += 1
+                if heat > _HOT_EVENTS:
+                    frame.f_trace_lines = False
+                    self._watchers[function] = None
+            elif event == "line":
+                heat = 0
+                if not self._visit(function[0], frame):
+                    known.add(frame.f_lineno)
+            return on_line
+
+        return on_line
 
 
 def _is_importing(frame: FrameType | None) -> bool:
