@@ -22,7 +22,7 @@ from git_diffbisect.subset import Subset
 _TARGET = 2.5
 _WORKERS, _THREADS = 4, 4
 _SIMULATED_SLOTS = (1, 4, 16, 64, 256)
-_SIMULATED_POSITIONS = 8
+_SIMULATED_POSITIONS = 4
 
 
 def measure(folder: Path, hunks: int, sleep: float, positions: int) -> int:
@@ -73,11 +73,12 @@ def main() -> int:
     parser.add_argument("--positions", type=int, default=1)
     parser.add_argument("--only-rounds", action="store_true")
     options = parser.parse_args()
+    missed = 0
+    if not options.only_rounds:
+        with tempfile.TemporaryDirectory() as folder:
+            missed = measure(Path(folder), options.hunks, options.sleep, options.positions)
     print_rounds(options.hunks)
-    if options.only_rounds:
-        return 0
-    with tempfile.TemporaryDirectory() as folder:
-        return measure(Path(folder), options.hunks, options.sleep, options.positions)
+    return missed
 
 
 if __name__ == "__main__":
