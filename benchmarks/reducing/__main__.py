@@ -29,9 +29,8 @@ def find_needles(folder: Path) -> bool:
 def compete(case: Case, folder: Path, budget: int, shrinkray: Path | None) -> bool:
     ours = contest.with_diffbisect(case, folder / "diffbisect", budget)
     runs = len(ours.sizes)
-    payload = sum(
-        p.stat().st_size for p in folder.glob(f"diffbisect/payload/{case.package}/**/*.py")
-    )
+    payload = ours.sizes[-1]  # the last run is that of the payload in a fresh copy
+    assert payload, "the payload does not pass the test that Shrink Ray is held to"
     theirs = shrinkray and contest.with_shrinkray(
         case, folder / "shrinkray", runs, shrinkray.absolute() / "bin/python"
     )

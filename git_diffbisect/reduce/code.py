@@ -15,6 +15,7 @@ from git_diffbisect.tracing import Trace
 _CODE = (Role.IMPORT, Role.DEFINITION, Role.STATEMENT)
 _DETAILS = (Role.ARGUMENT, Role.SHORTCUT)
 _HEAD_BYTES = 200
+_PLAIN = "", 0  # in the key of a statement that defines nothing, whichever lot it is in
 _LEADING_NAME = re.compile(rb"\w+")
 _Test = Callable[[str, Piece], bool]
 
@@ -69,6 +70,15 @@ class Code:
         }
         return self._likely("hollow", lambda _, p: is_kind(p) and p not in holders, needed)
 
+    def wiring(self) -> Lot:
+        """Statements outside functions. They run whether or not the failure has a use for them."""
+
+        def is_wiring(path: str, piece: Piece) -> bool:
+            is_code = piece.role in _CODE and not piece.family.has_commas
+            return is_code and not piece.function and not _is_named(piece)
+
+        return self._likely("", is_wiring, needed=4)
+
     def statements(self) -> Lot:
         """All that may well matter. What defines a name goes after what is using it."""
 
@@ -120,7 +130,7 @@ class Code:
     def _uncertain(self, test: _Test, share: float, lasting: bool = False) -> Lot:
         """The largest first. About this `share` of them is needed."""
         units = [
-            self._unit(self._setting(path, piece) if lasting else "", path, piece)
+            self._unit(self._setting(path, piece) if lasting else _PLAIN, path, piece)
             for path, chosen in self._chosen(test)
             for piece in reversed(chosen)
             if not (piece.family.owner and len(piece.family.members) == 1)

@@ -16,11 +16,14 @@ class Mentions:
     def __init__(self, parsed: Mapping[str, Pieces]) -> None:
         self._parsed = parsed
         self.anywhere: Counter[bytes] = Counter()  # apart from definitions
-        self._reaching: Counter[bytes] = Counter()  # those that can reach into another file
-        for pieces in parsed.values():
-            self.anywhere.update({name: len(places) for name, places in pieces.uses.items()})
-            self.anywhere.subtract(pieces.defined)
-            self._reaching.update(pieces.imported + pieces.qualified)
+        self._outward: dict[str, Counter[bytes]] = {}  # those that can reach into another file
+        self._reaching: Counter[bytes] = Counter()
+        for path, pieces in parsed.items():
+            uses = Counter({name: len(at) for name, at in pieces.uses.items()}) - pieces.defined
+            outward = uses if pieces.has_wildcard else pieces.imported + pieces.qualified
+            self._outward[path] = outward
+            self.anywhere.update(uses)
+            self._reaching.update(outward)
 
     def __call__(self, path: str, piece: Piece) -> int:
         names = piece.names[-1:] if piece.role is Role.IMPORT and piece.parent else piece.names
@@ -29,21 +32,14 @@ class Mentions:
     def _of(self, name: bytes, path: str, piece: Piece) -> int:
         pieces = self._parsed[path]
         places = pieces.uses[name]
-        from_afar = self._reaching[name] - pieces.imported[name] - pieces.qualified[name]
+        from_afar = self._reaching[name] - self._outward[path][name]
         if piece.role is Role.IMPORT:
             is_passed_on = PurePosixPath(path).stem in _REEXPORTING
             return len(places) - pieces.imported[name] + (from_afar if is_passed_on else 0)
         within = sum(piece.start <= place < piece.end for place in places)
-        if not piece.is_member and (function := _enclosing_function(piece)):
+        if not piece.is_member and (function := piece.function):
             return sum(function.start <= place < function.end for place in places) - within
         own_uses = within - piece.names.count(name)
         if piece.is_member or not pieces.language.imports_names:
             return self.anywhere[name] - own_uses
         return len(places) - pieces.defined[name] - own_uses + from_afar
-
-
-def _enclosing_function(piece: Piece) -> Piece | None:
-    outer = piece.parent
-    while outer and not outer.is_function:
-        outer = outer.parent
-    return outer

@@ -102,7 +102,8 @@ class Passes:
         if bench.shed("source", self._code().hollow_functions()):
             self._unnamed()
         if bench.tree is start:
-            bench.shed("source", self._code().statements(), enough=_WORTH_A_FRESH_LOOK)
+            if not bench.shed("source", self._code().wiring()):
+                bench.shed("source", self._code().statements(), enough=_WORTH_A_FRESH_LOOK)
             self._unnamed()
 
     def _unnamed(self) -> None:

@@ -41,7 +41,8 @@ class Shedding:
     def _rate(self) -> float:
         decided = len(self.needed) + len(self.dropped)
         if len(recent := self.needed[-_RECENT:]) > 2:
-            return (len(recent) - 1) / (decided - recent[0])
+            # After a long clear stretch, the clump is over.
+            return min((len(recent) - 1) / (decided - recent[0]), 1.5 / (decided - recent[-1]))
         return (len(self.needed) + _PRIOR_NEEDED) / (decided + _PRIOR_NEEDED / self.need)
 
     def _batch_size(self, available: int) -> int:

@@ -65,6 +65,14 @@ class Piece:
     spans: list[Span] = field(default_factory=list)  # to cut, if not all from start to end
 
     @property
+    def function(self) -> "Piece | None":
+        """The innermost one around it."""
+        outer = self.parent
+        while outer and not outer.is_function:
+            outer = outer.parent
+        return outer
+
+    @property
     def size(self) -> int:
         return sum(end - start for start, end in self.spans or [(self.start, self.end)])
 
@@ -82,6 +90,7 @@ class Pieces:
         captures = QueryCursor(language.query).captures(root)
         self._kinds = {kind: {node.id for node in nodes} for kind, nodes in captures.items()}
         self.language = language
+        self.has_wildcard = False  # it imports all names of some module
         self._needs_filler = language.name == "python"
         pending: list[tuple[Node, Piece | None, bool]] = [(root, None, False)]
         while pending:
@@ -110,6 +119,7 @@ class Pieces:
         in_import = in_import or self._is("import", node)
         if not node.child_count and ("identifier" in node.type or node.type == "constant"):
             self._note_name(node, around, in_import)
+        self.has_wildcard |= node.type == "wildcard_import"
         for spans in shortcuts(node, self.source, _SEQUENCES):
             self._add(node, Role.SHORTCUT, Family(), around).spans = spans
         if node.type in _STRINGS and not (around and around.role is Role.INERT):
