@@ -66,9 +66,8 @@ def main() -> None:
         rows = [measure(hunks, command) for hunks in SIZES]
         for hunks, (runs, seconds, memory) in zip(SIZES, rows, strict=True):
             growth = seconds / rows[0][1]
-            print(
-                f"| {label} | {hunks:,} | {runs} | {seconds:.1f} s | {growth:.1f} | {memory:.0f} MB |"
-            )
+            costs = f"{seconds:.1f} s | {growth:.1f} | {memory:.0f} MB"
+            print(f"| {label} | {hunks:,} | {runs} | {costs} |")
 
 
 if __name__ == "__main__":

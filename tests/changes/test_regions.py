@@ -57,9 +57,9 @@ def test_each_kind_of_change_is_a_region_and_reverts_alone(repo):
 
 
 NAMES = st.sampled_from(["a.txt", "x b/y", 'q"\\\t', "new\nline", "é", os.fsdecode(b"\xe9"), "-n"])
+LIKE_A_PATCH = [b"-- x\n", b"++ y\n", b"@@ -1 +1 @@\n", b"diff --git a b\n", b"\\ No newline\n"]
 LINES = st.sampled_from(
-    [b"a\n", b"b\r\n", b"c\rd\n", b"\xe9\n", b"\n", b"-- x\n", b"++ y\n", b"@@ -1 +1 @@\n", b"end"]
-    + [b"diff --git a b\n", b"\\ No newline\n", b"\x0c\x85\n"]
+    [b"a\n", b"b\r\n", b"c\rd\n", b"\xe9\n", b"\n", b"\x0c\x85\n", b"end", *LIKE_A_PATCH]
 )
 CONTENTS = st.lists(LINES, max_size=12).map(b"".join) | st.just("ü\nx\n".encode("utf-16"))
 
