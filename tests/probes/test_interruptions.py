@@ -61,6 +61,16 @@ def test_reset_clears_what_a_kill_left_and_nothing_else(project, tmp_path):
     assert (project.state(), temporary_files()) == before
 
 
+@pytest.mark.parametrize(("version", "is_cleared"), [(1, True), (99, False)])
+def test_a_stored_lease_is_honoured_unless_a_later_release_wrote_it(project, version, is_cleared):
+    folder = Path(os.environ["TMPDIR"], "diffbisect-0123456789")
+    folder.mkdir()
+    terms = {"version": version, "folder": str(folder), "keep": False, "engine": None}
+    project.write({f".git/diffbisect/leases/{folder.name}": json.dumps(terms)})
+    assert project.diffbisect("reset").returncode == 0
+    assert folder.exists() != is_cleared
+
+
 @pytest.mark.parametrize("step", ["clean", "smudge"])
 def test_a_kill_while_git_is_at_work_leaves_nothing_after_the_next_run(project, tmp_path, step):
     project.write({".git/info/attributes": "notes.txt filter=slow\n"})
