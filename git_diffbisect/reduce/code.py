@@ -9,6 +9,7 @@ from git_diffbisect.hints.sources import MAX_PARSED_BYTES
 from git_diffbisect.reduce.mentions import Mentions
 from git_diffbisect.reduce.units import Files, Lot, Unit, inside_files
 from git_diffbisect.syntax.languages import language_of
+from git_diffbisect.syntax.orphans import with_orphans
 from git_diffbisect.syntax.pieces import Piece, Pieces, Role, pieces_of
 from git_diffbisect.tracing import Trace
 
@@ -22,7 +23,7 @@ _Test = Callable[[str, Piece], bool]
 
 class Code:
     def __init__(self, files: Files, editable: Collection[str]) -> None:
-        self._remove = inside_files(files, lambda path, parts: self._parsed[path].without(parts))
+        self._remove = inside_files(files, self._without)
         self._parsed: dict[str, Pieces] = {
             path: pieces_of(language, file.data)
             for path, file in sorted(files.items())
@@ -112,6 +113,10 @@ class Code:
     def declarations(self) -> Lot:
         """Definitions and imports that something mentions."""
         return self._uncertain(self._is_declaration, share=0.8, lasting=True)
+
+    def _without(self, path: str, removed: Collection[Piece]) -> bytes:
+        pieces = self._parsed[path]
+        return pieces.without(with_orphans(pieces, removed))
 
     def _is_declaration(self, path: str, piece: Piece) -> bool:
         return _is_named(piece) and bool(self._mentions(path, piece))

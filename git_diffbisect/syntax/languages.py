@@ -23,6 +23,7 @@ class Language:
     patterns: str
     family: str = ""  # languages whose names can refer to one another
     imports_names: bool = False  # another file's name must be imported or qualified
+    rejects_unused: bool = False  # an import or a local variable that nothing uses is an error
 
     @cached_property
     def grammar(self) -> tree_sitter.Language:
@@ -193,7 +194,7 @@ LANGUAGES = (
     ),
     Language("typescript", _TS_SUFFIXES, f"{_TS}:language_typescript", _TYPESCRIPT, "js", True),
     Language("tsx", (".tsx",), f"{_TS}:language_tsx", _TYPESCRIPT, "js", True),
-    Language("go", (".go",), "tree_sitter_go:language", _GO),
+    Language("go", (".go",), "tree_sitter_go:language", _GO, rejects_unused=True),
     Language("rust", (".rs",), "tree_sitter_rust:language", _RUST),
     Language("java", (".java",), "tree_sitter_java:language", _JAVA),
     Language("c", (".c", ".h"), "tree_sitter_c:language", _C, "c"),

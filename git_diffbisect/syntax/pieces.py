@@ -76,6 +76,9 @@ class Piece:
     def size(self) -> int:
         return sum(end - start for start, end in self.spans or [(self.start, self.end)])
 
+    def covers(self, offset: int) -> bool:
+        return any(start <= offset < end for start, end in self.spans or [(self.start, self.end)])
+
 
 class Pieces:
     def __init__(self, language: Language, source: bytes) -> None:

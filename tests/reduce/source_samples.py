@@ -83,6 +83,7 @@ package main
 
 import (
 	spare0 "strings"
+	"unicode/utf8"
 )
 
 // a spare comment
@@ -91,7 +92,9 @@ type spare1 struct{ spare int }
 func spare2() string { return spare0.ToUpper("a") }
 
 func main() {
-	spare2()
+	spare3 := spare2()
+	defer func() {}()
+	println(utf8.ValidString(spare3))
 	panic("boom 7")
 }
 """,
