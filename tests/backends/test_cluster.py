@@ -178,7 +178,7 @@ def test_ctrl_c_leaves_nothing_on_the_workers(repo, cluster, tmp_path):
 
 def test_a_killed_client_leaves_nothing_on_the_workers(repo, cluster, tmp_path):
     two_hunks(repo)
-    process = start(repo, *cluster.options, *shell(f"{stall(tmp_path, 1)}; {CHECK}"))
+    process = start(repo, *cluster.options, "--jobs", "1", *shell(f"{stall(tmp_path, 1)}; {CHECK}"))
     pid = stalled(process, tmp_path)
     assert cluster.stations()
     process.kill()
@@ -193,8 +193,9 @@ def test_a_killed_client_leaves_nothing_on_the_workers(repo, cluster, tmp_path):
 def test_with_no_address_a_cluster_starts_on_loopback(repo, tmp_path):
     edit_notes(repo, {6: "BUG"})
     options = ("--backend", "dask", "--jobs", "3")
-    process = start(repo, *options, *shell(f"{stall(tmp_path, 4)}; {CHECK}"))
-    stalled(process, tmp_path)
+    wait = f"echo $$ >>{tmp_path}/pids; until [ -e {tmp_path}/go ]; do sleep 0.05; done"
+    process = start(repo, *options, *shell(f"{wait}; {CHECK}"))
+    eventually((tmp_path / "pids").exists)
     hosts = listening_hosts(process.pid)
     (tmp_path / "go").touch()
     assert essence(finish(process, exits=0)) == essence(repo.search(*shell(CHECK)))
