@@ -7,6 +7,7 @@ from enum import Enum, auto
 from git_diffbisect.failure import Likeness
 from git_diffbisect.search.conflicts import completed, fallout
 from git_diffbisect.search.goals import Answer, likeness
+from git_diffbisect.search.grounding import ungrounded
 from git_diffbisect.search.guide import Ranking
 from git_diffbisect.search.isolation import Isolation
 from git_diffbisect.search.model import Outcome, Steps
@@ -106,12 +107,19 @@ class Narrowing:
             for index in part.regions
             if part.tangled or (len(families) == 1 and needed - Subset.of([index]) <= part.floor)
         }
-        members = set(needed)
+        members, cure, breakages = set(needed), Subset.of(staying), {}
         for index in (index for part in self.parts for index in part.regions):
             gone = index not in staying and fallout(self._goal, members, [index], staying)
             if gone and gone != members:
-                yield Subset.of(gone)
+                yield (group := Subset.of(gone))
+                outcome = self._trials.known(needed - group)
+                if self._gets_past(outcome) is Answer.UNCLEAR:
+                    breakages[group] = outcome
+                else:
+                    cure |= Subset.of([index])
             staying.add(index)
+        if breakages:
+            yield from ungrounded(self._trials, needed, cure or self.parts[0].regions, breakages)
 
     def _gets_past(self, outcome: Outcome) -> Answer:
         return self._goal.answer(outcome, self._obstacle)
@@ -173,7 +181,8 @@ class Narrowing:
             lead = self._trials.named(self.needed, outcome, ceiling)
             if not lead:
                 break
-            after = yield from self._ask_with(lead, ceiling)
+            chosen = completed(self._goal, self.needed | lead, ceiling)
+            after = yield from self._trials.ask(chosen, 0.6)
             if after is ILL_FORMED or likeness(self._goal.guide, outcome, after) is Likeness.SAME:
                 break
             self.parts.append(Part(lead, Role.SUPPORT, outcome))
@@ -182,12 +191,16 @@ class Narrowing:
             if self._gets_past(outcome) is Answer.ENOUGH:
                 return
         for circle in self._circles(outcome, ceiling):
-            if self._gets_past((yield from self._ask_with(circle, ceiling))) is Answer.ENOUGH:
+            chosen = completed(self._goal, circle, ceiling)
+            is_new = not self._trials.is_known(chosen)
+            after = yield from self._trials.ask(chosen, 0.6)
+            if self._gets_past(after) is Answer.ENOUGH:
                 break
+            if is_new and self._is_guess and self._is_back(after):  # isolating can go on from here
+                self._drop_guess()
+                self._is_guess = False
+                return
         yield from self._thin(self._ceiling(), outcome)
-
-    def _ask_with(self, more: Subset, ceiling: Subset) -> Steps[Outcome]:
-        return self._trials.ask(completed(self._goal, self.needed | more, ceiling), 0.6)
 
     def _circles(self, outcome: Outcome, ceiling: Subset) -> Iterator[Subset]:
         """Ever wider guesses at the support. One that is enough leaves little to thin out."""
@@ -207,14 +220,20 @@ class Narrowing:
     def _thin(self, ceiling: Subset, outcome: Outcome) -> Steps[None]:
         tried, priors = self.needed, self._priors(ceiling)
         if self._is_guess:
-            guess = self.families()[-1]
-            del self.parts[-len(guess) :]
+            self._drop_guess()
             priors |= dict.fromkeys(tried - self.needed, _IF_LINKED[0])
         thinning = Thinning(self._trials, self._gets_past, ceiling, set(self.needed), priors)
         thinning.missed(tried, outcome)
-        yield from thinning.thin()
-        self._adopt(thinning)
+        if (yield from thinning.thin(lambda seen: self._is_guess and self._is_back(seen))):
+            self._adopt(thinning)
         self._is_guess = False
+
+    def _drop_guess(self) -> None:
+        del self.parts[-len(self.families()[-1]) :]
+
+    def _is_back(self, outcome: Outcome) -> bool:
+        """The choice builds, and meets the very same obstacle."""
+        return likeness(self._goal.guide, self._obstacle, outcome) is Likeness.SAME
 
     def _priors(self, ceiling: Subset) -> dict[int, float]:
         needed, ranking = self.needed, self._ranking()
@@ -236,10 +255,9 @@ class Narrowing:
         for index in found:
             chosen, outcome = thinning.proofs.get(index) or (EMPTY, ILL_FORMED)
             is_short = self._gets_past(outcome) is Answer.SHORT
-            is_back = likeness(self._goal.guide, self._obstacle, outcome) is Likeness.SAME
             floor = chosen if is_short else EMPTY
             part = Part(Subset.of([index]), Role.SUPPORT, self._obstacle, floor)
-            causes.append((not is_back, part))
+            causes.append((not self._is_back(outcome), part))
         for is_support, part in sorted(causes, key=lambda pair: pair[0]):
             related = self._links.wary().closure(self.needed, thinning.enough)
             is_principal = self._is_guess or not (is_support or part.regions <= related)

@@ -5,7 +5,7 @@ works down from a choice that is known to build, and any outcome but "enough" ju
 something needed was dropped. Each probe drops as much as has an even chance of going.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from math import prod
 
@@ -45,17 +45,22 @@ class Thinning:
     _expected: float = 0.0  # how many of the decided regions the priors took to be needed
     _misses: list[set[int]] = field(default_factory=list)  # each holds a needed region
 
-    def thin(self) -> Steps[None]:
+    def thin(self, is_lead: Callable[[Outcome], bool]) -> Steps[bool]:
+        """False if it broke off, because a new probe gave a lead that is better followed."""
         while drop := self._next_drop():
             chosen = self.enough - Subset.of(drop.regions)
+            is_new = not self.trials.is_known(chosen)
             outcome = yield from self.trials.ask(chosen, drop.chance)
             if self.judge(outcome) is Answer.ENOUGH:
                 self.enough = chosen
                 self._expected += sum(self.priors[index] for index in drop.regions)
                 continue
+            if is_new and is_lead(outcome):
+                return False
             self.missed(chosen, outcome)
             if len(drop.roots) == 1:
                 self._keep(drop.roots[0], (chosen, outcome))
+        return True
 
     def missed(self, chosen: Subset, outcome: Outcome) -> None:
         """Note a choice that was not enough. Its error may say what it lacked."""

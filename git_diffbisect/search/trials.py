@@ -28,6 +28,10 @@ class Trials:
     def is_known(self, chosen: Subset) -> bool:
         return self.off(chosen) in self._ledger.settled
 
+    def known(self, chosen: Subset) -> Outcome:
+        """Of a choice that has been asked for."""
+        return self._ledger.settled.get(self.off(chosen), ILL_FORMED)
+
     def ask(self, chosen: Subset, chance: float) -> Steps[Outcome]:
         probe = self.goal.probe(chosen, chance)
         if probe.off in self._ledger.settled:

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from oracles import FAIL, PASS, SKIP, regions, search
 
-from git_diffbisect.search.guide import Conflict, Guide
+from git_diffbisect.search.guide import Conflict, Guide, Mismatch
 from git_diffbisect.subset import Subset
 
 SIZE = 12
@@ -58,3 +58,33 @@ def test_a_long_chain_of_known_needs_is_as_cheap_as_one_region():
     searched = search(20, oracle_for(2, chain), guide=Knowing(chain))
     assert searched.finding.culprits == Subset.span(range(20)) - regions("ab")
     assert searched.runs <= 11
+
+
+@given(regions_, st.sets(regions_, min_size=2, max_size=SIZE - 1))
+def test_a_rename_that_only_builds_whole_is_no_part_of_the_answer(culprit, rename):
+    def oracle(off):
+        if 0 < len((rename - {culprit}) & set(off)) < len(rename - {culprit}):
+            return SKIP
+        return PASS if culprit in off else FAIL
+
+    assert search(SIZE, oracle).finding.revert == Subset.of([culprit])
+
+
+class Compiler(Guide):
+    """It foresees nothing, but its error names a pair of regions that were parted."""
+
+    def __init__(self, pairs):
+        self.pairs = pairs
+
+    def mismatches(self, off, failure):
+        parted = [(a, b) for a, b in sorted(self.pairs) if a in off and b not in off]
+        return [Mismatch(Subset.of([a]), Subset.of([b])) for a, b in parted[:1]]
+
+
+@given(st.permutations(range(SIZE)))
+def test_a_culprit_takes_along_what_it_needs_but_not_a_rename(order):
+    culprit, helper, definition, *uses = order
+    rename = {pair for use in uses for pair in ((definition, use), (use, definition))}
+    pairs = rename | {(culprit, helper)}
+    searched = search(SIZE, oracle_for(culprit, pairs), guide=Compiler(pairs))
+    assert searched.finding.revert == Subset.of([culprit, helper])
