@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from git_diffbisect.changes import Kind, Region
+from git_diffbisect.hints.signatures import resigned_name
 from git_diffbisect.hints.sources import Side, Sources
 from git_diffbisect.syntax.outline import Block
 
 _MAX_WRAPPER_LINES = 200  # a longer function with no name is a module in all but name
 _MAX_CALLERS = 30
-_CONSTRUCTORS = (b"__init__", b"constructor", b"initialize")
 
 
 def associations(sources: Sources, regions: list[Region]) -> Iterator[list[int]]:
@@ -24,12 +24,9 @@ def associations(sources: Sources, regions: list[Region]) -> Iterator[list[int]]
         for hunk in hunks:
             for function in _functions(side, hunk):
                 by_function[function].append(hunk.index)
-                if _changes_signature(sources, side, hunk, function):
-                    name = (
-                        function.path[-2:][0] if function.name in _CONSTRUCTORS else function.name
-                    )
-                    if len(mentions[name]) <= _MAX_CALLERS:
-                        yield [hunk.index, *mentions[name]]
+                name = resigned_name(sources, side, hunk, function)
+                if name and len(mentions[name]) <= _MAX_CALLERS:
+                    yield [hunk.index, *mentions[name]]
         yield from by_function.values()
 
 
@@ -42,9 +39,3 @@ def _functions(side: Side, hunk: Region) -> list[Block]:
         for function in dict.fromkeys(filter(None, found))
         if function.name or len(function.lines) <= _MAX_WRAPPER_LINES
     ]
-
-
-def _changes_signature(sources: Sources, side: Side, hunk: Region, function: Block) -> bool:
-    other = sources.opposite(side).function(hunk)
-    in_header = side.span(hunk).start < function.body.start
-    return bool(in_header and other and other.parameters != function.parameters)

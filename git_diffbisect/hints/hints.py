@@ -12,6 +12,7 @@ from git_diffbisect.hints.bindings import binding_conflicts
 from git_diffbisect.hints.execution import Execution, Reach
 from git_diffbisect.hints.mismatches import Mismatches
 from git_diffbisect.hints.names import Link, name_links
+from git_diffbisect.hints.signatures import call_links
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.hints.structure import Parsing, piece_links
 from git_diffbisect.hints.suspicion import Evidence
@@ -69,8 +70,10 @@ class Hints(Guide):
         for execution in (self._full, self._base):
             self._link(name_links(sources, files, execution))
             self._forbid(binding_conflicts(sources, files, execution), ends)
+        active = evidence.active()
+        self._link(call_links(sources, active))
         self._associates: dict[int, set[int]] = defaultdict(set)
-        for first, *others in associations(sources, evidence.active()):
+        for first, *others in associations(sources, active):
             self._associates[first].update(others)
             for other in others:
                 self._associates[other].add(first)

@@ -117,3 +117,18 @@ def test_lines_goes_on_inside_the_culprit(repo, tmp_path, is_new_file):
     assert "H1.3" in [region["id"] for region in result["regions"]]
     repo.git("apply", tmp_path / "p")
     assert (repo.root / "notes").read_text() == "a 1\nb 1\n" + "c\n" * (not is_new_file) + "d 1\n"
+
+
+@pytest.mark.parametrize("is_gained", [True, False])
+def test_a_changed_parameter_goes_with_the_calls_that_pass_it(repo, is_gained):
+    def library(has_spare, bug):
+        parameter, argument = (", spare", ", (0, 1)") if has_spare else ("", "")
+        calls = "".join(f"    total += scale(1{argument})\n    pass\n" for _ in range(12))
+        total = f"def total():\n    total = {bug}\n    pass\n{calls}    return total\n"
+        return {"lib.py": f"def scale(x{parameter}):\n    return x\n\n\n{total}"}
+
+    repo.commit(library(not is_gained, 0) | {"check.py": "import lib\nassert lib.total() == 12\n"})
+    repo.write(library(is_gained, 1))
+    result = repo.search(*PYTHON)
+    assert result["culprits"] == ["H2"]
+    assert len(narrowing(result)) <= 5

@@ -1,0 +1,56 @@
+"""Functions whose number of parameters changed, and the hunks that call them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from git_diffbisect.changes import Region
+from git_diffbisect.hints.names import Link
+from git_diffbisect.hints.sources import Side, Sources
+from git_diffbisect.syntax.outline import Block
+
+_CONSTRUCTORS = (b"__init__", b"constructor", b"initialize")
+_OPTIONAL = re.compile(rb"[=?]|\.\.\.")
+
+
+def resigned_name(sources: Sources, side: Side, hunk: Region, function: Block) -> bytes | None:
+    """The name by which the function is called, if the hunk changes its number of parameters."""
+    other = sources.opposite(side).function(hunk)
+    in_header = side.span(hunk).start < function.body.start
+    if not (in_header and other and other.parameters != function.parameters):
+        return None
+    return function.path[-2:][0] if function.name in _CONSTRUCTORS else function.name
+
+
+def call_links(sources: Sources, hunks: list[Region]) -> Iterator[Link]:
+    """A call that gains or loses an argument goes with the header that does the same."""
+    headers = defaultdict(list)
+    for hunk in hunks:
+        function = sources.new.function(hunk)
+        if function and (name := resigned_name(sources, sources.new, hunk, function)):
+            headers[name].append(hunk)
+    for caller in hunks:
+        for name in sources.old.words(caller) & sources.new.words(caller) & headers.keys():
+            growth = _growth(sources, caller, name)
+            for header in headers[name]:
+                if header is caller or not growth or growth != _growth(sources, header, name):
+                    continue
+                longer = sources.new if growth > 0 else sources.old
+                link = (header.index, caller.index) if growth > 0 else (caller.index, header.index)
+                yield link
+                if not _OPTIONAL.search(_list_after(name, longer, header)):
+                    yield link[1], link[0]
+
+
+def _growth(sources: Sources, hunk: Region, name: bytes) -> int:
+    old, new = (_list_after(name, side, hunk) for side in (sources.old, sources.new))
+    return sum(sign * (text.count(b",") + bool(text)) for sign, text in ((-1, old), (1, new)))
+
+
+def _list_after(name: bytes, side: Side, hunk: Region) -> bytes:
+    """The arguments or parameters that follow the name, less what they have in brackets."""
+    text = b" ".join(side.code(hunk)).partition(name)[2].partition(b"(")[2]
+    nested = 1
+    while nested:
+        text, nested = re.subn(rb"[(\[{][^()\[\]{}]*[)\]}]", b"", text)
+    return text.partition(b")")[0].strip(b" \t,")
