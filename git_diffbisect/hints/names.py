@@ -79,8 +79,12 @@ class _FileNames:
         self._own = {d.name for d in self.outline.definitions if not (d.is_import or d.is_member)}
         self._unique: dict[_Key, tuple[Definition, int]] = {}  # first definitions only
         for region in self.regions:
+            opposite = counterpart.definitions_in(self.other.span(region)) if counterpart else []
+            # A renamed function's parameters and variables are not new.
+            lasting = {definition.name for definition in opposite if definition.scope}
             for definition in self.outline.definitions_in(self.side.span(region)):
-                if _key(definition) not in self._others:
+                is_lasting = definition.scope and definition.name in lasting
+                if _key(definition) not in self._others and not is_lasting:
                     self._unique.setdefault(_key(definition), (definition, region.index))
 
     def local_uses(self, users: list[Region]) -> Iterator[Link]:

@@ -91,8 +91,13 @@ class Isolation:
         chosen = self._complete(self.needed | suspects)
         outcome = yield from self.trials.ask(chosen, chance)
         for _ in range(_MAX_LEADS):
+            if self.judge(outcome) is not Answer.UNCLEAR:
+                break
             lead = next((lacking for _, lacking in self._guesses(chosen, outcome)), EMPTY)
-            if self.judge(outcome) is not Answer.UNCLEAR or not 0 < len(lead) <= _SMALL_LEAD:
+            linked = self.links.closure(chosen, self.ceiling)
+            if lead and lead <= linked and linked != self.ceiling:  # the error bears the links out
+                lead = linked
+            elif not 0 < len(lead) <= _SMALL_LEAD:
                 break
             chosen = self._complete(chosen | lead)
             outcome = yield from self.trials.ask(chosen, 0.5)

@@ -118,8 +118,7 @@ class Narrowing:
                 else:
                     cure |= Subset.of([index])
             staying.add(index)
-        if breakages:
-            yield from ungrounded(self._trials, needed, cure or self.parts[0].regions, breakages)
+        yield from ungrounded(self._trials, needed, cure or self.parts[0].regions, breakages)
 
     def _gets_past(self, outcome: Outcome) -> Answer:
         return self._goal.answer(outcome, self._obstacle)

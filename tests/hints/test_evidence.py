@@ -132,3 +132,15 @@ def test_a_changed_parameter_goes_with_the_calls_that_pass_it(repo, is_gained):
     result = repo.search(*PYTHON)
     assert result["culprits"] == ["H2"]
     assert len(narrowing(result)) <= 5
+
+
+@pytest.mark.parametrize("options", [(), ("--no-trace",), ("--exit-code-only",)])
+def test_a_bug_in_a_renamed_function_is_named_without_the_rename(repo, options):
+    def library(name, factor):
+        calls = "".join(f"    total += {name}(1)\n    pass\n" for _ in range(4))
+        total = f"def total():\n    total = 0\n{calls}    return total\n"
+        return {"lib.py": f"def {name}(x):\n    pass\n    return x * {factor}\n\n\n{total}"}
+
+    repo.commit(library("scale", 2) | {"check.py": "import lib\nassert lib.total() == 8\n"})
+    repo.write(library("twice", 3))
+    assert repo.search(*options, *PYTHON)["culprits"] == ["H2"]
