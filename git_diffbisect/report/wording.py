@@ -45,7 +45,7 @@ def headline(report: Report) -> str:
     if report.cluster:
         size = counted(len(report.cluster), "suspect")
         return f"No culprit is confirmed. A cluster of {size} is left, out of {total}."
-    return f"No result: the search stopped before any revert among {total} was seen to pass."
+    return f"No result: the search stopped before any revert among {total} was shown to pass."
 
 
 def _verdict(report: Report) -> str:

@@ -28,6 +28,9 @@ class _Posterior(Ranking):
     def weight(self, index: int) -> float:
         return self.chances[index]
 
+    def share(self, regions: Subset) -> float:
+        return sum(self.chances.get(index, 0) for index in regions) / sum(self.chances.values())
+
     def order(self, regions: Iterable[int]) -> list[int]:
         return sorted(regions, key=lambda index: -self.chances[index])
 
@@ -47,13 +50,14 @@ def locate(ledger: Ledger, goal: Reverting, failure: Outcome) -> Steps[None]:
         )
         best = max(posterior.chances, key=posterior.weight)
         split = half.__wrapped__(alive, posterior, links)
-        is_likely = posterior.weight(best) >= _LIKELY * sum(posterior.chances.values())
-        roots = Subset.of([best]) if is_likely or split is None else split.regions
-        off = links.closure(roots, goal.choices)
+        off = links.closure(Subset.of([best]), goal.choices)
+        if split and not (posterior.share(off) >= _LIKELY and len(off) <= len(split.regions)):
+            off = links.closure(split.regions, goal.choices)
         if not goal.guide.is_well_formed(off):
             return
-        probe = goal.probe(off, 0.75)
-        outcome = yield from (ledger.ask if is_likely or split is None else ledger.run)(probe)
+        # Linked regions stay together here, so no more passes would tell them apart.
+        is_last = not split or posterior.share(off) >= _LIKELY or ledger.trusts_passes(off)
+        outcome = yield from (ledger.ask if is_last else ledger.run)(goal.probe(off, 0.75))
         if outcome.verdict is Verdict.PASS:
             if off in ledger.settled:
                 return

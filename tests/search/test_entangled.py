@@ -1,6 +1,6 @@
 """Searches in which most subsets do not build."""
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from oracles import FAIL, PASS, SKIP, regions, search
 
@@ -88,3 +88,24 @@ def test_a_culprit_takes_along_what_it_needs_but_not_a_rename(order):
     pairs = rename | {(culprit, helper)}
     searched = search(SIZE, oracle_for(culprit, pairs), guide=Compiler(pairs))
     assert searched.finding.revert == Subset.of([culprit, helper])
+
+
+class Linking(Guide):
+    def __init__(self, pairs):
+        self.pairs = pairs
+
+    def dependants(self, index):
+        return [b for a, b in sorted(self.pairs) if a == index]
+
+    def prerequisites(self, index):
+        return [a for a, b in sorted(self.pairs) if b == index]
+
+
+@given(regions_, needs)
+@example(culprit=0, pairs={(0, 1), (1, 0)})
+def test_a_flaky_search_ends_when_its_suspects_are_linked(culprit, pairs):
+    searched = search(
+        SIZE, oracle_for(culprit, pairs), budget=200, guide=Linking(pairs), confidence=0.99
+    )
+    assert searched.finding.stop is None
+    assert closure(culprit, pairs) <= searched.finding.culprits
