@@ -6,9 +6,11 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median_low
 
 HUNKS_A_FILE = 30
 SIZES = (3_000, 30_000)
+ROUNDS = 3
 # Runs the search in this process and reports its peak memory, which the probes must not add to.
 MEASURED = """
 import atexit, resource, sys
@@ -63,7 +65,8 @@ def main() -> None:
     print("| Command | Hunks | Runs | Own time | Against 3,000 | Peak memory |")
     print("|---|--:|--:|--:|--:|--:|")
     for label, command in COMMANDS.items():
-        rows = [measure(hunks, command) for hunks in SIZES]
+        rounds = [[measure(hunks, command) for hunks in SIZES] for _ in range(ROUNDS)]
+        rows = [median_low(sized) for sized in zip(*rounds, strict=True)]
         for hunks, (runs, seconds, memory) in zip(SIZES, rows, strict=True):
             growth = seconds / rows[0][1]
             costs = f"{seconds:.1f} s | {growth:.1f} | {memory:.0f} MB"

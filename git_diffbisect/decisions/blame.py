@@ -49,6 +49,8 @@ class _Authorship:
         self._by_origin = {track.origin: track for track in self._tree.values()}
 
     def ranks(self, region: Region) -> list[int]:
+        if not self.commits:
+            return []
         if self._is_one_commit:
             return [1]
         return sorted(set(self._writers(region)) - {OUTSIDER}, reverse=True)

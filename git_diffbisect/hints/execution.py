@@ -25,9 +25,10 @@ class Execution:
         self.is_known = trace is not None
         self._trace = trace or Trace()
         self.of = cache(self._of)
+        self.of_file = cache(self._of_file)
         self.of_function = cache(self._of_function)
 
-    def of_file(self, file: FileChange) -> Reach:
+    def _of_file(self, file: FileChange) -> Reach:
         entry = self.side.entry(file)
         if entry and (entry.path in self._trace.used or entry.path in self._trace.lines):
             return Reach.RAN

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from git_diffbisect.changes import FileChange, Kind, Region
 from git_diffbisect.hints.execution import Execution, Reach
@@ -73,10 +74,8 @@ class _FileNames:
 
     def __post_init__(self) -> None:
         counterpart = self.other_outline
-        self._others = {_key(d) for d in counterpart.definitions} if counterpart else set()
         self._other_words = counterpart.words if counterpart else frozenset()
         self._other_imports = _import_words(counterpart) if counterpart else frozenset()
-        self._own = {d.name for d in self.outline.definitions if not (d.is_import or d.is_member)}
         self._unique: dict[_Key, tuple[Definition, int]] = {}  # first definitions only
         for region in self.regions:
             opposite = counterpart.definitions_in(self.other.span(region)) if counterpart else []
@@ -86,6 +85,14 @@ class _FileNames:
                 is_lasting = definition.scope and definition.name in lasting
                 if _key(definition) not in self._others and not is_lasting:
                     self._unique.setdefault(_key(definition), (definition, region.index))
+
+    @cached_property
+    def _others(self) -> set[_Key]:
+        return set(map(_key, self.other_outline.definitions)) if self.other_outline else set()
+
+    @cached_property
+    def _own(self) -> set[bytes]:
+        return {d.name for d in self.outline.definitions if not (d.is_import or d.is_member)}
 
     def local_uses(self, users: list[Region]) -> Iterator[Link]:
         definitions = defaultdict(list)
@@ -112,7 +119,8 @@ class _FileNames:
         words = self.side.words(user)
         if self.outline.language.imports_names:
             words = frozenset(_QUALIFIED.findall(b"\n".join(self.side.code(user))))
-        return imported, (imported | (words - self._other_words)) - self._own
+        novel = imported | (words - self._other_words)
+        return imported, novel and novel - self._own
 
     def moves(self) -> Iterator[Link]:
         """One hunk removes a name's only definition and another adds it: one must be in force."""
@@ -133,6 +141,8 @@ def _sole_definers(side: Side, outline: Outline, regions: list[Region]) -> dict[
         for definition in outline.definitions_in(side.span(region)):
             definers[_key(definition)].add(region.index)
             changed.add(definition.line)
+    if not definers:
+        return {}
     steady = {_key(d) for d in outline.definitions if d.line not in changed}
     return {key: indexes for key, indexes in definers.items() if key not in steady}
 

@@ -14,6 +14,7 @@ from git_diffbisect.syntax.languages import Language
 
 WORD = re.compile(rb"[A-Za-z_$][\w$]*")
 _PLAIN_NAMES = ("identifier", "shorthand_property_identifier")
+_QUALIFIER = re.compile(rb"[.:]")
 _BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _STATEMENT = re.compile(r"(statement|declaration|definition|_clause|_item|decorator)$")
 
@@ -99,12 +100,13 @@ class Outline:
         return sorted(found, key=lambda definition: (definition.line, definition.name))
 
     def definitions_in(self, lines: range) -> list[Definition]:
-        starts = self._definition_lines
-        return self.definitions[bisect_left(starts, lines.start) : bisect_left(starts, lines.stop)]
+        """Most hunks have none, and then the file's are not worked out."""
+        first, stop = (bisect_left(self._definition_lines, n) for n in (lines.start, lines.stop))
+        return self.definitions[first:stop] if first < stop else []
 
     @cached_property
     def _definition_lines(self) -> list[int]:
-        return [definition.line for definition in self.definitions]
+        return sorted(node.start_point[0] for node in self._nodes("name") + self._nodes("member"))
 
     @cached_property
     def words(self) -> frozenset[bytes]:
@@ -223,4 +225,4 @@ def _name_of(node: Node) -> bytes:
     name = node.child_by_field_name("name") or _declarator(node).child_by_field_name("declarator")
     if name is None and (holder := node.parent):  # `x.name = function`, `{name: () => …}`
         name = next(filter(None, map(holder.child_by_field_name, ("name", "left", "key"))), None)
-    return re.split(rb"[.:]", name.text or b"")[-1] if name else b""
+    return _QUALIFIER.split(name.text or b"")[-1] if name else b""
