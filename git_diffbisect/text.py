@@ -21,6 +21,10 @@ def printable(line: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], line)
 
 
+def shortened(line: str, width: int) -> str:
+    return line if len(line) <= width else f"{line[: width - 1]}…"
+
+
 def tail(output: str, lines: int = 15) -> list[str]:
     """The last lines of a command's output, printable."""
     return [printable(line[:500]) for line in without_escapes(output).splitlines()[-lines:]]

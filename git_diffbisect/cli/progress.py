@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from git_diffbisect.search.model import Outcome, Probe, Verdict
-from git_diffbisect.text import printable
+from git_diffbisect.text import printable, shortened
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
@@ -38,7 +38,7 @@ class Progress:
             (f"{self._count:>3} ", "dim"),
             (f"{outcome.verdict:<4}", _STYLES[outcome.verdict]),
             (f" {printable(self._describe(probe))}", ""),
-            (f" ({seconds:.1f} s) {printable(reason)[:_MAX_REASON]}".rstrip(), "dim"),
+            (f" ({seconds:.1f} s) {shortened(printable(reason), _MAX_REASON)}".rstrip(), "dim"),
         )
 
     def _print(self, *parts: tuple[str, str]) -> None:

@@ -11,7 +11,7 @@ from git_diffbisect.failure.model import Failure, Fault, Place
 from git_diffbisect.failure.noise import scrubbed
 from git_diffbisect.failure.paths import ProjectPaths
 from git_diffbisect.failure.tools import TIERS
-from git_diffbisect.text import printable, without_escapes
+from git_diffbisect.text import printable, shortened, without_escapes
 
 T = TypeVar("T")
 
@@ -104,8 +104,7 @@ def _summary(fault: Fault, others: int) -> str:
 
 
 def _one_line(text: str) -> str:
-    line = printable(" ".join(text.split()))
-    return line if len(line) <= _SUMMARY_WIDTH else f"{line[: _SUMMARY_WIDTH - 1]}…"
+    return shortened(printable(" ".join(text.split())), _SUMMARY_WIDTH)
 
 
 def _both_ends(text: str, size: int) -> str:

@@ -82,6 +82,8 @@ def witness(report: Report, cause: Breakage) -> str:
     if cause.witness_minimal:
         return f"{names} make base fail together, and each of them is needed."
     hint = " (--minimal finds out)" if report.command else ""
+    if len(cause.witness | report.kept) == len(report.regions):
+        return f"Less than the whole diff may be enough to make base fail{hint}."
     return f"{names} make base fail together; not all of them may be needed{hint}."
 
 

@@ -214,3 +214,17 @@ def test_demo(repo):
     done = repo.diffbisect("demo")
     assert done.returncode == 0, done.stderr
     assert "subtotal > FREE_FROM" in done.stdout
+
+
+def test_progress_marks_a_failure_that_it_cuts_short(repo):
+    edit_notes(repo, {3: "BUG"})
+    message = "Error: " + "much too long " * 8
+    done = repo.diffbisect(*shell(f"grep -q BUG notes.txt || exit 0; echo {message}; exit 1"))
+    assert f"{message[:69]}…\n" in done.stderr
+
+
+def test_a_witness_that_is_the_whole_diff_is_not_listed(repo):
+    edit_notes(repo, {1: "BUG"})
+    only_whole = "grep -q BUG notes.txt || exit 0; grep -q old notes.txt && exit 125; exit 1"
+    report = repo.diffbisect(*shell(only_whole)).stdout
+    assert "Less than the whole diff may be enough to make base fail" in report
