@@ -1,5 +1,6 @@
 """The backend that hands probes to a Dask scheduler."""
 
+import asyncio
 import logging
 import os
 import secrets
@@ -82,9 +83,12 @@ class ClusterBackend:
     async def _attempt(self, errand: "_Errand") -> Any:
         future = self._client.submit(errand, key=f"{self._depot}-{secrets.token_hex(6)}")
         try:
-            return await future
-        finally:
+            await future.exception()  # waits for the end, and fetches nothing
+        except asyncio.CancelledError:
             future.release()  # a worker ends the processes of a task that no one wants
+            raise
+        # Dask fetches several results in one request, so to cancel one would cancel them all.
+        return await asyncio.shield(_fetch(future))
 
     def _await_workers(self, notify: Notify) -> list[int]:
         """Returns each worker's number of threads."""
@@ -119,6 +123,13 @@ class ClusterBackend:
     def _withdraw(self) -> None:
         """The caretaker would do it too, but only after we have gone."""
         self._connection.ask_in_passing(lambda: self._client.unregister_worker_plugin(self._depot))
+
+
+async def _fetch(future: Any) -> Any:
+    try:
+        return await future
+    finally:
+        future.release()
 
 
 def _start_local(stack: ExitStack, folder: str, jobs: int | None) -> str:

@@ -208,3 +208,13 @@ def test_kept_worktrees_outlast_the_cluster(repo):
     done = repo.diffbisect("--backend", "dask", "--jobs", 1, "--keep-worktrees", *shell(CHECK))
     (place,) = re.findall("^Kept the worktrees in (.*)", done.stderr, re.MULTILINE)
     assert len(list(Path(place).rglob("notes.txt"))) == 1
+
+
+def test_a_guess_that_is_dropped_does_not_take_other_results_with_it(repo, new_cluster):
+    """Dask fetches results that are ready together in one request, and long outputs queue up."""
+    cluster = new_cluster().add_workers("a", threads=12)
+    edit_notes(repo, {5: "BUG", 27: "BUG"}, count=32)
+    loud = f"head -c 8000000 /dev/zero; {CHECK}"
+    done = repo.diffbisect(*cluster.options, "--exit-code-only", *shell(loud))
+    assert "Found 2 culprits" in done.stdout, done.stderr
+    assert "Task" not in done.stderr  # asyncio's complaints of work that was left
