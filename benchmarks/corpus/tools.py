@@ -11,15 +11,13 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-import psutil
-
 from benchmarks.corpus.case import Case
 from benchmarks.corpus.programs import CACHE, NO_GIT_CONFIG, hunks, plain_git, run
 from git_diffbisect.git import GitError, unlocated_environment
 from git_diffbisect.text import printable, tail
+from git_diffbisect.workspace.process import MARK, end_marked
 
 _PEER_VERSION = "0.1.0"
-_MARK = "CORPUS_JOB"
 _COUNTING = 'echo >>"$0"; exec "$@"'
 # Exit 125 unless the error line is the one that the full diff gives.
 _SAME_FAILURE = """echo >>"$0"; out=$("$@" 2>&1) && exit 0
@@ -40,28 +38,20 @@ class Job:
     def launch(self, argv: list[str | Path], wrapper: str = _COUNTING) -> None:
         test = ["sh", "-c", wrapper, str(self.counter), *self.case.command]
         search_path = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
-        mark = str(self.counter)
+        mark = str(self.repo)
         done = subprocess.run(
             ["timeout", "-k", "10", str(self.timeout), *argv, *self.flags, "--", *test],
             cwd=self.repo,
-            env=unlocated_environment() | NO_GIT_CONFIG | {"PATH": search_path, _MARK: mark},
+            env=unlocated_environment() | NO_GIT_CONFIG | {"PATH": search_path, MARK: mark},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             check=False,
         )
-        _end_strays(mark)
+        end_marked(mark)  # a check left looping would slow every later case
         if not self.counter.stat().st_size:  # a mistyped flag must not look like a plain miss
             print(f"{self.case.name}: the tool never ran the check", file=sys.stderr)
             for line in tail(os.fsdecode(done.stderr)):
                 print(f"  | {printable(line)}", file=sys.stderr)
-
-
-def _end_strays(mark: str) -> None:
-    """A check that a tool left looping would slow every later case."""
-    for process in psutil.process_iter(["environ"]):
-        if (process.info["environ"] or {}).get(_MARK) == mark:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.kill()
 
 
 def _diffbisect(job: Job, options: tuple[str, ...] = ()) -> None:
