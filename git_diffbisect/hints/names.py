@@ -120,7 +120,7 @@ class _FileNames:
         if self.outline.language.imports_names:
             words = frozenset(_QUALIFIED.findall(b"\n".join(self.side.code(user))))
         novel = imported | (words - self._other_words)
-        return imported, novel and novel - self._own
+        return imported, (novel - self._own if novel else novel)  # `_own` is costly
 
     def moves(self) -> Iterator[Link]:
         """One hunk removes a name's only definition and another adds it: one must be in force."""

@@ -38,8 +38,6 @@ class Side:
         return file.new if self.is_new else file.old
 
     def span(self, region: Region) -> range:
-        if region.kind is Kind.REGION:  # nearly all are, and this is asked of each many times
-            return region.new if self.is_new else region.old
         return self._changes.spans(region)[self.is_new]
 
     def language(self, file: FileChange) -> Language | None:

@@ -9,15 +9,14 @@ from git_diffbisect.subset import Subset
 def completed(goal: Goal, chosen: Subset, within: Subset) -> Subset:
     """`chosen`, and what it cannot do without."""
     pending = list(chosen)
-    members, gained = set(pending), []
+    members = set(pending)
     while pending:
         for at_fault, cures in goal.conflicts(pending.pop()):
             if members.issuperset(at_fault) and members.isdisjoint(cures):
                 for cure in [cure for cure in cures if cure in within][:1]:
                     members.add(cure)
                     pending.append(cure)
-                    gained.append(cure)
-    return chosen | Subset.of(gained)
+    return Subset.of(members)
 
 
 def fallout(
