@@ -15,7 +15,7 @@ from benchmarks.corpus.case import Case
 from benchmarks.corpus.programs import CACHE, NO_GIT_CONFIG, hunks, plain_git, run
 from git_diffbisect.git import GitError, unlocated_environment
 from git_diffbisect.text import printable, tail
-from git_diffbisect.workspace.process import MARK, end_marked
+from git_diffbisect.worktree.process import MARK, end_marked
 
 _PEER_VERSION = "0.1.0"
 _COUNTING = 'echo >>"$0"; exec "$@"'

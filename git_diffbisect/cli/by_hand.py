@@ -22,9 +22,9 @@ from git_diffbisect.errors import ExitCode, Refusal
 from git_diffbisect.text import counted, printable
 
 if TYPE_CHECKING:
+    from git_diffbisect.commands.manual.inquiry import Inquiry
+    from git_diffbisect.commands.manual.steps import Waiting
     from git_diffbisect.git import Repository
-    from git_diffbisect.manual.inquiry import Inquiry
-    from git_diffbisect.manual.steps import Waiting
 
 _VERDICTS = {"good": "PASS", "bad": "FAIL", "skip": "UNRESOLVED"}
 _EXPECTED = {"base": " (the bug should be absent)", "full": " (the bug should show)"}
@@ -72,8 +72,8 @@ def status(json_output: bool) -> int:
 @click.command()
 def log() -> None:
     """List the answers given so far."""
-    from git_diffbisect.bisection.wording import describe
-    from git_diffbisect.manual.inquiry import open_inquiry
+    from git_diffbisect.commands.manual.inquiry import open_inquiry
+    from git_diffbisect.commands.wording import describe
 
     words = {verdict: word for word, verdict in _VERDICTS.items()}
     with open_inquiry(_repository()) as inquiry:
@@ -84,8 +84,8 @@ def log() -> None:
 @click.command()
 def reset() -> None:
     """End the manual search, and clear what killed runs have left."""
-    from git_diffbisect.manual.steps import abandon
-    from git_diffbisect.workspace.lease import clear_leftovers
+    from git_diffbisect.commands.manual.steps import abandon
+    from git_diffbisect.worktree.lease import clear_leftovers
 
     repository = _repository()
     cleared = clear_leftovers(repository, options.tell)
@@ -97,7 +97,7 @@ def reset() -> None:
 
 def converse(repository: "Repository", given: Mapping[str, Any], outputs: Outputs) -> int:
     """Ask for verdicts in a loop, going on with the search under way if it is the same one."""
-    from git_diffbisect.manual.steps import unfinished
+    from git_diffbisect.commands.manual.steps import unfinished
 
     going = unfinished(repository)
     if not going or (
@@ -120,7 +120,7 @@ def converse(repository: "Repository", given: Mapping[str, Any], outputs: Output
 
 
 def _take(repository: "Repository", word: str, asked: "Waiting") -> None:
-    from git_diffbisect.manual.inquiry import open_inquiry
+    from git_diffbisect.commands.manual.inquiry import open_inquiry
 
     try:
         with open_inquiry(repository) as inquiry:
@@ -142,7 +142,7 @@ def _prompt() -> str:
 
 
 def _repository() -> "Repository":
-    from git_diffbisect.manual.owner import users_checkout
+    from git_diffbisect.commands.manual.owner import users_checkout
 
     return users_checkout()
 
@@ -151,9 +151,9 @@ def _begin(repository: "Repository", given: Mapping[str, Any]) -> None:
     from contextlib import closing
     from dataclasses import replace
 
-    from git_diffbisect.bisection.question import changes_between
-    from git_diffbisect.manual.inquiry import Terms
-    from git_diffbisect.manual.steps import begin
+    from git_diffbisect.commands.manual.inquiry import Terms
+    from git_diffbisect.commands.manual.steps import begin
+    from git_diffbisect.commands.question import changes_between
 
     settings = replace(settings_from(given), confirm=0, confidence=None, trace=False)
     recipe = options.recipe_from(given, repository, ())
@@ -163,7 +163,7 @@ def _begin(repository: "Repository", given: Mapping[str, Any]) -> None:
 
 
 def _act(inquiry: "Inquiry", word: str) -> None:
-    from git_diffbisect.manual.steps import answer
+    from git_diffbisect.commands.manual.steps import answer
     from git_diffbisect.search.model import Verdict
 
     if word == "undo":
@@ -174,8 +174,8 @@ def _act(inquiry: "Inquiry", word: str) -> None:
 
 def _advance(repository: "Repository", outputs: Outputs, word: str | None) -> "Waiting | int":
     """The next step, or the exit code once the result has been delivered."""
-    from git_diffbisect.manual.inquiry import open_inquiry
-    from git_diffbisect.manual.steps import Waiting, advance
+    from git_diffbisect.commands.manual.inquiry import open_inquiry
+    from git_diffbisect.commands.manual.steps import Waiting, advance
 
     with open_inquiry(repository) as inquiry:
         if word:

@@ -11,8 +11,8 @@ def demo() -> int:
     import tempfile
     from pathlib import Path
 
-    from git_diffbisect.bisection.demo import COMMAND, SHOWN_COMMAND, build_shop
     from git_diffbisect.cli.run import run
+    from git_diffbisect.commands.demo import COMMAND, SHOWN_COMMAND, build_shop
     from git_diffbisect.git import unlocated_environment
 
     shop = build_shop(Path(tempfile.mkdtemp(prefix="diffbisect-demo-")).resolve() / "shop")

@@ -9,8 +9,8 @@ from git_diffbisect.cli.options import flag, setting, together
 from git_diffbisect.errors import Refusal
 
 if TYPE_CHECKING:
-    from git_diffbisect.bisection.question import Keeping
-    from git_diffbisect.changes import Changes, Sides
+    from git_diffbisect.commands.question import Keeping
+    from git_diffbisect.diff import Changes, Sides
     from git_diffbisect.git import Repository
     from git_diffbisect.search.settings import Settings
 
@@ -40,14 +40,14 @@ def names_a_diff(given: Mapping[str, Any]) -> bool:
 
 
 def sides_from(given: Mapping[str, Any], repository: "Repository") -> "Sides":
-    from git_diffbisect.changes import freeze
+    from git_diffbisect.diff import freeze
 
     return freeze(repository, given["base"], given["target"], given["staged"])
 
 
 def keeping_from(given: Mapping[str, Any], changes: "Changes") -> "Keeping":
-    from git_diffbisect.bisection.question import Keeping
-    from git_diffbisect.changes.keeping import matching
+    from git_diffbisect.commands.question import Keeping
+    from git_diffbisect.diff.keeping import matching
 
     return Keeping(matching(changes, given["keep"]), tests=not given["no_keep"])
 

@@ -17,8 +17,8 @@ def completion(shell: str) -> None:
     in ~/.zshrc after compinit. For fish, save it as ~/.config/fish/conf.d/git-diffbisect.fish;
     fish 3.6.0 needs that in any case, to complete `git diffbisect` as well as `git-diffbisect`.
     """
-    from git_diffbisect.documents.catalog import SCRIPTS
-    from git_diffbisect.documents.outline import outline
+    from git_diffbisect.cli.pages.catalog import SCRIPTS
+    from git_diffbisect.cli.pages.outline import outline
 
     click.echo(SCRIPTS[shell](outline()), nl=False)
 
@@ -26,8 +26,8 @@ def completion(shell: str) -> None:
 @click.command()
 def manual() -> None:
     """Show the man page, or print its source if stdout is no terminal."""
-    from git_diffbisect.documents.man_page import display, man_page
-    from git_diffbisect.documents.outline import outline
+    from git_diffbisect.cli.pages.man_page import display, man_page
+    from git_diffbisect.cli.pages.outline import outline
 
     page = man_page(outline())
     if not (sys.stdout.isatty() and display(page)):

@@ -28,7 +28,7 @@ def report() -> None:
 @click.option("--json", "json_output", is_flag=True, help="Print the result as JSON.")
 def validate(path: Path, payload: Path | None, json_output: bool) -> None:
     """Check a report of `reduce` or `run --json` against its schema. Nothing is run."""
-    from git_diffbisect.saved.validation import validate_report
+    from git_diffbisect.commands.saved.validation import validate_report
 
     checked = validate_report(path, payload)
     click.echo(json.dumps(checked.as_json()) if json_output else checked.sentence)
@@ -49,8 +49,8 @@ def validate(path: Path, payload: Path | None, json_output: bool) -> None:
 )
 def compare(paths: tuple[Path, ...], labels: tuple[str, ...], layout: str) -> None:
     """Show reports side by side, with no command, path or output."""
-    from git_diffbisect.saved.comparison import compare_reports
-    from git_diffbisect.saved.tables import LAYOUTS
+    from git_diffbisect.commands.saved.comparison import compare_reports
+    from git_diffbisect.commands.saved.tables import LAYOUTS
 
     click.echo(LAYOUTS[layout](compare_reports(paths, labels)))
 
@@ -86,9 +86,9 @@ def replay(path: Path, payload: Path, yes: bool, **given: Any) -> int:
     A report that was made in a container replays in that image, unless --backend says otherwise.
     """
     from git_diffbisect.cli.progress import progress
+    from git_diffbisect.commands.saved.reading import read_reduction
+    from git_diffbisect.commands.saved.replay import Replay, with_recorded_container
     from git_diffbisect.reduce.source import private_repository
-    from git_diffbisect.saved.reading import read_reduction
-    from git_diffbisect.saved.replay import Replay, with_recorded_container
 
     record = read_reduction(path)
     given = with_recorded_container(given, record) | {"jobs": 1}

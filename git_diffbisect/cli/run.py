@@ -21,7 +21,7 @@ from git_diffbisect.cli.outputs import Outputs, output_options
 from git_diffbisect.errors import ExitCode, Refusal
 
 if TYPE_CHECKING:
-    from git_diffbisect.changes import Sides
+    from git_diffbisect.diff import Sides
     from git_diffbisect.git import Repository
     from git_diffbisect.search.model import Outcome
     from git_diffbisect.subset import Subset
@@ -60,7 +60,7 @@ _EXAMPLE = "git diffbisect -- npm test"
 @click.pass_obj
 def run(only_command: tuple[str, ...] | None, /, command: tuple[str, ...], **given: Any) -> int:
     """Find the hunks that make CMD fail. This is the default subcommand."""
-    from git_diffbisect.manual.owner import leave_stand_in, users_checkout
+    from git_diffbisect.commands.manual.owner import leave_stand_in, users_checkout
 
     if only_command is not None and command != only_command:
         raise Refusal(
@@ -91,11 +91,11 @@ def _search(
     from contextlib import closing
     from functools import partial
 
-    from git_diffbisect.bisection.automatic import Request, bisect
-    from git_diffbisect.bisection.question import changes_between
-    from git_diffbisect.bisection.wording import describe
     from git_diffbisect.cli.progress import progress
-    from git_diffbisect.manual.steps import end
+    from git_diffbisect.commands.manual.steps import end
+    from git_diffbisect.commands.question import changes_between
+    from git_diffbisect.commands.run import Request, bisect
+    from git_diffbisect.commands.wording import describe
     from git_diffbisect.report.store import save_last
     from git_diffbisect.search.model import Stop
 
@@ -121,7 +121,7 @@ def _sides_and_answers(
     repository: "Repository", given: Mapping[str, Any]
 ) -> "tuple[Sides, Mapping[Subset, Outcome] | None]":
     """A manual search that is under way is taken over, unless the diff is another by now."""
-    from git_diffbisect.manual.steps import as_they_are_now, unfinished
+    from git_diffbisect.commands.manual.steps import as_they_are_now, unfinished
 
     going = unfinished(repository)
     if going and not names_a_diff(given):

@@ -14,7 +14,7 @@ def show(
     json_output: bool, html: str | None, patch: str | None, stash: bool, trailers: bool
 ) -> None:
     """Show the last result again, in any format."""
-    from git_diffbisect.manual.owner import users_checkout
+    from git_diffbisect.commands.manual.owner import users_checkout
     from git_diffbisect.report.store import load_last
 
     outputs = Outputs(json_output, html, patch, stash, trailers)
@@ -30,7 +30,7 @@ def revert(undo: str | None) -> None:
 
     The files are first saved in a stash entry, and the command that undoes it is printed.
     """
-    from git_diffbisect.manual.owner import users_checkout
+    from git_diffbisect.commands.manual.owner import users_checkout
     from git_diffbisect.report.revert import revert_culprits, undo_revert
     from git_diffbisect.report.store import load_last
 

@@ -18,8 +18,8 @@ import click
 @click.option("--json", "json_output", is_flag=True, help="Print the answer as JSON.")
 def why(paths: tuple[str, ...], budget: int, retired: bool, json_output: bool) -> None:
     """Show what the history says about paths, or about the last culprits."""
-    from git_diffbisect.decisions.answer import ask
-    from git_diffbisect.manual.owner import users_checkout
+    from git_diffbisect.commands.manual.owner import users_checkout
+    from git_diffbisect.history.answer import ask
 
     answer = ask(users_checkout(), paths, budget, retired=retired)
     for warning in answer.warnings:

@@ -4,8 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Container, Hashable, Sequence
 from enum import Enum, auto
 
-from git_diffbisect.failure.loose import is_verdict
-from git_diffbisect.failure.model import Failure, Fault
+from git_diffbisect.failure.model import Failure, Fault, is_verdict
 from git_diffbisect.failure.order import Order, is_steady, order, stands_below
 from git_diffbisect.failure.reruns import Reruns
 

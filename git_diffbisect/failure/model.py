@@ -5,6 +5,12 @@ from dataclasses import dataclass
 
 TOP_LEVEL = "<module>"
 _ASSERTION = re.compile(r"assert|ComparisonFailure|^Failed$", re.IGNORECASE)
+_VERDICT = re.compile(r"\W*(?:FAIL(?:ED)?|not ok|[✗✘✖])\W+\w|.*\w\W+FAIL(?:ED)?\W*$")
+
+
+def is_verdict(complaint: str) -> bool:
+    """Whether the line says that one named check failed, as in "FAIL: rounding"."""
+    return bool(_VERDICT.match(complaint))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from git_diffbisect.changes import Kind, Region
+from git_diffbisect.diff import Kind, Region
 from git_diffbisect.hints.signatures import resigned_name
 from git_diffbisect.hints.sources import Side, Sources
 from git_diffbisect.syntax.outline import Block

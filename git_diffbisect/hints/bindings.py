@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from git_diffbisect.changes import FileChange, Kind
+from git_diffbisect.diff import FileChange, Kind
 from git_diffbisect.hints.execution import Execution
 from git_diffbisect.hints.scopes import Providers, Scopes, Use
 from git_diffbisect.hints.sources import Sources, module_name

@@ -4,10 +4,10 @@ from enum import IntEnum
 from functools import cache
 from pathlib import PurePosixPath
 
-from git_diffbisect.changes import FileChange, Kind, Region
+from git_diffbisect.diff import FileChange, Kind, Region
 from git_diffbisect.hints.sources import Side
 from git_diffbisect.syntax.outline import Block, Outline
-from git_diffbisect.tracing import Trace
+from git_diffbisect.trace import Trace
 
 
 class Reach(IntEnum):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from enum import Enum, auto
 from functools import cache
 
-from git_diffbisect.changes import Changes
+from git_diffbisect.diff import Changes
 from git_diffbisect.failure import Comparison, Failure, Likeness
 from git_diffbisect.hints.associates import associations
 from git_diffbisect.hints.bindings import binding_conflicts
@@ -19,7 +19,7 @@ from git_diffbisect.hints.suspicion import Evidence
 from git_diffbisect.search.guide import Conflict, Guide, Mismatch, Ranking
 from git_diffbisect.search.preconditions import Ends
 from git_diffbisect.subset import Subset
-from git_diffbisect.tracing import Trace
+from git_diffbisect.trace import Trace
 
 
 class Reading(Enum):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from git_diffbisect.changes import Kind, Region
+from git_diffbisect.diff import Kind, Region
 from git_diffbisect.failure import Failure
 from git_diffbisect.hints.positions import Position, in_same_function, locate, positions
 from git_diffbisect.hints.sources import Sources, module_name, words_in

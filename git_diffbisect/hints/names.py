@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from git_diffbisect.changes import FileChange, Kind, Region
+from git_diffbisect.diff import FileChange, Kind, Region
 from git_diffbisect.hints.execution import Execution, Reach
 from git_diffbisect.hints.sources import Side, Sources, module_name, words_in
 from git_diffbisect.syntax.outline import Definition, Outline

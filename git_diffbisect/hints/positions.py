@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from git_diffbisect.changes import FileChange, Kind, Region
+from git_diffbisect.diff import FileChange, Kind, Region
 from git_diffbisect.failure import Failure
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.subset import Subset

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from git_diffbisect.changes import FileChange, Region
+from git_diffbisect.diff import FileChange, Region
 from git_diffbisect.hints.execution import Execution
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.syntax.outline import Definition, Outline

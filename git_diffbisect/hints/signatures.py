@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from git_diffbisect.changes import Region
+from git_diffbisect.diff import Region
 from git_diffbisect.hints.names import Link
 from git_diffbisect.hints.sources import Side, Sources
 from git_diffbisect.syntax.outline import Block

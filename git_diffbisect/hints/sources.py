@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import PurePosixPath
 
-from git_diffbisect.changes import Changes, FileChange, Kind, Region
-from git_diffbisect.changes.regions import Entry
+from git_diffbisect.diff import Changes, FileChange, Kind, Region
+from git_diffbisect.diff.regions import Entry
 from git_diffbisect.syntax.languages import Language, language_of
 from git_diffbisect.syntax.outline import WORD, Block, Outline
 

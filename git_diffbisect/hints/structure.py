@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
 
-from git_diffbisect.changes import FileChange, Kind, Region
+from git_diffbisect.diff import FileChange, Kind, Region
 from git_diffbisect.hints.names import Link
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.subset import Subset

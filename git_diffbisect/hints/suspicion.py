@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
-from git_diffbisect.changes import Changes, FileChange, Kind, Region
+from git_diffbisect.diff import Changes, FileChange, Kind, Region
 from git_diffbisect.failure import Failure
 from git_diffbisect.git import GitError
 from git_diffbisect.hints.execution import Execution, Reach

@@ -7,9 +7,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
+from git_diffbisect.failure.results import Focus, Result
 from git_diffbisect.files import Overlay
 from git_diffbisect.git import Repository
-from git_diffbisect.tracing import Trace
+from git_diffbisect.trace import Trace
 
 # Tells the user one line about what is going on.
 Notify = Callable[[str], None]
@@ -47,6 +48,9 @@ class Job:
     timeout: float | None = None  # seconds, for the command alone
     clean: bool = False  # no build output of an earlier probe may be left
     trace: frozenset[str] | None = None  # note the files used, and the lines run in these
+    reads_tests: bool = False  # ask the runner for each test's result
+    focus: Focus = None
+    silence: float | None = None  # it times out if it prints nothing for this many seconds
 
 
 class Ending(StrEnum):
@@ -69,6 +73,8 @@ class Run:
     # probe's temporary folder reads $TMPDIR, so the text is the same wherever the probe ran.
     output: str = ""
     trace: Trace | None = None
+    results: tuple[Result, ...] = ()  # one for each test that ran, if they were asked for
+    left_state: bool = True  # it may have written something that a later probe could read
 
 
 class Backend(Protocol):

@@ -39,6 +39,6 @@ def _open_cluster(
             "--backend dask needs the `cluster` extra: in the source folder, run "
             "`pip install '.[cluster]'`, or run `pipx inject git-diffbisect distributed`.",
         )
-    from git_diffbisect.cluster.client import ClusterBackend
+    from git_diffbisect.probe.cluster.client import ClusterBackend
 
     return ClusterBackend(project, recipe, placement, notify)

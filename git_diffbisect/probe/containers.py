@@ -6,19 +6,19 @@ import secrets
 import shutil
 import subprocess
 import threading
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
+from git_diffbisect.ecosystems.python import injected as startup
 from git_diffbisect.errors import Refusal, RuntimeFault
 from git_diffbisect.probe.backend import Ending, Recipe
 from git_diffbisect.probe.options import Confinement
-from git_diffbisect.workspace import startup
-from git_diffbisect.workspace.lease import CONTAINER_LABEL
-from git_diffbisect.workspace.process import Finished, Launch, run_process
-from git_diffbisect.workspace.surroundings import Site
+from git_diffbisect.worktree.lease import CONTAINER_LABEL
+from git_diffbisect.worktree.process import Finished, Launch, run_process
+from git_diffbisect.worktree.surroundings import Site
 
 _KILLED = 137
 # The command must not be process 1, which the kernel spares most signals.
@@ -30,7 +30,7 @@ class Engine:
     program: str
     confinement: Confinement
     image_id: str = ""
-    python_path: str = ""  # the image's own
+    env: Mapping[str, str] = field(default_factory=dict)  # the image's own
 
     @classmethod
     @cache  # `reduce` opens its backend several times
@@ -51,7 +51,7 @@ class Engine:
         env = dict(
             pair.partition("=")[::2] for pair in (image.get("Config") or {}).get("Env") or []
         )
-        return replace(engine, image_id=image["Id"], python_path=env.get("PYTHONPATH", ""))
+        return replace(engine, image_id=image["Id"], env=env)
 
     def call(self, *args: str, check: bool = True) -> bytes:
         done = subprocess.run(
@@ -96,6 +96,7 @@ class ContainerSurroundings:
 
     def __init__(self, engine: Engine, site: Site, recipe: Recipe) -> None:
         self.trace_folder = site.home / "trace"
+        self.env = engine.env
         self._engine, self._site = engine, site
         self._startup = site.home / "startup"
         startup.install(self._startup, site.checkout, site.root, [])
@@ -146,7 +147,7 @@ class ContainerSurroundings:
         yield from (_volume(path, "z") for path in writable)
         yield _volume(self._startup, "ro,z")
         yield from (_volume(path, "ro") for path in self._shared)  # the user's: never relabelled
-        env = {"HOME": "/tmp", "PYTHONPATH": engine.python_path, **launch.env}
+        env = {"HOME": "/tmp", "PYTHONPATH": engine.env.get("PYTHONPATH", ""), **launch.env}
         env["PYTHONPATH"] = f"{self._startup}:{env['PYTHONPATH']}".rstrip(":")
         yield from (f"--env={name}={value}" for name, value in env.items())
         yield from (f"--workdir={launch.folder}", "--entrypoint=sh", engine.image_id)

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from git_diffbisect.errors import DiffbisectError, RuntimeFault
 from git_diffbisect.probe.backend import Ending, Job, Notify, Project, Recipe, Run
-from git_diffbisect.workspace.disk import is_full
-from git_diffbisect.workspace.ignored import take_stock
-from git_diffbisect.workspace.lease import Lease, remove_worktrees
-from git_diffbisect.workspace.luggage import Luggage
-from git_diffbisect.workspace.surroundings import HostSurroundings
-from git_diffbisect.workspace.worktree import Surround, Worktree
+from git_diffbisect.worktree.disk import is_full
+from git_diffbisect.worktree.ignored import take_stock
+from git_diffbisect.worktree.lease import Lease, remove_worktrees
+from git_diffbisect.worktree.luggage import Luggage
+from git_diffbisect.worktree.surroundings import HostSurroundings
+from git_diffbisect.worktree.worktree import Surround, Worktree
 
 
 class HostBackend:

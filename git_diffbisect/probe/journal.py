@@ -19,7 +19,7 @@ from git_diffbisect.errors import Refusal, RuntimeFault
 from git_diffbisect.probe.backend import Ending, Notify, Run
 from git_diffbisect.search.model import Probe
 from git_diffbisect.subset import Subset
-from git_diffbisect.tracing import Trace
+from git_diffbisect.trace import Trace
 
 VERSION = 1
 _FILE = "journal.jsonl"

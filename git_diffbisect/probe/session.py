@@ -7,14 +7,14 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from git_diffbisect.failure import FailureReader
+from git_diffbisect.ecosystems.output.reader import FailureReader
 from git_diffbisect.probe import journal
 from git_diffbisect.probe.backend import Project
 from git_diffbisect.probe.backends import open_backend
 from git_diffbisect.probe.driver import Candidates, Driver, Observer
 from git_diffbisect.probe.options import Probing
 from git_diffbisect.probe.verdicts import Judge
-from git_diffbisect.workspace.lease import clear_leftovers
+from git_diffbisect.worktree.lease import clear_leftovers
 
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

@@ -5,8 +5,8 @@ import signal
 from dataclasses import dataclass
 from pathlib import Path
 
+from git_diffbisect.ecosystems.output.reader import FailureReader
 from git_diffbisect.errors import RuntimeFault
-from git_diffbisect.failure import FailureReader
 from git_diffbisect.probe.backend import Ending, Run
 from git_diffbisect.probe.options import Oracle
 from git_diffbisect.search.model import Outcome, Verdict

@@ -11,7 +11,7 @@ from git_diffbisect.reduce.units import Files, Lot, Unit, inside_files
 from git_diffbisect.syntax.languages import language_of
 from git_diffbisect.syntax.orphans import with_orphans
 from git_diffbisect.syntax.pieces import Piece, Pieces, Role, pieces_of
-from git_diffbisect.tracing import Trace
+from git_diffbisect.trace import Trace
 
 _CODE = (Role.IMPORT, Role.DEFINITION, Role.STATEMENT)
 _DETAILS = (Role.ARGUMENT, Role.SHORTCUT)

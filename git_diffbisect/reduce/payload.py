@@ -9,7 +9,7 @@ from pathlib import Path
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import File, Mode
 from git_diffbisect.reduce.record import Record, fingerprint, report_path, write
-from git_diffbisect.workspace.disk import remove
+from git_diffbisect.worktree.disk import remove
 
 
 def check_destination(source: Path, output: Path, resume: bool) -> None:

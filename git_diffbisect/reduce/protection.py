@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from git_diffbisect.changes.keeping import scripts_run_by
+from git_diffbisect.diff.keeping import scripts_run_by
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import Mode
 from git_diffbisect.git import GitError, split_nul

@@ -10,8 +10,8 @@ from typing import Any
 
 from git_diffbisect.files import File, Mode, Overlay
 from git_diffbisect.reduce.manifests import manifests_in
-from git_diffbisect.tracing import Trace
-from git_diffbisect.workspace.disk import parents
+from git_diffbisect.trace import Trace
+from git_diffbisect.worktree.disk import parents
 
 Files = Mapping[str, File]
 

@@ -13,7 +13,7 @@ from git_diffbisect.search.model import Probe, Stop
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.syntax.errors import first_error
 from git_diffbisect.syntax.languages import language_of
-from git_diffbisect.tracing import Trace
+from git_diffbisect.trace import Trace
 
 
 class StoppedError(Exception):

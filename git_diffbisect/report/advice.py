@@ -4,7 +4,7 @@ import os
 import shlex
 from dataclasses import dataclass, replace
 
-from git_diffbisect.changes.sides import Source
+from git_diffbisect.diff.sides import Source
 from git_diffbisect.git import GitError, Repository
 from git_diffbisect.report import wording
 from git_diffbisect.report.disk import differing, occupied

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from git_diffbisect.changes.sides import Source
+from git_diffbisect.diff.sides import Source
 from git_diffbisect.report.advice import Advice
 from git_diffbisect.report.model import Hunk, LoggedProbe, Report
 

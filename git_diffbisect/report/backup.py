@@ -7,8 +7,8 @@ puts them back. Permissions that a tree cannot hold are JSON in the second paren
 import json
 from dataclasses import dataclass
 
-from git_diffbisect.changes.regions import Entry
-from git_diffbisect.changes.sides import scratch_index
+from git_diffbisect.diff.regions import Entry
+from git_diffbisect.diff.sides import scratch_index
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import Mode
 from git_diffbisect.git import Repository, split_nul

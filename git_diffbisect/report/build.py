@@ -6,13 +6,13 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from git_diffbisect.changes import Changes, Region
-from git_diffbisect.changes.regions import Entry, header_start
-from git_diffbisect.decisions.blame import writers_of
-from git_diffbisect.decisions.culprits import records_for_report
-from git_diffbisect.decisions.origins import describe, replaced
+from git_diffbisect.diff import Changes, Region
+from git_diffbisect.diff.regions import Entry, header_start
 from git_diffbisect.files import Mode
 from git_diffbisect.git import split_nul
+from git_diffbisect.history.blame import writers_of
+from git_diffbisect.history.culprits import records_for_report
+from git_diffbisect.history.origins import describe, replaced
 from git_diffbisect.probe.tally import Tally
 from git_diffbisect.report.diffs import diff_of
 from git_diffbisect.report.model import Breakage, Edit, Hunk, LoggedProbe, Report, Revert

@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
-from git_diffbisect.changes.regions import Entry
-from git_diffbisect.changes.sides import scratch_index
+from git_diffbisect.diff.regions import Entry
+from git_diffbisect.diff.sides import scratch_index
 from git_diffbisect.git import Repository, split_nul
 from git_diffbisect.report.model import Edit
 

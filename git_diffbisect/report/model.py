@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from git_diffbisect.changes.regions import Entry, Kind
-from git_diffbisect.changes.sides import Sides
+from git_diffbisect.diff.regions import Entry, Kind
+from git_diffbisect.diff.sides import Sides
 from git_diffbisect.files import Mode
 from git_diffbisect.probe.tally import Tally
 from git_diffbisect.search.model import Purpose, Stop, Verdict

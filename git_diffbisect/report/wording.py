@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Sequence
 
-from git_diffbisect.changes.sides import Source
+from git_diffbisect.diff.sides import Source
 from git_diffbisect.report.model import Breakage, Hunk, Report
 from git_diffbisect.search.model import Stop
 from git_diffbisect.subset import Subset

@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 
 from git_diffbisect.failure import Failure
 from git_diffbisect.subset import EMPTY, Subset
-from git_diffbisect.tracing import Trace
+from git_diffbisect.trace import Trace
 
 
 class Verdict(StrEnum):

@@ -7,7 +7,7 @@ from git_diffbisect.search.luck import runs_to_rule_out
 from git_diffbisect.search.model import Outcome, Probe, Purpose, Steps, Verdict
 from git_diffbisect.search.settings import Problem, Settings
 from git_diffbisect.subset import EMPTY, Subset
-from git_diffbisect.tracing import Trace
+from git_diffbisect.trace import Trace
 
 
 class PreconditionError(Exception):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from git_diffbisect.failure import Comparison, FailureReader, Likeness, Place
+from git_diffbisect.ecosystems.output.reader import FailureReader
+from git_diffbisect.failure import Comparison, Likeness, Place
 
 HERE = Path(__file__).parent
 PROJECTS = runpy.run_path(str(HERE / "projects.py"))["PROJECTS"]

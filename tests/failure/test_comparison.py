@@ -1,6 +1,7 @@
 import pytest
 
-from git_diffbisect.failure import Comparison, FailureReader, Likeness
+from git_diffbisect.ecosystems.output.reader import FailureReader
+from git_diffbisect.failure import Comparison, Likeness
 
 SAME, LATER, CHANGED, OTHER = Likeness
 READER = FailureReader(["main.py", "other.py", "lib.py", "test_a.py", "main.js", "lib.js"], "")

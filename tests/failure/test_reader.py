@@ -4,7 +4,8 @@ import sys
 import pytest
 from support import needs
 
-from git_diffbisect.failure import FailureReader, Place
+from git_diffbisect.ecosystems.output.reader import FailureReader
+from git_diffbisect.failure import Place
 
 PATHS = ["a.c", "src/a.c", "src/deep/b.c", "lib/c.c", "x/twin.c", "y/twin.c", "my lib/é.mjs"]
 

@@ -1,7 +1,7 @@
 """A reduction and its replay, in real containers."""
 
-from backends.engines import IMAGE
-from backends.test_containers import engine, podman  # noqa: F401
+from probe.engines import IMAGE
+from probe.test_containers import engine, podman  # noqa: F401
 from support import needs
 
 

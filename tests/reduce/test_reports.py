@@ -6,7 +6,7 @@ from codecs import BOM_UTF8
 from pathlib import Path
 
 import pytest
-from backends.engines import IMAGE
+from probe.engines import IMAGE
 from reduce.harness import snapshot
 
 VERSION_1 = Path(__file__).with_name("version-1")

@@ -1,0 +1,148 @@
+"""What each command of a manual search does."""
+
+import shlex
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from git_diffbisect.commands.manual.inquiry import Inquiry, Terms, journal_folder, open_inquiry
+from git_diffbisect.commands.manual.owner import stands_in
+from git_diffbisect.commands.manual.workshop import Workshop
+from git_diffbisect.commands.question import Question
+from git_diffbisect.commands.wording import describe
+from git_diffbisect.diff import Changes, Sides, Source, freeze
+from git_diffbisect.errors import Refusal
+from git_diffbisect.git import Repository
+from git_diffbisect.probe.backend import Notify
+from git_diffbisect.probe.journal import Journal
+from git_diffbisect.report.model import Report
+from git_diffbisect.report.store import save_last
+from git_diffbisect.search.model import Outcome, Purpose, Verdict
+from git_diffbisect.subset import Subset
+from git_diffbisect.worktree.disk import remove
+
+
+@dataclass(frozen=True)
+class Waiting:
+    worktree: Path
+    venv: str | None
+    candidate: str  # in words
+    purpose: Purpose
+    answers: int
+    steps_left: int
+
+
+def unfinished(repository: Repository) -> tuple[Terms, dict[Subset, Outcome]] | None:
+    """The terms and answers of the search that is under way, if one is."""
+    if not journal_folder(repository).exists() or _finish_mark(repository).exists():
+        return None
+    with open_inquiry(repository) as inquiry:
+        answers = {probe.off: outcome for probe, outcome in inquiry.answers.items()}
+        return (inquiry.terms, answers) if inquiry.waiting_for() else None
+
+
+def as_they_are_now(repository: Repository, sides: Sides) -> Sides:
+    """The same base, against the working tree or the index as it is now."""
+    if sides.source is Source.COMMIT:
+        return sides
+    return freeze(repository, sides.base_commit, staged=sides.source is Source.INDEX)
+
+
+def begin(changes: Changes, terms: Terms, notify: Notify) -> None:
+    repository = changes.repository
+    if unfinished(repository):
+        raise Refusal(
+            "search-under-way",
+            "A manual search is under way: see `git diffbisect status`, or drop it with "
+            "`git diffbisect reset`.",
+        )
+    Question(changes, terms.keep, terms.settings)  # it refuses what cannot be searched
+    workshop = Workshop(repository, notify)
+    was_inside = stands_in(workshop.root)
+    _clear(repository, workshop)
+    with closing(Journal.create(journal_folder(repository), terms.identity())) as journal:
+        try:
+            advance(Inquiry(journal, changes, terms), notify)
+        except BaseException:
+            _clear(repository, workshop)
+            raise
+    if was_inside:
+        workshop.lead_back()
+
+
+def answer(inquiry: Inquiry, verdict: Verdict, notify: Notify) -> None:
+    """A verdict counts only if the worktree held its candidate. A deleted one is taken on trust."""
+    workshop, probe = Workshop(inquiry.changes.repository, notify), inquiry.waiting_for()
+    if probe and workshop.root.exists() and not workshop.holds(inquiry.changes.store(probe.off)):
+        advance(inquiry, notify)
+        raise Refusal(
+            "stale-worktree",
+            "The worktree did not hold this step's candidate, so this answer was not recorded. "
+            "Now it does: try it, and answer again.",
+        )
+    inquiry.answer(verdict)
+
+
+def advance(inquiry: Inquiry, notify: Notify) -> Waiting | Report:
+    """Lay out the next candidate, or conclude."""
+    changes, repository = inquiry.changes, inquiry.changes.repository
+    workshop = Workshop(repository, notify)
+    probe = inquiry.waiting_for()
+    if probe is None:
+        report = inquiry.report()
+        save_last(repository, report)
+        _finish_mark(repository).touch()
+        _close_unless_in_use(repository, workshop, notify)
+        return report
+    _finish_mark(repository).unlink(missing_ok=True)
+    tree, words = changes.store(probe.off), describe(changes, probe)
+    # As its parent, full is safe from `git gc` for as long as the worktree stands.
+    workshop.lay(
+        tree,
+        lambda: repository.commit(tree, changes.sides.full_commit, message=words),
+        inquiry.terms.recipe,
+    )
+    count = len(inquiry.answers)
+    return Waiting(workshop.root, workshop.venv, words, probe.purpose, count, inquiry.steps_left())
+
+
+def end(repository: Repository, notify: Notify) -> None:
+    """A command has finished the search."""
+    _close_unless_in_use(repository, Workshop(repository, notify), notify)
+    remove(journal_folder(repository))
+
+
+def abandon(repository: Repository, notify: Notify) -> bool:
+    """Whether there was anything to clear."""
+    workshop = Workshop(repository, notify)
+    existed = journal_folder(repository).exists() or workshop.root.exists()
+    was_inside, was_active = stands_in(workshop.root), workshop.is_venv_active
+    _clear(repository, workshop)
+    if was_inside:
+        notify(f"The worktree that you are in is gone: {_way_home(repository)}")
+    if was_active:
+        notify("The Python environment that you activated is gone: deactivate")
+    return existed
+
+
+def _clear(repository: Repository, workshop: Workshop) -> None:
+    workshop.close()
+    remove(journal_folder(repository))
+
+
+def _close_unless_in_use(repository: Repository, workshop: Workshop, notify: Notify) -> None:
+    if stands_in(workshop.root):
+        notify(f"This worktree stays until `git diffbisect reset`. Now: {_way_home(repository)}")
+    elif workshop.is_venv_active:
+        notify("The worktree's Python environment stays until `git diffbisect reset`: deactivate")
+    else:
+        workshop.close()
+
+
+def _way_home(repository: Repository) -> str:
+    return f"cd {shlex.quote(str(repository.root / repository.prefix))}"
+
+
+def _finish_mark(repository: Repository) -> Path:
+    """Spares `run` the replay of a search that is over, whose changes git may have pruned."""
+    return journal_folder(repository) / "finished"

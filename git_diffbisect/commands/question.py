@@ -1,0 +1,79 @@
+"""What the user asks of a diff, and the search that answers it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from git_diffbisect.diff import Changes, Sides, Source, keeping
+from git_diffbisect.errors import Refusal
+from git_diffbisect.git import Repository
+from git_diffbisect.hints import Hints, Reading
+from git_diffbisect.history.blame import recency
+from git_diffbisect.search.guide import Guide
+from git_diffbisect.search.investigation import Investigation
+from git_diffbisect.search.lookahead import is_guess
+from git_diffbisect.search.model import Outcome
+from git_diffbisect.search.preconditions import Ends
+from git_diffbisect.search.settings import Problem, Settings
+from git_diffbisect.subset import EMPTY, Subset
+from git_diffbisect.trace import Trace
+
+_NOTHING_CHANGED = {
+    Source.WORKING_TREE: "The working tree is the same as the base, so there is nothing to search; "
+    "for committed changes, name them, as in --target main..HEAD or --target 'HEAD^!'.",
+    Source.INDEX: "The index is the same as the base, so there is nothing to search; "
+    "stage some changes, or drop --staged.",
+    Source.COMMIT: "The target is the same as the base, so there is nothing to search; "
+    "name a range, as in --target main..feature or --target 'HEAD^!'.",
+}
+
+
+@dataclass(frozen=True)
+class Keeping:
+    """Which changes stay applied in every probe."""
+
+    named: Subset = EMPTY
+    tests: bool = True  # and scripts, as long as base passes with them
+
+
+def changes_between(repository: Repository, sides: Sides) -> Changes:
+    if sides.base_tree == sides.full_tree:
+        raise Refusal("empty-diff", _NOTHING_CHANGED[sides.source])
+    return Changes(repository, sides)
+
+
+class Question:
+    """Makes equal investigations, which share one set of hints."""
+
+    def __init__(
+        self,
+        changes: Changes,
+        keep: Keeping,
+        settings: Settings,
+        command: Sequence[str] = (),
+        reading: Reading = Reading.SIGNATURES,
+        coverage: Trace | None = None,
+        answers: Mapping[Subset, Outcome] | None = None,
+    ) -> None:
+        if keep.named == changes.everything:
+            raise Refusal(
+                "empty-diff", "--keep covers every change, so there is nothing left to search."
+            )
+        tests = keeping.changed_tests(changes)
+        scripts = keeping.changed_scripts(changes, command)
+        choices = [tests | scripts, scripts, tests, EMPTY] if keep.tests else [EMPTY]
+        keepable = dict.fromkeys(keep.named | choice for choice in choices)
+        keepable.pop(changes.everything, None)
+        self._problem = Problem(changes.everything, tuple(keepable), tests, scripts, answers or {})
+        self._settings = settings
+
+        @cache
+        def guide_for(ends: Ends) -> Guide:
+            if any(map(is_guess, (ends.base, *ends.failures))):
+                return Guide()  # looking ahead stops here, and hints are dear
+            return Hints(changes, ends, tests, scripts, reading, coverage, recency(changes))
+
+        self._guide_for = guide_for
+
+    def investigation(self) -> Investigation:
+        return Investigation(self._problem, self._settings, self._guide_for)

@@ -1,0 +1,77 @@
+"""Bisect a diff with a command as the oracle."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from git_diffbisect.commands.question import Keeping, Question
+from git_diffbisect.commands.refusals import refusal_for
+from git_diffbisect.diff import Changes
+from git_diffbisect.hints import Reading
+from git_diffbisect.hints.lcov import read_lcov
+from git_diffbisect.probe.backend import Project
+from git_diffbisect.probe.driver import Candidates, Observer
+from git_diffbisect.probe.options import Oracle, Probing
+from git_diffbisect.probe.session import probing
+from git_diffbisect.report.build import build_report
+from git_diffbisect.report.model import Report
+from git_diffbisect.search.model import Outcome, Stop
+from git_diffbisect.search.preconditions import PreconditionError
+from git_diffbisect.search.settings import Settings
+from git_diffbisect.subset import Subset
+from git_diffbisect.worktree.diagnosis import likely_reasons
+
+
+@dataclass(frozen=True)
+class Request:
+    keep: Keeping
+    settings: Settings
+    probing: Probing
+    coverage: Path | None = None
+    answers: Mapping[Subset, Outcome] | None = None  # a manual search's, when this finishes one
+
+
+def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Report, Stop | None]:
+    repository, sides, options = changes.repository, changes.sides, request.probing
+    command = options.recipe.command
+    lcov = request.coverage
+    coverage = read_lcov(lcov, repository, changes.paths) if lcov else None
+    settings = replace(
+        request.settings,
+        trace=request.settings.trace and not options.oracle.exit_code_only,
+        hang_can_fail=options.timeout is not None and not options.oracle.is_explicit,
+    )
+    reading = _reading(options.oracle)
+    question = Question(
+        changes, request.keep, settings, command, reading, coverage, request.answers
+    )
+    project = Project(repository, sides.full_commit)
+    candidates = Candidates(
+        lambda probe: changes.overlay(probe.off), changes.paths, changes.changed_paths
+    )
+    subject = {"base tree": sides.base_tree, "failing tree": sides.full_tree}
+    journals = repository.state_dir / "runs"
+    with probing(project, candidates, options, subject, journals, observer) as session:
+        driver = session.driver
+        try:
+            search, stop = driver.drive(question.investigation)
+        except PreconditionError as error:
+            driver.journal.rewind(0)  # once the cause is mended, these verdicts are stale
+            run = driver.run_of(error.probe)
+            doubts = likely_reasons(project, options.recipe, run.output, changes.changed_paths)
+            raise refusal_for(error, run, options, doubts) from None
+        finding = search.finding(stop)
+    report = build_report(
+        changes,
+        finding,
+        search.log(),
+        driver.tally(),
+        command,
+        session.backend,
+        driver.journal.output_of,
+    )
+    return report, finding.stop
+
+
+def _reading(oracle: Oracle) -> Reading:
+    return Reading.CLUES_ONLY if oracle.is_explicit else Reading.SIGNATURES

@@ -1,0 +1,27 @@
+"""A probe in a few words."""
+
+from git_diffbisect.diff import Changes
+from git_diffbisect.search.model import Probe, Purpose
+from git_diffbisect.subset import Subset
+from git_diffbisect.text import counted
+
+_MAX_NAMED = 3
+
+
+def describe(changes: Changes, probe: Probe) -> str:
+    applied = changes.everything - probe.off
+    if probe.purpose is Purpose.FULL:
+        words = f"all {counted(len(applied), 'hunk')} applied" if len(applied) > 1 else "full"
+    elif probe.purpose is Purpose.BASE:
+        words = f"base, keeping {_named(changes, applied)}" if applied else "base"
+    elif probe.purpose is Purpose.WITNESS:
+        words = f"base with {_named(changes, applied)}"
+    else:
+        words = f"{_named(changes, probe.off)} reverted"
+    return f"{words}, again" if probe.attempt else words
+
+
+def _named(changes: Changes, regions: Subset) -> str:
+    if len(regions) > _MAX_NAMED:
+        return counted(len(regions), "hunk")
+    return ", ".join(changes.ids(regions))

@@ -1,0 +1,1 @@
+"""Read a command's output, in the ways that all ecosystems share."""

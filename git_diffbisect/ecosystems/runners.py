@@ -1,0 +1,87 @@
+"""The interface of each ecosystem's `runners.py`: learn each test's result, and run only some.
+
+The user's command is never changed, and nothing tells which runner is behind `npm test` or `make`.
+So every runner is prepared for every probe, through the environment, and most stay unused.
+"""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from git_diffbisect.ecosystems import gathered
+from git_diffbisect.ecosystems.errors import Reader
+from git_diffbisect.failure.results import Focus, Result, Test
+
+# Names `Plan.folder` to code that runs inside a runner. Such code reads `plan.json` there, and
+# appends a line of JSON for each test to a file `*.results`:
+#   {"runner": ..., "suite": ..., "name": ..., "selector": ..., "passed": ..., "details": ...}
+FOLDER_VARIABLE = "DIFFBISECT_TESTS"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One run of the command, as a runner is told of it."""
+
+    root: Path  # of the candidate, as the command sees it
+    start: Path  # where the command starts
+    folder: Path  # empty, and writable by the command
+    env: Mapping[str, str]  # what the command would get, with what other runners have added
+    focus: Focus
+    written: Callable[[], Iterable[Path]]  # afterwards: the files that it wrote below the root
+
+    def focus_of(self, runner: str) -> list[Test]:
+        """Empty if this runner should run all its tests."""
+        return [test for test in self.focus or () if test.runner == runner]
+
+
+@dataclass(frozen=True)
+class Runner:
+    name: str
+    # Reads the `details` of one failed test.
+    read_failure: Reader
+    # Writes what the runner needs into the plan's folder, and returns the variables to set.
+    prepare: Callable[[Plan], Mapping[str, str]] = lambda plan: {}
+    # Finds the results in report files or in the output, unless code in the runner writes them.
+    results: Callable[[Plan, str], Iterable[Result]] = lambda plan, output: ()
+    # The exit code that this output calls for, if the runner exits with its number of failures.
+    counted_failures: Callable[[str], int | None] = lambda output: None
+    # A format that many runners write. It is read only if no runner gave a result.
+    is_fallback: bool = False
+
+
+def all_runners() -> tuple[Runner, ...]:
+    """From `RUNNERS: tuple[Runner, ...]`."""
+    return gathered("runners", "RUNNERS")
+
+
+def prepare(plan: Plan) -> dict[str, str]:
+    """The variables to add to the command's environment."""
+    focus = plan.focus and [asdict(test) for test in plan.focus]
+    (plan.folder / "plan.json").write_text(json.dumps({"root": str(plan.root), "focus": focus}))
+    added = {FOLDER_VARIABLE: str(plan.folder)}
+    for runner in all_runners():
+        added |= runner.prepare(replace(plan, env={**plan.env, **added}))
+    return added
+
+
+def collect(plan: Plan, output: str) -> list[Result]:
+    """Every result that the run gave. A test that ran more than once may have several."""
+
+    def found_by(*, fallbacks: bool) -> list[Result]:
+        runners = (runner for runner in all_runners() if runner.is_fallback == fallbacks)
+        return [result for runner in runners for result in runner.results(plan, output)]
+
+    return [*_written_results(plan), *found_by(fallbacks=False)] or found_by(fallbacks=True)
+
+
+def _written_results(plan: Plan) -> Iterator[Result]:
+    for file in sorted(plan.folder.glob("*.results")):
+        for line in file.read_bytes().splitlines() if file.is_file() else ():
+            with suppress(ValueError, KeyError, TypeError):  # a killed process leaves half a line
+                entry = json.loads(line.decode(errors="replace"))
+                suite = entry["suite"].removeprefix(f"{plan.root}{os.sep}")
+                test = Test(entry["runner"], suite, entry["name"], entry.get("selector", ""))
+                yield Result(test, entry["passed"], entry.get("details", ""))

@@ -1,0 +1,132 @@
+"""A run's claim on a temporary folder, by which the next run can clear up after a kill.
+
+A lease is a JSON file in the repository, written before anything that it covers exists and locked
+for as long as its run lives. One that can be locked is therefore a leftover.
+"""
+
+import fcntl
+import json
+import secrets
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from git_diffbisect.errors import Refusal
+from git_diffbisect.git import Repository
+from git_diffbisect.probe.backend import Notify
+from git_diffbisect.text import counted
+from git_diffbisect.worktree.disk import remove
+from git_diffbisect.worktree.process import end_marked
+from git_diffbisect.worktree.scratch import clear_scratch_folders
+
+VERSION = 1
+CONTAINER_LABEL = "git-diffbisect"
+_PREFIX = "diffbisect-"
+
+
+class Lease:
+    def __init__(
+        self,
+        repository: Repository,
+        keep: bool = False,
+        engine: str | None = None,
+        parent: Path | None = None,
+    ) -> None:
+        self._repository = repository
+        parent = parent or Path(tempfile.gettempdir())
+        self.folder = parent.resolve() / f"{_PREFIX}{secrets.token_hex(5)}"
+        if self.folder.is_relative_to(repository.root):
+            raise Refusal(
+                "temporary-folder",
+                "TMPDIR is inside the project, where probes would find the original's "
+                "dependencies; set it to a folder outside.",
+            )
+        self._terms = {"version": VERSION, "folder": str(self.folder), "keep": keep}
+        self._terms["engine"] = engine
+        with exclusively(repository):
+            self._file = (_leases(repository) / self.folder.name).open("w")
+            fcntl.flock(self._file, fcntl.LOCK_EX)
+            json.dump(self._terms, self._file)
+            self._file.flush()
+        self.folder.mkdir(mode=0o700)
+
+    def release(self) -> None:
+        with self._file:
+            _clear(self._repository, Path(self._file.name))
+
+
+def clear_leftovers(repository: Repository, notify: Notify) -> int:
+    """Clear what killed runs left, and nothing of a run that is alive. Returns their number."""
+    cleared = 0
+    clear_scratch_folders()
+    with exclusively(repository):
+        leases = list(_leases(repository).iterdir())
+    for path in leases:
+        with suppress(BlockingIOError, FileNotFoundError), path.open() as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _clear(repository, path)
+            cleared += 1
+    if cleared:
+        notify(f"Cleared what {counted(cleared, 'killed run')} had left.")
+    return cleared
+
+
+def remove_worktrees(repository: Repository, folder: Path) -> None:
+    """Delete a folder and git's record of the worktrees in it.
+
+    `git worktree prune` would also drop the user's own worktrees on a disk that is not mounted.
+    """
+    records = repository.common_dir / "worktrees"
+    trash = repository.common_dir / "diffbisect-trash"
+    with exclusively(repository):
+        remove(trash)
+        for pointer in records.glob("*/gitdir"):
+            place = (pointer.parent / pointer.read_text(errors="surrogateescape")).resolve()
+            if place.is_relative_to(folder):
+                # In one step: a record that a kill left half deleted could not be told for ours.
+                remove(pointer.parent.rename(trash))
+        with suppress(OSError):
+            records.rmdir()
+    remove(folder)
+
+
+@contextmanager
+def exclusively(repository: Repository) -> Iterator[None]:
+    """git trips over a worktree that another git is halfway through adding or removing."""
+    _leases(repository).mkdir(parents=True, exist_ok=True)
+    with (_leases(repository).parent / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _leases(repository: Repository) -> Path:
+    return repository.common_dir / "diffbisect" / "leases"
+
+
+def _clear(repository: Repository, lease: Path) -> None:
+    try:
+        terms = json.loads(lease.read_bytes())
+    except ValueError:  # killed while writing it, so before anything was made
+        lease.unlink()
+        return
+    if terms["version"] > VERSION:
+        return
+    folder = Path(terms["folder"])
+    if folder.name == lease.name and folder.name.startswith(_PREFIX):
+        end_marked(str(folder))
+        if terms["engine"] in ("docker", "podman"):
+            _remove_containers(terms["engine"], folder.name)
+        if not terms["keep"]:
+            remove_worktrees(repository, folder)
+    lease.unlink()
+
+
+def _remove_containers(engine: str, label: str) -> None:
+    if shutil.which(engine):
+        listing = [engine, "ps", "--all", "--quiet", f"--filter=label={CONTAINER_LABEL}={label}"]
+        if names := subprocess.run(listing, capture_output=True, check=False).stdout.split():
+            subprocess.run([engine, "kill", *names], capture_output=True, check=False)
+            subprocess.run([engine, "rm", "--force", *names], capture_output=True, check=False)
