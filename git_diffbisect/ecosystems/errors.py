@@ -1,15 +1,24 @@
-"""The interface of each ecosystem's `errors.py`: readers of failures in console text."""
+"""The interface of each ecosystem's `errors.py` and `console.py`: what failures look like as text.
 
+Both may list `READERS`, functions that understand a whole stack or report. `errors.py` may also
+list `PATTERNS`, which teach the shared readers in `output/` the single lines of its tools.
+"""
+
+import re
 from collections.abc import Callable, Iterable, Sequence
-from enum import IntEnum, auto
+from enum import Enum, IntEnum, auto
+from functools import cache
 
 from git_diffbisect.ecosystems import gathered
-from git_diffbisect.ecosystems.output import compilers
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
 from git_diffbisect.failure.model import Fault
 
 # From lines of output to the faults that they tell of.
 Reader = Callable[[Sequence[str], ProjectPaths], Iterable[Fault]]
+
+# The groups that give a position in a pattern.
+PATH = r"(?P<path>[^\s:][^:]*\.[\w+]+)"
+LINE = r"(?P<line>\d{1,9})"
 
 
 class Tier(IntEnum):
@@ -25,7 +34,35 @@ class Tier(IntEnum):
     SCRIPT = auto()  # an uncaught error in a language whose scripts often start other programs
 
 
+class Sign(Enum):
+    """What a pattern recognises. Patterns of whole lines match from the start of the line."""
+
+    BUILD_ERROR = auto()  # a line, with the group `message`, and perhaps `path` and `line`
+    BUILD_NOTE = auto()  # a line under it, with the groups `path` and `line`, or `name`
+    UNQUOTED_NAME = auto()  # in a build error's message; each group is a name or a file
+    BROKEN_KIND = auto()  # a class of exception that means that the code does not fit together
+    GENERAL_KIND = auto()  # one that the language raises for that and for ordinary bugs alike
+    BROKEN_MESSAGE = auto()  # what a general kind says of broken code; each group is a name
+    WRONG_VALUE = auto()  # a message that tells of an ordinary bug, whatever its kind
+    LIBRARY = auto()  # in the path of a file that is not the project's own
+    WRAPPER = auto()  # a line that a tool prints around any command that it starts
+    HALT = auto()  # a line by which a runner says that it gave up early
+
+
 def readers(tier: Tier) -> list[Reader]:
     """From `READERS: tuple[tuple[Tier, Reader], ...]`."""
     listed = [*gathered("errors", "READERS"), *gathered("console", "READERS")]
-    return [reader for own, reader in [*listed, (Tier.BUILD, compilers.errors)] if own is tier]
+    return [reader for own, reader in listed if own is tier]
+
+
+@cache
+def patterns(sign: Sign, *shared: str) -> tuple[re.Pattern[str], ...]:
+    """From `PATTERNS: tuple[tuple[Sign, str], ...]`, followed by those of no one language."""
+    listed = [pattern for own, pattern in gathered("errors", "PATTERNS") if own is sign]
+    return tuple(map(re.compile, [*listed, *shared]))
+
+
+@cache
+def any_pattern(sign: Sign, *shared: str) -> re.Pattern[str]:
+    """The same as one pattern, for signs whose groups are not needed."""
+    return re.compile("|".join(pattern.pattern for pattern in patterns(sign, *shared)))

@@ -106,9 +106,9 @@ def test_another_script_is_later_only_if_more_has_passed():
 
 
 def test_a_missing_name_later_in_the_script_is_no_progress():
-    misfit = traceback("NameError: name 'x' is not defined", 8)
-    assert likeness(traceback("AssertionError", 5), misfit) is OTHER
-    assert likeness(misfit, traceback("AssertionError", 5)) is OTHER
+    undefined = traceback("NameError: name 'x' is not defined", 8)
+    assert likeness(traceback("AssertionError", 5), undefined) is OTHER
+    assert likeness(undefined, traceback("AssertionError", 5)) is OTHER
 
 
 def test_a_stack_that_was_cut_short_is_the_same():

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from git_diffbisect.ecosystems.errors import Tier
+from git_diffbisect.ecosystems.errors import LINE, Sign, Tier
 from git_diffbisect.ecosystems.output import compilers, loose
 from git_diffbisect.ecosystems.output.parts import fault, matches, named, sections
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
@@ -75,3 +75,9 @@ def panic(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
 
 
 READERS = ((Tier.REPORT, report), (Tier.CRASH, panic))
+PATTERNS = (
+    (Sign.BUILD_ERROR, rf"(?:vet: )?(?P<path>[^\s:]+\.go):{LINE}:\d+: (?P<message>.+)"),
+    (Sign.UNQUOTED_NAME, r"^([\w.]+) (?:undefined|redeclared|declared)"),
+    (Sign.UNQUOTED_NAME, r"(?:undefined:|in call to|argument to|unknown field|not used:) ([\w.]+)"),
+    (Sign.HALT, r"panic: "),
+)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from git_diffbisect.ecosystems.errors import Tier
-from git_diffbisect.ecosystems.output.parts import fault, matches, unparsable, until
-from git_diffbisect.ecosystems.output.paths import ProjectPaths, is_library
+from git_diffbisect.ecosystems.errors import LINE, PATH, Sign, Tier
+from git_diffbisect.ecosystems.output.parts import fault, is_library, matches, unparsable, until
+from git_diffbisect.ecosystems.output.paths import ProjectPaths
 from git_diffbisect.failure.model import TOP_LEVEL, Fault, Frame
 
 # The second form is vitest's.
@@ -107,3 +107,23 @@ def _with_quoted_code(frames: list[Frame], lines: Sequence[str]) -> list[Frame]:
 
 
 READERS = ((Tier.SCRIPT, uncaught),)
+PATTERNS = (
+    # tsc: plain, with --pretty, and with no position
+    (Sign.BUILD_ERROR, rf"{PATH}\({LINE},\d+\): error TS\d+: (?P<message>.+)"),
+    (Sign.BUILD_ERROR, rf"{PATH}:{LINE}:\d+ - error TS\d+: (?P<message>.+)"),
+    (Sign.BUILD_ERROR, r"error TS\d+: (?P<message>.+)"),
+    (Sign.BROKEN_KIND, r"ReferenceError"),
+    (Sign.GENERAL_KIND, r"(?:Type|Syntax)?Error"),
+    (Sign.BROKEN_MESSAGE, r"(?<![\w$])([\w$]+)\)? is not (?:defined|a function|a constructor)"),
+    (Sign.BROKEN_MESSAGE, r"\) is not a (?:function|constructor)"),
+    (Sign.BROKEN_MESSAGE, r"Cannot find (?:module|package) '([^']+)'"),
+    (Sign.BROKEN_MESSAGE, r"does not provide an export named '([\w$]+)'"),
+    (Sign.BROKEN_MESSAGE, r"Named export '([\w$]+)' not found"),
+    (Sign.BROKEN_MESSAGE, r"Failed to (?:load url|resolve import) \"?([^\s\"]+)"),
+    (Sign.BROKEN_MESSAGE, r"Package subpath '([^']+)' is not defined"),
+    (Sign.BROKEN_MESSAGE, r"^Class extends value |^require\(\) of ES Module"),
+    (Sign.BROKEN_MESSAGE, r"^Class constructor ([\w$]+) cannot be invoked"),
+    (Sign.LIBRARY, r"(?:^|/)node_modules/|^(?:node:|internal/)"),
+    (Sign.WRAPPER, r"npm (?:ERR!|error|warn|WARN|notice)|> \S+@\S+ \S+$|\s*ELIFECYCLE"),
+    (Sign.WRAPPER, r"yarn run v|info Visit |error Command failed"),
+)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from git_diffbisect.ecosystems.errors import Tier
+from git_diffbisect.ecosystems.errors import LINE, Sign, Tier
+from git_diffbisect.ecosystems.output.broken_code import identifiers_in
 from git_diffbisect.ecosystems.output.parts import fault, matches, sections, until
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
-from git_diffbisect.ecosystems.output.unfit import identifiers_in
 from git_diffbisect.failure.model import TOP_LEVEL, Fault, Frame
 
 _FRAME = re.compile(r"\s+at (?:\S*/)?([\w$.]+)\.([\w$<>]+)\(([\w$]+\.\w+):(\d{1,9})\)")
@@ -58,3 +58,12 @@ def _own_frames(lines: Sequence[str], paths: ProjectPaths) -> list[Frame]:
 
 
 READERS = ((Tier.REPORT, junit), (Tier.CRASH, uncaught))
+PATTERNS = (
+    # javac under Maven
+    (Sign.BUILD_ERROR, rf"\[ERROR\] (?P<path>[^:]+\.java):\[{LINE},\d+\] (?P<message>.+)"),
+    (Sign.BUILD_NOTE, r"(?:\[ERROR\])?\s+symbol: +\w+ (?P<name>[\w$]+)"),
+    (Sign.UNQUOTED_NAME, r"^(?:method|constructor|package) ([\w.]+)|^([\w.]+) has private"),
+    (Sign.BROKEN_KIND, r"(?:NoSuchMethod|NoSuchField|AbstractMethod|IncompatibleClassChange)Error"),
+    (Sign.BROKEN_KIND, r"NoClassDefFoundError|\w*ClassNotFoundException"),
+    (Sign.BROKEN_MESSAGE, r"Could not find or load main class ([\w.]+)"),
+)

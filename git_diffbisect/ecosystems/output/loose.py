@@ -3,16 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from git_diffbisect.ecosystems.errors import Sign, any_pattern
+from git_diffbisect.ecosystems.output.broken_code import is_broken_code
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
-from git_diffbisect.ecosystems.output.unfit import is_misfit
 from git_diffbisect.failure.model import Place, is_verdict
 from git_diffbisect.failure.noise import scrubbed
 
-# What npm, yarn, pnpm and make add around any command.
-_WRAPPER = re.compile(
-    r"npm (?:ERR!|error|warn|WARN|notice)|> \S+@\S+ \S+$|yarn run v|info Visit |\s*ELIFECYCLE"
-    r"|error Command failed|g?make(?:\[\d+\])?: (?:\*\*\* \[|Entering|Leaving|\*\*\* Waiting)"
-)
 _COMPLAINT = re.compile(
     r"(?<![\w/.=-])(?:FAIL(?:ED|URE)?|ERROR|FATAL)(?![\w/=-]|\.\w)|^\s*(?:not ok\b|[✗✘✖] )"
     r"|(?:Error|Exception):"
@@ -30,7 +26,7 @@ _COUNT = re.compile(
     r"\b(\d{1,9}) (?:passed|failed|passing|failing|errors?(?= in \d)|runs(?=, \d))\b"
     r"|(?:^|] )(?:Ran|Tests run:|[#\u2139] (?:pass|fail)) (\d{1,9})\b"
 )
-_HALTED = re.compile(r"!+ stopping after \d+ failures|panic: |Bail out!")
+_TAP_HALT = "Bail out!"
 _POSITION = re.compile(r"(?<![\w@./-])([\w@./-]+\.\w+)(?:(?::|\(|\"?,? line |: line )(\d{1,9}))?")
 _MOST_COMPLAINTS = 100
 
@@ -40,7 +36,7 @@ def without_wrappers(lines: Sequence[str]) -> list[str]:
     own = []
     echoed = False
     for line in lines:
-        if not _WRAPPER.match(line) and not (echoed and line.startswith("> ")):
+        if not any_pattern(Sign.WRAPPER).match(line) and not (echoed and line.startswith("> ")):
             own.append(line)
         echoed = line.startswith("> ")
     return own
@@ -50,7 +46,7 @@ def complaints(lines: Sequence[str]) -> tuple[str, ...]:
     found = [
         line.strip()
         for line in lines
-        if (_COMPLAINT.search(line) or is_misfit("", line))
+        if (_COMPLAINT.search(line) or is_broken_code("", line))
         and not (_HARMLESS.match(line) or _TOTALS.search(line))
     ]
     return tuple(dict.fromkeys(scrubbed(line)[:300] for line in found[-_MOST_COMPLAINTS:]))
@@ -69,7 +65,7 @@ def tests_listed(lines: Sequence[str]) -> int:
 
 
 def halted(lines: Sequence[str]) -> bool:
-    return any(_HALTED.match(line) for line in lines)
+    return any(any_pattern(Sign.HALT, _TAP_HALT).match(line) for line in lines)
 
 
 def places(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Place]:

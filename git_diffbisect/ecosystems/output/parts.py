@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from git_diffbisect.ecosystems.output.paths import is_library
-from git_diffbisect.ecosystems.output.unfit import is_misfit, names_in
+from git_diffbisect.ecosystems.errors import Sign, any_pattern
+from git_diffbisect.ecosystems.output.broken_code import is_broken_code, names_in
 from git_diffbisect.failure.model import Fault, Frame
 from git_diffbisect.failure.noise import scrubbed
 
@@ -51,7 +51,11 @@ def fault(
     made = Fault(kind, wording, own, scrubbed(test), text="\n".join([test, *text]).strip())
     if made.is_assertion:  # it may quote any error, and its strings are values
         return made
-    return replace(made, broken=is_misfit(kind, wording), names=names_in(wording))
+    return replace(made, broken=is_broken_code(kind, wording), names=names_in(wording))
+
+
+def is_library(frame: Frame) -> bool:
+    return not frame.in_project and bool(any_pattern(Sign.LIBRARY).search(frame.path))
 
 
 def named(cause: Fault, test: str) -> Fault:

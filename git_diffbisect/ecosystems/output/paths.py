@@ -10,11 +10,6 @@ from urllib.parse import unquote
 
 from git_diffbisect.failure.model import Frame
 
-_LIBRARY = re.compile(
-    r"(?:^|/)(?:node_modules|site-packages|dist-packages|lib/(?:python|pypy)[\d.]+|lib/ruby|gems)/"
-    r"|^(?:node:|internal/|<frozen |<internal:|/rustc/)"
-)
-
 
 class ProjectPaths:
     def __init__(self, paths: Collection[str], start: str) -> None:
@@ -63,10 +58,6 @@ class ProjectPaths:
         for path in sorted(self._paths):
             by_name[path.rpartition("/")[2]].append(path)
         return by_name
-
-
-def is_library(frame: Frame) -> bool:
-    return not frame.in_project and bool(_LIBRARY.search(frame.path))
 
 
 def _shared_ending(path: str, folder: str) -> tuple[int, int]:

@@ -6,10 +6,10 @@ from itertools import islice
 from typing import TypeVar
 
 from git_diffbisect.ecosystems.errors import Tier, readers
-from git_diffbisect.ecosystems.output import loose
+from git_diffbisect.ecosystems.output import compilers, loose
+from git_diffbisect.ecosystems.output.broken_code import is_broken_code, names_in
 from git_diffbisect.ecosystems.output.parts import fault, named, unbuilt
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
-from git_diffbisect.ecosystems.output.unfit import is_misfit, names_in
 from git_diffbisect.ecosystems.runners import all_runners
 from git_diffbisect.failure.model import Failure, Fault, Place
 from git_diffbisect.failure.noise import scrubbed
@@ -64,17 +64,20 @@ class FailureReader:
 
     def _faults(self, lines: Sequence[str]) -> list[Fault]:
         for tier in Tier:
-            if faults := [fault for read in readers(tier) for fault in read(lines, self._paths)]:
+            shared = [compilers.errors] if tier is Tier.BUILD else []
+            if faults := [
+                fault for read in readers(tier) + shared for fault in read(lines, self._paths)
+            ]:
                 return faults
         return []
 
     def _unknown(self, lines: Sequence[str], complaints: Sequence[str], exit_code: int) -> Failure:
-        misfits = [line for line in complaints if is_misfit("", line)]
-        telling = [*misfits, *complaints]
+        broken = [line for line in complaints if is_broken_code("", line)]
+        telling = [*broken, *complaints]
         tail = [scrubbed(line) for line in [ln for ln in lines if ln.strip()][-_TAIL_LINES:]]
         return Failure(
             summary=_one_line(telling[0]) if telling else f"exit code {exit_code}",
-            broken=bool(misfits),
+            broken=bool(broken),
             names=_first_few(name for line in telling for name in names_in(line)),
             places=_first_few(loose.places(lines, self._paths)),
             excerpt="\n".join(dict.fromkeys([*telling, *tail]))[:_EXCERPT_SIZE],

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from git_diffbisect.ecosystems.errors import Tier
+from git_diffbisect.ecosystems.errors import Sign, Tier
 from git_diffbisect.ecosystems.output.parts import fault, named, sections, unbuilt, unparsable
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
 from git_diffbisect.failure.model import Fault, Frame
@@ -86,14 +86,39 @@ def _wraps_another(new: Fault, last: Fault) -> bool:
 
 def caused(effect: Fault, cause: Fault) -> Fault:
     # A missing attribute is often caught on purpose, but a missing name or module is not.
-    misfit = cause.broken and cause.kind != "AttributeError" and not effect.is_assertion
+    broken = cause.broken and cause.kind != "AttributeError" and not effect.is_assertion
     return replace(
         cause if _wraps_another(effect, cause) and not cause.kind.endswith("Group") else effect,
         frames=effect.frames + cause.frames[:50],
-        broken=effect.broken or misfit,
-        names=(cause.names + effect.names if misfit else effect.names + cause.names)[:20],
+        broken=effect.broken or broken,
+        names=(cause.names + effect.names if broken else effect.names + cause.names)[:20],
         text=f"{effect.text}\n{cause.text[:2000]}",
     )
 
 
 READERS = ((Tier.REPORT, unittest), (Tier.SCRIPT, uncaught))
+PATTERNS = (
+    (Sign.BROKEN_KIND, r"(?:Import|ModuleNotFound|Name|UnboundLocal|Indentation|Tab)Error"),
+    (Sign.GENERAL_KIND, r"(?:Type|Attribute|Syntax)Error"),
+    (Sign.WRONG_VALUE, r"'NoneType' object"),
+    (
+        Sign.BROKEN_MESSAGE,
+        r"cannot import name '(\w+)' from (?:partially initialized module )?'([\w.]+)'",
+    ),
+    (Sign.BROKEN_MESSAGE, r"No module named '?([\w.]+)"),
+    (Sign.BROKEN_MESSAGE, r"(?:has no|does not have the) attribute '(\w+)'"),
+    (
+        Sign.BROKEN_MESSAGE,
+        r"(?:unexpected keyword|multiple values for(?: keyword)?) argument '(\w+)'",
+    ),
+    (
+        Sign.BROKEN_MESSAGE,
+        r"\b(\w+)(?:\.__\w+__)?\(\) (?:takes |missing \d+ required |got an unexp|got multiple )",
+    ),
+    (Sign.BROKEN_MESSAGE, r"Can't instantiate abstract class (\w+)"),
+    (Sign.BROKEN_MESSAGE, r"^'module' object is not callable"),
+    (Sign.BROKEN_MESSAGE, r"^fixture '(\w+)' not found"),
+    (Sign.BROKEN_MESSAGE, r"can't open file '([^']+)'"),
+    (Sign.LIBRARY, r"(?:^|/)(?:(?:site|dist)-packages|lib/(?:python|pypy)[\d.]+)/|^<frozen "),
+    (Sign.HALT, r"!+ stopping after \d+ failures"),
+)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from git_diffbisect.ecosystems.errors import Tier
+from git_diffbisect.ecosystems.errors import Sign, Tier
 from git_diffbisect.ecosystems.output.parts import fault, matches, sections, unparsable
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
 from git_diffbisect.failure.model import TOP_LEVEL, Fault, Frame
@@ -48,3 +48,12 @@ def _raised(
 
 
 READERS = ((Tier.REPORT, minitest), (Tier.CRASH, uncaught))
+PATTERNS = (
+    (Sign.BROKEN_KIND, r"(?:Name|Load|NoMethod)Error"),
+    (Sign.GENERAL_KIND, r"(?:Type|Syntax|Argument)Error"),
+    (Sign.WRONG_VALUE, r"for nil\b"),
+    (Sign.BROKEN_MESSAGE, r"cannot load such file -- (\S+)"),
+    (Sign.BROKEN_MESSAGE, r"uninitialized constant (?:\w+::)*(\w+)"),
+    (Sign.BROKEN_MESSAGE, r"^wrong number of arguments|^(?:unknown|missing) keywords?: :(\w+)"),
+    (Sign.LIBRARY, r"(?:^|/)(?:lib/ruby|gems)/|^<internal:"),
+)

@@ -1,24 +1,17 @@
-"""How C and Rust programs die: failed assertions, and panics in or out of cargo test."""
+"""The errors of rustc, and panics in or out of cargo test."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 
-from git_diffbisect.ecosystems.errors import Tier
+from git_diffbisect.ecosystems.errors import LINE, Sign, Tier
+from git_diffbisect.ecosystems.output import compilers
 from git_diffbisect.ecosystems.output.parts import fault, matches, named, sections, until
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
 from git_diffbisect.failure.model import Fault
 
-_C_ASSERTIONS = [
-    re.compile(pattern)
-    for pattern in (
-        # glibc, musl and macOS
-        r"(?:[^:]*: )?(?P<path>[^:]+):(?P<line>\d{1,9}): .*Assertion [`'](?P<text>.*)' failed",
-        r"Assertion failed: (?P<text>.*) \((?P<path>[^:(]+): \w+: (?P<line>\d{1,9})\)$",
-        r"Assertion failed: (?P<text>.*), function .*, file (?P<path>.+), line (?P<line>\d{1,9})",
-    )
-]
+_COMPILER_ERROR = re.compile(r"error(?P<code>\[E\d+\])?: (?P<message>.+)")
+_ARROW = re.compile(rf" *--> (?P<path>.+):{LINE}:\d+$")
 _CARGO_TEST = re.compile(r"---- (.+) stdout ----$")
 _CARGO_END = re.compile(r"failures:$")
 # Before Rust 1.73 the message stood in quotes before the position.
@@ -28,11 +21,12 @@ _BACKTRACE_FRAME = re.compile(r" +(?:\d+: .*(?<!\}\}))$")
 _BACKTRACE_POSITION = re.compile(r" +at (.+):(\d{1,9}):\d+$")
 
 
-def c_assertion(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
-    for pattern in _C_ASSERTIONS:
-        for found in matches(pattern, (line for line in lines if "Assertion" in line)):
-            frame = replace(paths.frame(found["path"], found["line"]), source=found["text"])
-            yield fault("assertion failed", [found["text"]], [frame], [found.string])
+def rustc(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
+    for at, line in enumerate(lines):
+        # Any program may print "error: ", so it takes a code or a position to be the compiler's.
+        found = _COMPILER_ERROR.match(line)
+        if found and (found["code"] or matches(_ARROW, lines[at + 1 : at + 2])):
+            yield compilers.error(found, lines, at, paths)
 
 
 def cargo_test(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
@@ -55,4 +49,5 @@ def panic(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
         yield fault(kind, message, reversed(dict.fromkeys(frames)), [heading[0], *message])
 
 
-READERS = ((Tier.REPORT, cargo_test), (Tier.CRASH, c_assertion), (Tier.CRASH, panic))
+READERS = ((Tier.REPORT, cargo_test), (Tier.BUILD, rustc), (Tier.CRASH, panic))
+PATTERNS = ((Sign.BUILD_NOTE, _ARROW.pattern), (Sign.LIBRARY, r"^/rustc/"))

@@ -1,4 +1,4 @@
-"""Write captured/TOOL.txt again: `python tests/failure/recapture.py [TOOL...]`.
+"""Write captured/TOOL.txt again: `python tests/ecosystems/output/recapture.py [TOOL...]`.
 
 Every program named in projects.py must be on PATH, and JUnit 4 with Hamcrest on CLASSPATH.
 Maven runs offline, so what the pom names must be in its local repository.

@@ -65,7 +65,7 @@ def test_file_urls_are_resolved(slashes):
         ("eval('1 +')", False, None),
     ],
 )
-def test_which_python_errors_are_misfits(tmp_path, code, broken, name):
+def test_which_python_errors_mean_broken_code(tmp_path, code, broken, name):
     library = "def f(): pass\nclass Box:\n    def __init__(self, size): pass\n"
     failure = run(tmp_path, sys.executable, {"main.py": code, "lib.py": library})
     assert (failure.broken, next(iter(failure.names), None)) == (broken, name)
@@ -94,7 +94,7 @@ def test_a_child_process_is_the_one_that_failed(tmp_path):
         pytest.param(f"/*{' ' * 5000}*/ gone()", True, "gone is not defined", id="minified"),
     ],
 )
-def test_which_node_errors_are_misfits(tmp_path, code, broken, said):
+def test_which_node_errors_mean_broken_code(tmp_path, code, broken, said):
     failure = run(tmp_path, "node", {"main.js": code})
     assert failure.broken == broken
     assert said in failure.summary
