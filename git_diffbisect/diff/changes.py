@@ -1,9 +1,10 @@
 """The regions between base and full, and the exact files of any mixture of the two."""
 
+import hashlib
 import io
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate
 from os import fsencode
@@ -34,6 +35,7 @@ class Changes:
         self._blobs = Blobs(repository)
         self._lines: dict[Entry, list[bytes]] = {}
         self._pieces: dict[int, list[Region]] = {}
+        self._names: dict[int, str] = {}
 
     def close(self) -> None:
         self._blobs.close()
@@ -49,6 +51,54 @@ class Changes:
 
     def in_order(self, subset: Subset) -> list[Region]:
         return [self[index] for index in sorted(subset, key=self.whole)]
+
+    def name(self, region: Region) -> str:
+        """A short ASCII name made from the region's path, kind and content, for stored formats.
+
+        It stays the same when other regions come, go or are cut differently. Equal regions of one
+        file are told apart by their order. A piece's name is its region's, a dot, and its own.
+        """
+        if region.index not in self._names:
+            whole = self.regions[self.whole(region.index)]
+            if whole is region:
+                prefix, siblings = "", [self.regions[index] for index in region.file.regions]
+            else:
+                prefix, siblings = f"{self.name(whole)}.", self.pieces(whole.index)
+            seen: Counter[str] = Counter()
+            for sibling in siblings:
+                digest = self._digest(sibling)
+                seen[digest] += 1
+                ordinal = f"-{seen[digest]}" if seen[digest] > 1 else ""
+                self._names[sibling.index] = prefix + digest + ordinal
+        return self._names[region.index]
+
+    def names(self, subset: Subset) -> list[str]:
+        return [self.name(self[index]) for index in subset]
+
+    def named(self, names: Iterable[str]) -> Subset:
+        """The regions and pieces that have these names. Raises KeyError for an unknown one."""
+        indexes = []
+        for name in names:
+            if name not in self._indexes:
+                pieces = self.pieces(self._indexes[name.partition(".")[0]])
+                self._indexes.update((self.name(piece), piece.index) for piece in pieces)
+            indexes.append(self._indexes[name])
+        return Subset.of(indexes)
+
+    @cached_property
+    def _indexes(self) -> dict[str, int]:
+        return {self.name(region): region.index for region in self.regions}
+
+    def _digest(self, region: Region) -> str:
+        entries = region.file.old, region.file.new
+        if region.kind is Kind.REGION:
+            content = [b"".join(lines) for lines in self.text(region)]
+        elif region.kind in (Kind.RENAME, Kind.MODE):  # the same whatever is edited in the file
+            content = [fsencode(entry.path) for entry in entries if entry]
+        else:
+            content = [entry.object_id.encode() for entry in entries if entry]
+        parts = [fsencode(region.path), region.kind.encode(), *content]
+        return hashlib.sha256(b"".join(b"%d %b" % (len(p), p) for p in parts)).hexdigest()[:16]
 
     @cached_property
     def paths(self) -> frozenset[str]:

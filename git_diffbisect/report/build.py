@@ -47,13 +47,13 @@ def build_report(
     # A blame of the whole history for each file is worth it for culprits, not for a big cluster.
     origins = replaced(changes, suspects if finding.culprits else suspects[:MAX_BLAMED_SUSPECTS])
     named = [c for r in shown for c in (*writers_of(changes, r), *origins.get(r.id, ()))]
-    culprits = [_hunk(region, ()) for region in changes.in_order(finding.culprits)]
+    culprits = [_hunk(changes, region) for region in changes.in_order(finding.culprits)]
     causes = sorted(finding.causes, key=lambda cause: min(map(changes.whole, cause.culprits)))
     return Report(
         sides=changes.sides,
         command=tuple(command),
         backend=dict(backend),
-        hunks=tuple(_hunk(r, writers_of(changes, r)) for r in changes.in_order(mentioned)),
+        hunks=tuple(_hunk(changes, r) for r in changes.in_order(mentioned)),
         culprits=finding.culprits,
         cluster=finding.cluster,
         causes=tuple(map(_breakage, causes)),
@@ -81,11 +81,12 @@ def _companions(changes: Changes, finding: Finding) -> list[Region]:
     return changes.in_order(small - finding.revert)
 
 
-def _hunk(region: Region, commits: Sequence[str]) -> Hunk:
+def _hunk(changes: Changes, region: Region) -> Hunk:
     old = region.file.old
     return Hunk(
         index=region.index,
         id=region.id,
+        name=changes.name(region),
         kind=region.kind,
         path=region.path,
         old_start=header_start(region.old),
@@ -93,7 +94,7 @@ def _hunk(region: Region, commits: Sequence[str]) -> Hunk:
         new_start=header_start(region.new),
         new_lines=len(region.new),
         old_path=old.path if old and old.path != region.path else None,
-        commits=tuple(commits),
+        commits=tuple(writers_of(changes, region)),
     )
 
 

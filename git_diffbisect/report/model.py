@@ -1,6 +1,6 @@
 """A finished search as plain data: all that any format shows, with no need of a probe or a diff.
 
-These classes are also the stored format. Raise `store.VERSION` when a field changes.
+These classes are also the stored format, so a new field needs a default and none is renamed.
 """
 
 import os
@@ -22,6 +22,7 @@ class Hunk:
 
     index: int  # its number in a Subset
     id: str
+    name: str  # from its path and content: see `Changes.name`
     kind: Kind
     path: str
     old_start: int

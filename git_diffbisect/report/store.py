@@ -1,29 +1,43 @@
-"""Keep the last result on disk, for `show`, `revert` and `why`."""
+"""Keep the last result on disk, for `show`, `revert` and `why`.
+
+The file holds the Report with its fields by name. A field that has a default can be added to the
+model, and any field removed, with no change here. Renaming one needs a new version.
+"""
 
 import json
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from enum import Enum
-from functools import cache
 from pathlib import Path
-from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any
+
+import msgspec
 
 from git_diffbisect.errors import Refusal, RuntimeFault
 from git_diffbisect.git import Repository
 from git_diffbisect.report.model import Report
+from git_diffbisect.report.version_1 import RUNS, upgraded
 from git_diffbisect.subset import Subset
 
-VERSION = 1
+VERSION = 2
 
 
 def save_last(repository: Repository, report: Report) -> None:
+    names = {hunk.index: hunk.name for hunk in report.hunks}
+
+    def plain(value: Any) -> object:
+        if isinstance(value, Subset):
+            return {RUNS: [(names[run[0]], names[run[-1]]) for run in value.spans()]}
+        if is_dataclass(value):
+            return {field.name: getattr(value, field.name) for field in fields(value)}
+        return msgspec.to_builtins(value)
+
+    # msgspec's own JSON refuses the lone surrogates that stand for bytes which are not UTF-8.
+    stored = json.dumps(
+        {"version": VERSION, "report": report}, default=plain, separators=(",", ":")
+    )
     path = _last(repository)
     path.parent.mkdir(parents=True, exist_ok=True)
-    stored = json.dumps(
-        {"version": VERSION, "report": report}, default=_plain, separators=(",", ":")
-    )
     with tempfile.TemporaryDirectory(prefix="last-", dir=path.parent) as folder:
         draft = Path(folder, path.name)
         draft.write_text(stored)
@@ -34,71 +48,39 @@ def load_last(repository: Repository) -> Report:
     path = _last(repository)
     try:
         stored = json.loads(path.read_bytes())
-        if int(stored["version"]) != VERSION:
+        version = int(stored["version"])
+        if version > VERSION:
             raise Refusal(
                 "result-version",
-                f"The last result has format {int(stored['version'])} and this git-diffbisect "
-                f"reads format {VERSION}; use the version that wrote it, or run the search again.",
+                f"The last result has format {version} and this git-diffbisect reads formats up "
+                f"to {VERSION}; use the version that wrote it, or run the search again.",
             )
-        report: Report = _reader(Report)(stored["report"])
-        _check_hunks(report)
+        report = upgraded(stored["report"]) if version == 1 else stored["report"]
+        indexes = {hunk["name"]: hunk["index"] for hunk in report["hunks"]}
+        return msgspec.convert(_with_subsets(report, indexes), Report)
     except FileNotFoundError:
         raise Refusal(
             "no-result",
             "No search has finished in this checkout yet; start one with "
             "`git diffbisect run -- YOUR TEST COMMAND`.",
         ) from None
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (msgspec.ValidationError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise RuntimeFault(
             "result-damaged", f"The last result, {path}, is damaged; run the search again."
         ) from error
-    return report
-
-
-def _check_hunks(report: Report) -> None:
-    """Raises KeyError where the report names a hunk that it does not list."""
-    subsets = [report.suspects, report.kept, report.never_passed, *report.alternatives]
-    subsets += [cause.culprits | cause.witness for cause in report.causes]
-    report.named(Subset.union([*subsets, *(probe.off for probe in report.log)]))
 
 
 def _last(repository: Repository) -> Path:
     return repository.state_dir / "last.json"
 
 
-def _plain(value: Any) -> object:
-    if isinstance(value, Subset):
-        return [(span.start, span.stop) for span in value.spans()]
-    if isinstance(value, bytes):
-        return value.decode("latin-1")
-    return [getattr(value, field.name) for field in fields(value)]
-
-
-@cache
-def _reader(kind: Any) -> Callable[[Any], Any]:
-    """The inverse of `_plain` for one type. It raises on a value of another shape."""
-    if kind is Subset:
-        return lambda spans: Subset.union(Subset.span(range(*span)) for span in spans)
-    if kind is bytes:
-        return lambda text: text.encode("latin-1")
-    if isinstance(kind, type) and is_dataclass(kind):
-        readers = [_reader(hint) for hint in get_type_hints(kind).values()]
-        return lambda row: kind(*[read(value) for read, value in zip(readers, row, strict=True)])
-    if get_origin(kind) is UnionType:
-        present = _reader(get_args(kind)[0])
-        return lambda value: None if value is None else present(value)
-    if get_origin(kind) is tuple:
-        member = _reader(get_args(kind)[0])
-        return lambda values: tuple(map(member, values))
-    if get_origin(kind) is Mapping:
-        item = _reader(get_args(kind)[1])
-        return lambda values: {key: item(value) for key, value in values.items()}
-
-    def scalar(value: Any) -> Any:
-        if not issubclass(kind, Enum) and not isinstance(
-            value, int | float if kind is float else kind
-        ):
-            raise TypeError(value)
-        return kind(value)
-
-    return scalar
+def _with_subsets(value: object, indexes: Mapping[str, int]) -> object:
+    """Replace each stored set of hunks. Raises KeyError for a name that is not in `indexes`."""
+    if isinstance(value, list):
+        return [_with_subsets(member, indexes) for member in value]
+    if not isinstance(value, dict):
+        return value
+    if RUNS in value:
+        runs = (range(indexes[first], indexes[last] + 1) for first, last in value[RUNS])
+        return Subset.union(map(Subset.span, runs))
+    return {key: _with_subsets(member, indexes) for key, member in value.items()}

@@ -221,3 +221,20 @@ def test_test_paths():
     tests = ["tests/a.py", "a/test_b.py", "b_test.go", "c.spec.ts", "test.js", "FooTest.java"]
     assert all(map(is_test, tests))
     assert not any(map(is_test, ["contest.py", "latest/a.py", "testing.py", "Contest.java"]))
+
+
+def test_names_depend_on_path_and_content_and_lead_back(repo):
+    odd = os.fsdecode(b"\xe9")
+    repo.commit({odd: "a\n-\nx\n-\nx\n-\nz\n", "same": "x\n"})
+    repo.write({odd: "a\n-\ny\n-\ny\n-\nw\nw\nw\n", "same": "y\n"})
+    with changes_of(repo) as changes:
+        chosen = changes.everything | Subset.of(piece.index for piece in changes.pieces(3))
+        names = changes.names(chosen)
+    assert len(set(names)) == 7 and "".join(names).isascii()
+
+    repo.write({"added": "1\n", odd: "b\nb\n-\ny\n-\ny\n-\nw\nw\nw\n"})
+    with changes_of(repo) as changes:
+        assert changes.ids(changes.named(names)) == ["H2", "H4", "H5", "H6", "H6.1", "H6.2", "H6.3"]
+        for unknown in ("0" * 16, f"{names[3]}.0"):
+            with pytest.raises(KeyError):
+                changes.named([unknown])
