@@ -28,13 +28,13 @@ _CONFTEST = re.compile(r"ImportError while loading conftest '(.+)'")
 
 def report(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
     for heading, body in sections(lines, _CONFTEST):
-        yield unbuilt(named(_traceback(body, paths), heading[1]))
+        yield unbuilt(named(traceback(body, paths), heading[1]))
     parts = {heading[1]: body for heading, body in sections(lines, _PART)}
     failures = parts.get("FAILURES", [])
     detailed: dict[str, list[Fault]] = defaultdict(list)
     for part in (parts.get("ERRORS", []), failures):
         for heading, body in sections(part, _TEST, _CAPTURED):
-            found = _traceback(body, paths)
+            found = traceback(body, paths)
             detailed[heading[2]].append(unbuilt(found) if heading[1] == "collecting" else found)
 
     # Only the summary has full names, and with --tb=no or in cut output it is all there is.
@@ -59,7 +59,7 @@ def report(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
         yield from (named(found, title) for found in waiting)
 
 
-def _traceback(lines: Sequence[str], paths: ProjectPaths) -> Fault:
+def traceback(lines: Sequence[str], paths: ProjectPaths) -> Fault:
     if not matches(_EXPLANATION, lines) and (native := python.last_traceback(lines, paths)):
         return native
     cuts = [at for at, line in enumerate(lines) if python.CHAINED.match(line)]

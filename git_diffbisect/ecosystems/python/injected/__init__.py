@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-_MODULES = ("_diffbisect_paths", "_diffbisect_tracer")
+_MODULES = ("_diffbisect_paths", "_diffbisect_tracer", "_diffbisect_tests")
 _SITECUSTOMIZE = """\
 import sys
 if sys.version_info >= (3, 8):
@@ -19,13 +19,13 @@ if sys.version_info >= (3, 8):
 def install(folder: Path, checkout: Path, worktree: Path, venvs: Sequence[Path]) -> str:
     """Fill a folder for PYTHONPATH. Returns a line that does the same from a .pth file."""
     folder.mkdir()
-    for name in _MODULES:
-        shutil.copy(Path(__file__).with_name(f"{name}.py"), folder)
+    for module in Path(__file__).parent.glob("_diffbisect_*.py"):
+        shutil.copy(module, folder)
     places = ascii((str(checkout), str(worktree), [str(venv.resolve()) for venv in venvs]))
     line = (
         f"import sys; sys.path.append({str(folder)!a}); import {', '.join(_MODULES)}; "
         f"sys.path.pop(); _diffbisect_paths.redirect{places}; "
-        f"_diffbisect_tracer.start({str(worktree)!a})"
+        f"_diffbisect_tracer.start({str(worktree)!a}); _diffbisect_tests.start()"
     )
     (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE.format(line=line))
     return f"import sys; sys.version_info >= (3, 8) and exec({line!a})"

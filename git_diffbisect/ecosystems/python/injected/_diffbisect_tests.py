@@ -1,0 +1,137 @@
+"""Hook into whichever test runner this Python goes on to import, and write down its results.
+
+../../runners.py describes the files that are read and written.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from os import ftruncate, write  # bound now, before a test can mock them
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_VARIABLE = "DIFFBISECT_TESTS"
+_HERE = os.path.dirname(__file__)
+
+
+def start() -> None:
+    if _VARIABLE in os.environ and not any(isinstance(f, _AfterImport) for f in sys.meta_path):
+        hooks = {"_pytest.config": _add_plugin, "unittest": _patch_unittest, "tox": _pass_through}
+        sys.meta_path.insert(0, _AfterImport(hooks))
+
+
+class Recorder:
+    """The focus and the results of one run of one runner."""
+
+    def __init__(self, runner: str) -> None:
+        import json
+
+        self._dumps = json.dumps  # bound now, before a test can mock it
+        self._runner, self._folder = runner, os.environ[_VARIABLE]
+        with open(f"{self._folder}/plan.json", encoding="utf-8") as file:
+            plan = json.load(file)
+        self.root: str = plan["root"]
+        self.focus = {(t["suite"], t["name"]) for t in plan["focus"] or () if t["runner"] == runner}
+        self._whole_suites = [suite for suite, name in self.focus if not name]
+        self.is_narrow = bool(self.focus) and not self._whole_suites
+        flags, stem = os.O_WRONLY | os.O_CREAT | os.O_APPEND, f"{self._folder}/{os.getpid()}"
+        self._results = os.open(f"{stem}.results", flags, 0o666)
+        self._running = os.open(f"{stem}-running.results", flags, 0o666)
+
+    @classmethod
+    def is_wanted(cls) -> bool:
+        return os.path.isfile(f"{os.environ.get(_VARIABLE)}/plan.json")
+
+    def selects(self, suite: str, name: str) -> bool:
+        return (suite, name) in self.focus or any(
+            suite == whole or suite.startswith((f"{whole}/", f"{whole}."))
+            for whole in self._whole_suites
+        )
+
+    def begin(self, suite: str, name: str) -> None:
+        """A test counts as failed until it ends, in case it takes the process with it."""
+        os.environ.pop(_VARIABLE, None)  # a runner that the test starts is not the user's
+        self._write(self._running, suite, name, "Crash: the process ended during this test")
+
+    def end(self) -> None:
+        ftruncate(self._running, 0)
+
+    def record(self, suite: str, name: str, failure: str | None) -> None:
+        self._write(self._results, suite, name, failure)
+
+    def close(self) -> None:
+        os.environ[_VARIABLE] = self._folder
+        os.close(self._results)
+        os.close(self._running)
+
+    def _write(self, file: int, suite: str, name: str, failure: str | None) -> None:
+        entry = {"runner": self._runner, "suite": suite, "name": name}
+        line = self._dumps({**entry, "passed": failure is None, "details": failure or ""})
+        write(file, f"{line}\n".encode())
+
+
+class _AfterImport:
+    """A finder that calls a function with each of some modules, once that module has loaded."""
+
+    def __init__(self, hooks: dict[str, Callable[[Any], None]]) -> None:
+        self._hooks = hooks
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
+        if name not in self._hooks:
+            return None
+        import importlib.util
+
+        hook = self._hooks.pop(name)  # or the search below would come back here
+        try:
+            spec: Any = importlib.util.find_spec(name)
+        finally:
+            self._hooks[name] = hook
+        if spec and spec.has_location:
+            execute = spec.loader.exec_module
+
+            def execute_and_hook(module: Any) -> None:
+                execute(module)
+                if module.__name__ == name:  # a zip file's loader serves many modules
+                    hook(module)
+
+            spec.loader.exec_module = execute_and_hook
+        return spec
+
+
+def _load(name: str) -> Any:
+    """A module beside this one, whose folder is kept off the project's path."""
+    sys.path.append(_HERE)
+    try:
+        return __import__(name)
+    finally:
+        sys.path.pop()
+
+
+def _add_plugin(config: Any) -> None:
+    """PYTEST_PLUGINS would break a child that inherits it and cannot import the plugin."""
+    config.default_plugins += (_load("_diffbisect_pytest").__name__,)
+
+
+def _patch_unittest(unittest: Any) -> None:
+    _load("_diffbisect_unittest").patch(unittest)
+
+
+def _pass_through(tox: Any) -> None:
+    """tox gives its commands only the variables that it knows, so ours are put back."""
+    import subprocess
+
+    ours = {name: value for name, value in os.environ.items() if name.startswith("DIFFBISECT_")}
+    popen: Any = subprocess.Popen
+    start_process = popen.__init__
+
+    def start_with_ours(self: Any, *args: Any, env: Any = None, **options: Any) -> None:
+        if env is not None:
+            path = os.pathsep.join(filter(None, [_HERE, env.get("PYTHONPATH")]))
+            env = {**env, **ours, "PYTHONPATH": path}
+        start_process(self, *args, env=env, **options)
+
+    popen.__init__ = start_with_ours
