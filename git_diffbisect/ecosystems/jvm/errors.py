@@ -1,4 +1,4 @@
-"""Stack traces of the JVM, uncaught or in the report of JUnit 4 or of Maven's Surefire."""
+"""Stack traces of the JVM, uncaught or thrown in a test."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,37 +10,31 @@ from git_diffbisect.ecosystems.output.parts import fault, matches, sections, unt
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
 from git_diffbisect.failure.model import TOP_LEVEL, Fault, Frame
 
-_FRAME = re.compile(r"\s+at (?:\S*/)?([\w$.]+)\.([\w$<>]+)\(([\w$]+\.\w+):(\d{1,9})\)")
-_ANY_FRAME = re.compile(r"\s+at \S+\(")
+_PLACED_FRAME = re.compile(r"\s+at (?:\S*/)?([\w$.]+)\.([\w$<>]+)\(([\w$]+\.\w+):(\d{1,9})\)")
+FRAME = re.compile(r"\s+at \S+\(")
 _THROWABLE = re.compile(r"((?:[\w$]+\.)*[A-Z][\w$]*)(?:: ?(.*))?$")
 _UNCAUGHT = re.compile(r'Exception in thread ".*?" (.*)')
 _CAUSE = re.compile(r"Caused by: (.*)")
-_TEST = re.compile(
-    r"\d+\) (\S.*\([\w$.]+\))$|(?:\[ERROR\] )?(?!Tests run)(\S+) +(?:-- )?Time elapsed.*<<< "
-)
-_TEST_END = re.compile(r"FAILURES!!!|\[(?:INFO|ERROR)\]")
-
-
-def junit(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
-    for heading, body in sections(lines, _TEST, _TEST_END):
-        if matches(_ANY_FRAME, body):
-            yield _thrown(body, paths, heading[1] or heading[2])
 
 
 def uncaught(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
     for heading, body in list(sections(lines, _UNCAUGHT))[-1:]:
-        yield _thrown([heading[1], *body], paths)
+        yield thrown([heading[1], *body], paths)
 
 
-def _thrown(lines: Sequence[str], paths: ProjectPaths, test: str = "") -> Fault:
-    kind, message = "", list(until(lines, _ANY_FRAME))
+def thrown_in_test(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
+    yield thrown(lines, paths)
+
+
+def thrown(lines: Sequence[str], paths: ProjectPaths, test: str = "") -> Fault:
+    kind, message = "", list(until(lines, FRAME))
     if message and (found := _THROWABLE.match(message[0])):
         kind, message[0] = found[1].removeprefix("java.lang."), found[2] or ""
     causes = list(sections(lines, _CAUSE))
     stacks = [until(lines, _CAUSE), *(stack for _, stack in causes)]
     frames = [frame for stack in stacks for frame in reversed(_own_frames(stack, paths))]
     message += [cause[1] for cause, _ in causes]
-    text = [line for line in lines if not _ANY_FRAME.match(line) or _own_frames([line], paths)]
+    text = [line for line in lines if not FRAME.match(line) or _own_frames([line], paths)]
     made = fault(kind, message, frames, text, test)
     if made.broken:  # the linker's errors name a member or a class, with its package
         signature = message[0].strip("'").partition("(")[0] if message else ""
@@ -50,14 +44,14 @@ def _thrown(lines: Sequence[str], paths: ProjectPaths, test: str = "") -> Fault:
 
 def _own_frames(lines: Sequence[str], paths: ProjectPaths) -> list[Frame]:
     frames = []
-    for found in matches(_FRAME, lines):
+    for found in matches(_PLACED_FRAME, lines):
         owner, method, file, line = found.groups()
         if path := paths.resolve("/".join([*owner.split(".")[:-1], file])):
             frames.append(Frame(path, int(line), True, TOP_LEVEL if method == "main" else method))
     return frames
 
 
-READERS = ((Tier.REPORT, junit), (Tier.CRASH, uncaught))
+READERS = ((Tier.CRASH, uncaught),)
 PATTERNS = (
     # javac under Maven
     (Sign.BUILD_ERROR, rf"\[ERROR\] (?P<path>[^:]+\.java):\[{LINE},\d+\] (?P<message>.+)"),

@@ -1,0 +1,107 @@
+"""JUnit: under Maven, or started by a script as JUnit 4's JUnitCore or JUnit 5's launcher."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from git_diffbisect.ecosystems.generic.junit_xml import reported_cases
+from git_diffbisect.ecosystems.jvm import console
+from git_diffbisect.ecosystems.jvm.errors import thrown_in_test
+from git_diffbisect.ecosystems.runners import Plan, Runner
+from git_diffbisect.failure.results import Result, Test
+from git_diffbisect.text import without_escapes
+
+_INJECTED = Path(__file__).with_name("injected")
+
+_CLASS = re.compile(r"[\w.]+(?=\$|$)", re.ASCII)
+_METHOD = re.compile(r"(\w+)([(\[{].*)?", re.ASCII | re.DOTALL)
+_CRASHED = re.compile(r"\] Crashed tests:\n\[ERROR\] ([\w$.]+)$", re.MULTILINE)
+_LONGEST_SELECTION = 60_000  # Linux allows a variable 128 KiB
+
+
+def _focus_junit_core(plan: Plan) -> dict[str, str]:
+    """JUnitCore reads no setting, so a `java` on the PATH starts another main class."""
+    focus = plan.focus_of("junit")
+    if not focus:
+        return {}
+    folder = plan.folder / "junit"
+    shutil.copytree(_INJECTED, folder)
+    (folder / "java").chmod(0o755)
+    lines = "".join(f"{test.suite}\t{test.name}\n" for test in focus)
+    (folder / "focus").write_bytes(lines.encode(errors="replace"))
+    return {"PATH": f"{folder}{os.pathsep}{plan.env.get('PATH', os.defpath)}"}
+
+
+def _junit_core_results(plan: Plan, output: str) -> Iterable[Result]:
+    is_recorded = any(plan.folder.glob("junit-*.results"))
+    if is_recorded or "\nFAILURES!!!\n" not in output:
+        return ()
+    return console.junit_core_failures(output, "junit")
+
+
+def _launcher_results(plan: Plan, output: str) -> Iterable[Result]:
+    is_launcher = "\nTest run finished after " in output
+    return console.launcher_results(output, "junit5") if is_launcher else ()
+
+
+@dataclass(frozen=True)
+class _MavenPlugin:
+    """Surefire, or Failsafe, which is the same program for integration tests."""
+
+    name: str
+    selection: str  # the property that selects tests
+
+    def prepare(self, plan: Plan) -> dict[str, str]:
+        patterns = {_pattern(test) for test in plan.focus_of(self.name)}
+        selected = ",".join(sorted(patterns))
+        if not patterns or "" in patterns or len(selected) > _LONGEST_SELECTION:
+            return {}
+        # Of a build's modules, most have none of the tests.
+        lenient = (f"-D{prefix}.failIfNoSpecifiedTests=false" for prefix in (self.name, "it"))
+        ours = [f"-D{self.selection}={selected}", "-DfailIfNoTests=false", *lenient]
+        return {"MAVEN_OPTS": " ".join([*ours, plan.env.get("MAVEN_OPTS", "")]).rstrip()}
+
+    def results(self, plan: Plan, output: str) -> Iterator[Result]:
+        # Looking for the reports walks the whole candidate.
+        is_maven = any((folder / "pom.xml").exists() for folder in (plan.root, plan.start))
+        if not (is_maven or "Tests run: " in output):
+            return
+        for path in sorted(plan.written()):
+            if path.match(f"{self.name}-reports/TEST-*.xml"):
+                for case in reported_cases(path):
+                    suite = case.classname or case.suite
+                    is_class = case.name in ("", suite, "initializationError")
+                    name = "" if is_class else f"{suite}.{case.name}"
+                    if name or not case.passed:
+                        yield Result(Test(self.name, suite, name), case.passed, case.details)
+        if f"maven-{self.name}-plugin:" in output:  # a JVM that dies writes no report
+            for suite in dict.fromkeys(_CRASHED.findall(without_escapes(output))):
+                yield Result(Test(self.name, suite), False, "Crash: the JVM ended in this class")
+
+    def runner(self) -> Runner:
+        return Runner(self.name, thrown_in_test, self.prepare, self.results)
+
+
+def _pattern(test: Test) -> str:
+    """What selects at least this test, in characters that Maven's shell script leaves alone.
+
+    It is empty if the report named the class by a description.
+    """
+    outer = _CLASS.match(test.suite)
+    if not outer:
+        return ""
+    if outer[0] != test.suite:
+        return f"{outer[0]},{outer[0]}?*"  # with its nested classes
+    method = _METHOD.fullmatch(test.name.removeprefix(f"{test.suite}."))
+    return f"{test.suite}#{method[1]}{'*' if method[2] else ''}" if method else test.suite
+
+
+RUNNERS = (
+    Runner("junit", thrown_in_test, _focus_junit_core, _junit_core_results),
+    Runner("junit5", thrown_in_test, results=_launcher_results),
+    _MavenPlugin("surefire", "test").runner(),
+    _MavenPlugin("failsafe", "it.test").runner(),
+)
