@@ -1,0 +1,86 @@
+"""The report of go test: plain, with -v or with -json."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from git_diffbisect.ecosystems.errors import Tier
+from git_diffbisect.ecosystems.go.errors import panic
+from git_diffbisect.ecosystems.output import compilers, loose
+from git_diffbisect.ecosystems.output.parts import fault, matches, named, sections, until
+from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.failure.model import Fault, Frame
+
+_PACKAGE = re.compile(r"(?:FAIL|ok  )\t(\S+)")
+_TEST = re.compile(r"\s*(?:=== (?:RUN|CONT|NAME) +|--- (FAIL|PASS|SKIP): )(\S+)")
+_TEST_END = re.compile(r"(?:FAIL|PASS)$|panic: ")
+_LOGGED = re.compile(r"\s+([^\s:]+\.go):(\d{1,9}):(?: (.*)|$)")
+
+
+def report(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
+    lines = without_json(lines)
+    faults: list[Fault] = []
+    start = 0
+    for at, line in enumerate([*lines, "FAIL\t."]):
+        if package := _PACKAGE.match(line):
+            faults += _package(lines[start:at], package[1], paths)
+            start = at
+    if faults:  # other packages may not have built
+        yield from [*compilers.errors(lines, paths), *faults]
+
+
+def _package(lines: Sequence[str], package: str, paths: ProjectPaths) -> Iterator[Fault]:
+    printed: dict[str, list[str]] = defaultdict(list)
+    failed = []
+    for heading, body in sections(lines, _TEST, _TEST_END):
+        printed[heading[2]] += body
+        if heading[1] == "FAIL":
+            failed.append(heading[2])
+    parents = {test.rpartition("/")[0] for test in failed}
+    crash = next(panic(lines, paths), None) if failed else None
+    for test in dict.fromkeys(failed):  # -count repeats them
+        name = f"{package.rpartition('/')[2]}.{test}".lstrip(".")
+        faults = _logged(printed[test], package, paths)
+        if crash and test == failed[-1]:
+            faults.append(crash)
+        elif not faults and test not in parents:
+            faults.append(fault("failed", [], [], printed[test]))
+        yield from (named(found, name) for found in faults)
+
+
+def _logged(lines: Sequence[str], package: str, paths: ProjectPaths) -> list[Fault]:
+    faults = []
+    for heading, body in sections(lines, _LOGGED):
+        path = paths.resolve(heading[1], folder=package)
+        frame = Frame(path or heading[1], int(heading[2]), bool(path))
+        message = [heading[3] or "", *(line for line in body if line.startswith(" " * 8))]
+        faults.append(fault("assertion", message, [frame], [heading[0], *body]))
+    # t.Log and t.Error print alike.
+    return [f for f in faults if loose.complaints(f.message.split("\n"))] or faults[-1:]
+
+
+def one_test(lines: Sequence[str], paths: ProjectPaths) -> list[Fault]:
+    """What one test printed and then its package's last line, or else the errors of a build."""
+    if not (package := matches(_PACKAGE, lines[-1:])):
+        return list(compilers.errors(lines, paths))
+    own = until(lines[:-1], _TEST_END)
+    faults = [*_logged(own, package[0][1], paths), *panic(lines, paths)]
+    return faults or [fault("failed", own, [], own)]
+
+
+def without_json(lines: Sequence[str]) -> list[str]:
+    """The text that the events of -json hold, with each package's lines together."""
+    by_package: dict[str, list[str]] = defaultdict(list)
+    for line in lines:
+        if line.startswith(('{"Time":', '{"Action":', '{"ImportPath":')):
+            with suppress(ValueError, TypeError):  # a line that was cut short
+                event = json.loads(line)
+                by_package[event.get("Package", "")].append(str(event.get("Output", "")))
+        else:
+            by_package[""].append(f"{line}\n")
+    return "".join(map("".join, by_package.values())).split("\n")
+
+
+READERS = ((Tier.REPORT, report),)

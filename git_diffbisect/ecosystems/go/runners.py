@@ -1,0 +1,108 @@
+"""go test: each test binary runs verbosely through a wrapper, which logs what it prints.
+
+A suite is a package's import path. Go does not cache the results of a binary that runs through a
+wrapper, so a rerun really runs.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from git_diffbisect.ecosystems import wrappers
+from git_diffbisect.ecosystems.go import console
+from git_diffbisect.ecosystems.go.errors import PANIC
+from git_diffbisect.ecosystems.output.parts import matches, sections, until
+from git_diffbisect.ecosystems.runners import Plan, Runner
+from git_diffbisect.failure.results import Result, Test
+
+_NAME = "go test"
+# Either may follow output that did not end its line. What a test logs is indented.
+_EVENT = re.compile(r"(?:\S.*?)??=== (RUN|PAUSE|CONT|NAME) +(\S+)$")
+_VERDICT = re.compile(r".*?--- (PASS|FAIL|SKIP): (\S+) \(")
+_NOT_BUILT = re.compile(r"FAIL\t(\S+) \[(?:build|setup) failed\]")
+_BUILD_HEADING = re.compile(r"# \[?(\S+?)(?:_test|\.test)?(?:[ \]]|$)")
+_BUILD_END = re.compile(r"(?:FAIL|ok  |\?   )\t|=== RUN|--- ")
+_LONGEST_ARGUMENT = 100_000  # Linux allows 128 KiB
+
+
+def _prepare(plan: Plan) -> dict[str, str]:
+    if not wrappers.has_manifest(plan, "go.mod"):
+        return {}
+    names = defaultdict(list)
+    for test in plan.focus_of(_NAME):
+        names[test.suite].append(test.name)
+    focus = [f"{package}\t{_pattern(own)}" for package, own in names.items()]
+    return wrappers.install(plan, Path(__file__).with_name("injected"), focus)
+
+
+def _pattern(names: Sequence[str]) -> str:
+    """For -run, which matches each level of a subtest's name by itself."""
+    pattern = "|".join("/".join(f"^{re.escape(part)}$" for part in n.split("/")) for n in names)
+    return pattern if all(names) and len(pattern.encode()) < _LONGEST_ARGUMENT else "."
+
+
+def _results(plan: Plan, output: str) -> Iterator[Result]:
+    for log in wrappers.logs(plan, "diffbisect-go-exec"):
+        # From Go 1.20 on, -json makes the binary mark its own lines with this character.
+        package, *lines = (line.replace("\x16", "") for line in wrappers.lines_of(log))
+        yield from _package_results(package, lines)
+    if any(wrappers.logs(plan, "go")):
+        yield from _unbuilt_packages(console.without_json(wrappers.lines_of(output)))
+
+
+def _package_results(package: str, lines: Sequence[str]) -> Iterator[Result]:
+    last_line = f"FAIL\t{package}"  # the wrapper adds it if the binary failed
+    states, printed, last = _follow([line for line in lines if line != last_line])
+    failed = {name for name, state in states.items() if state == "FAIL"}
+    # Go itself names the test whose own goroutine panicked. After other crashes it names none.
+    crash = printed[last][len(until(printed[last], PANIC)) :]
+    if last_line in lines and not (crash and last in failed):
+        for name in (name for name, state in states.items() if state in ("RUN", "CONT")):
+            failed.add(name)
+            printed[name] += crash if name != last else []
+    parents = {name[:at] for name in failed for at, letter in enumerate(name) if letter == "/"}
+    for name, state in states.items():
+        if name in failed - parents:
+            yield Result(Test(_NAME, package, name), False, "\n".join([*printed[name], last_line]))
+        elif state == "PASS":
+            yield Result(Test(_NAME, package, name), True)
+    if last_line in lines and not failed:  # in init or in TestMain
+        yield Result(Test(_NAME, package), False, "\n".join([*printed[last], last_line]))
+
+
+def _follow(lines: Sequence[str]) -> tuple[dict[str, str], dict[str, list[str]], str]:
+    """The last state of each test, what each printed, and the test that was mentioned last."""
+    states: dict[str, str] = {}
+    printed: dict[str, list[str]] = defaultdict(list)
+    latest_child: dict[str, str] = {}
+    name = ""
+    for line in lines:
+        verdict = _VERDICT.match(line)
+        found = verdict if verdict and verdict[2] in states else _EVENT.match(line)
+        if not found:
+            printed[name].append(line)
+            continue
+        state, name = found.groups()
+        if state == "RUN":
+            # A subtest's verdict waits for its parent's, but the start of the next shows its end.
+            parent = name.rpartition("/")[0]
+            if states.get(sibling := latest_child.get(parent, "")) == "RUN":
+                states[sibling] = "ENDED"
+            latest_child[parent] = name
+        if state != "NAME" and states.get(name) != "FAIL":  # -count repeats a test
+            states[name] = state
+    return states, printed, name
+
+
+def _unbuilt_packages(lines: Sequence[str]) -> Iterator[Result]:
+    errors: dict[str, list[str]] = defaultdict(list)
+    for heading, body in sections(lines, _BUILD_HEADING, _BUILD_END):
+        errors[heading[1]] += body
+    for found in matches(_NOT_BUILT, lines):
+        # With no errors of its own, a package suffers from those of one that it imports.
+        own = errors.get(found[1]) or [line for body in errors.values() for line in body]
+        yield Result(Test(_NAME, found[1]), False, "\n".join(own))
+
+
+RUNNERS = (Runner(_NAME, console.one_test, _prepare, _results),)

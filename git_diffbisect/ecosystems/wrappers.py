@@ -1,0 +1,43 @@
+"""For runners that load no plugin: a script of the runner's name, first on PATH, that starts it.
+
+Unlike a variable such as GOFLAGS, a wrapper neither replaces the settings in a user's Makefile nor
+is replaced by them. It takes itself off PATH, so a runner that a test starts is left alone.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from git_diffbisect.ecosystems.runners import Plan
+from git_diffbisect.text import without_escapes
+
+
+def has_manifest(plan: Plan, name: str) -> bool:
+    """Whether such a file is above the command's folder, or at most two levels below it."""
+    above = (folder for folder in plan.start.parents if folder.is_relative_to(plan.root))
+    below = (plan.start.glob(f"{'*/' * depth}{name}") for depth in range(3))
+    return any((folder / name).is_file() for folder in above) or any(map(any, below))
+
+
+def install(plan: Plan, scripts: Path, focus: list[str]) -> dict[str, str]:
+    """Put each NAME.sh in `scripts` on PATH as NAME, and give it these lines to read as a focus."""
+    folder = plan.folder / "wrappers"
+    folder.mkdir(exist_ok=True)
+    shutil.copyfile(Path(__file__).with_suffix(".sh"), folder / "wrappers.sh")
+    for script in scripts.glob("*.sh"):
+        shutil.copyfile(script, folder / script.stem).chmod(0o755)
+        lines = "".join(f"{line}\n" for line in focus)
+        (folder / f"{script.stem}.focus").write_bytes(os.fsencode(lines))
+    path = plan.env.get("PATH", os.defpath)
+    return {} if str(folder) in path.split(":") else {"PATH": f"{folder}:{path}"}
+
+
+def logs(plan: Plan, program: str) -> Iterator[Path]:
+    """What `logged` kept, one file for each time that this wrapper started."""
+    return iter(sorted((plan.folder / "wrappers").glob(f"{program}.*.log")))
+
+
+def lines_of(output: str | Path) -> list[str]:
+    text = output if isinstance(output, str) else output.read_bytes().decode(errors="replace")
+    return [line.rstrip() for line in without_escapes(text).split("\n")]
