@@ -16,8 +16,8 @@ from git_diffbisect.text import printable
 
 if TYPE_CHECKING:
     from git_diffbisect.git import Repository
-    from git_diffbisect.probe.backend import Recipe
     from git_diffbisect.probe.options import Placement, Probing
+    from git_diffbisect.worktree.job import Recipe
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -87,7 +87,7 @@ class Pattern(click.ParamType):  # type: ignore[type-arg]
     ) -> re.Pattern[str]:
         try:
             return re.compile(value, re.MULTILINE)
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             self.fail(f"{value!r} is not a regular expression: {error}.", param, ctx)
 
 
@@ -175,7 +175,20 @@ worktree_options = together(
     flag("--keep-worktrees", "Leave the worktrees on disk."),
 )
 
-probe_options = together(oracle_options, budget_options, worktree_options)
+# A reduction must stand without its source, so its probes always run in a copy.
+reduction_options = together(oracle_options, budget_options, worktree_options)
+
+probe_options = together(
+    reduction_options,
+    setting(
+        "--isolation",
+        "auto|overlay|copy",
+        "How probes are kept from your files. auto is overlay where the system allows it.",
+        type=click.Choice(["auto", "overlay", "copy"]),
+        default="auto",
+        show_default=True,
+    ),
+)
 
 
 def from_root(repository: "Repository", paths: tuple[str, ...]) -> tuple[str, ...]:
@@ -205,7 +218,7 @@ def variables_from(assignments: tuple[str, ...]) -> dict[str, str]:
 def recipe_from(
     given: Mapping[str, Any], repository: "Repository", command: tuple[str, ...]
 ) -> "Recipe":
-    from git_diffbisect.probe.backend import Recipe
+    from git_diffbisect.worktree.job import Recipe
 
     return Recipe(
         command,
@@ -216,6 +229,7 @@ def recipe_from(
         max_copy=given["max_copy"] * 2**20,
         fresh=given.get("fresh", False),
         keep_worktrees=given.get("keep_worktrees", False),
+        isolation=given.get("isolation", "copy"),
     )
 
 

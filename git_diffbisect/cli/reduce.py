@@ -84,7 +84,7 @@ def _repeatable(name: str, metavar: str, text: str) -> Callable[[F], F]:
     metavar="R",
     help="Certify, with 95% confidence, that the payload fails at least this often.",
 )
-@options.probe_options
+@options.reduction_options
 @backend_options
 @click.pass_obj
 def reduce(command: tuple[str, ...], /, source: Path, output: Path, **given: Any) -> int:

@@ -3,7 +3,6 @@
 import shutil
 
 from git_diffbisect.errors import Refusal
-from git_diffbisect.probe.backend import Ending, Run
 from git_diffbisect.probe.options import Probing
 from git_diffbisect.probe.verdicts import SKIP, counting_runner_advice
 from git_diffbisect.search.model import Verdict
@@ -12,6 +11,7 @@ from git_diffbisect.search.preconditions import (
     FullIsFlakyError,
     PreconditionError,
 )
+from git_diffbisect.worktree.job import Ending, Run
 
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
 

@@ -9,7 +9,6 @@ from git_diffbisect.commands.refusals import refusal_for
 from git_diffbisect.diff import Changes
 from git_diffbisect.hints import Reading
 from git_diffbisect.hints.lcov import read_lcov
-from git_diffbisect.probe.backend import Project
 from git_diffbisect.probe.driver import Candidates, Observer
 from git_diffbisect.probe.options import Oracle, Probing
 from git_diffbisect.probe.session import probing
@@ -20,6 +19,7 @@ from git_diffbisect.search.preconditions import PreconditionError
 from git_diffbisect.search.settings import Settings
 from git_diffbisect.subset import Subset
 from git_diffbisect.worktree.diagnosis import likely_reasons
+from git_diffbisect.worktree.job import Project
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from functools import partial
 
 from git_diffbisect.errors import Refusal
-from git_diffbisect.probe.backend import Backend, Notify, Project, Recipe
+from git_diffbisect.probe.backend import Backend
 from git_diffbisect.probe.containers import ContainerSurroundings, Engine
 from git_diffbisect.probe.host import HostBackend
 from git_diffbisect.probe.options import Placement
+from git_diffbisect.worktree.job import Notify, Project, Recipe
 
 
 def open_backend(

@@ -14,8 +14,8 @@ from typing import Any, Self
 
 from git_diffbisect.ecosystems.python import injected as startup
 from git_diffbisect.errors import Refusal, RuntimeFault
-from git_diffbisect.probe.backend import Ending, Recipe
 from git_diffbisect.probe.options import Confinement
+from git_diffbisect.worktree.job import Ending, Recipe
 from git_diffbisect.worktree.lease import CONTAINER_LABEL
 from git_diffbisect.worktree.process import Finished, Launch, run_process
 from git_diffbisect.worktree.surroundings import Site

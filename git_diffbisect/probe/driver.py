@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 from git_diffbisect.errors import RuntimeFault
 from git_diffbisect.files import Overlay
-from git_diffbisect.probe.backend import Backend, Ending, Job, Run
+from git_diffbisect.probe.backend import Backend
 from git_diffbisect.probe.flights import Flights
 from git_diffbisect.probe.journal import Journal
 from git_diffbisect.probe.options import Probing
@@ -17,6 +17,7 @@ from git_diffbisect.probe.timeouts import Timeouts
 from git_diffbisect.probe.verdicts import Judge
 from git_diffbisect.search.lookahead import Lookahead
 from git_diffbisect.search.model import Outcome, Probe, Search, Stop
+from git_diffbisect.worktree.job import Ending, Job, Run
 
 S = TypeVar("S", bound=Search)
 

@@ -7,8 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
-from git_diffbisect.probe.backend import Backend, Job, Run
+from git_diffbisect.probe.backend import Backend
 from git_diffbisect.search.model import Probe
+from git_diffbisect.worktree.job import Job, Run
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from itertools import count
 from pathlib import Path
 
 from git_diffbisect.errors import DiffbisectError, RuntimeFault
-from git_diffbisect.probe.backend import Ending, Job, Notify, Project, Recipe, Run
 from git_diffbisect.worktree.disk import is_full
 from git_diffbisect.worktree.ignored import take_stock
+from git_diffbisect.worktree.job import Ending, Job, Notify, Project, Recipe, Run
 from git_diffbisect.worktree.lease import Lease, remove_worktrees
 from git_diffbisect.worktree.luggage import Luggage
 from git_diffbisect.worktree.surroundings import HostSurroundings

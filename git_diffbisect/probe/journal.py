@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from git_diffbisect.errors import Refusal, RuntimeFault
-from git_diffbisect.probe.backend import Ending, Notify, Run
 from git_diffbisect.search.model import Probe
 from git_diffbisect.subset import Subset
 from git_diffbisect.trace import Trace
+from git_diffbisect.worktree.job import Ending, Notify, Run
 
 VERSION = 1
 _FILE = "journal.jsonl"

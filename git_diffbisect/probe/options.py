@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from git_diffbisect.probe.backend import Recipe
+from git_diffbisect.worktree.job import Recipe
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from git_diffbisect.ecosystems.output.reader import FailureReader
 from git_diffbisect.probe import journal
-from git_diffbisect.probe.backend import Project
 from git_diffbisect.probe.backends import open_backend
 from git_diffbisect.probe.driver import Candidates, Driver, Observer
 from git_diffbisect.probe.options import Probing
 from git_diffbisect.probe.verdicts import Judge
+from git_diffbisect.worktree.job import Project
 from git_diffbisect.worktree.lease import clear_leftovers
 
-_INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """How long a probe may take. A partial diff can loop for ever, so there is always a limit."""
 
-from git_diffbisect.probe.backend import Run
 from git_diffbisect.search.model import Probe, Purpose
+from git_diffbisect.worktree.job import Run
 
 _FACTOR = 5  # room for a busy machine, and for a rebuild that the first runs did not need
 _MARGIN = 10.0

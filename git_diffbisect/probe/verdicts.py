@@ -7,10 +7,10 @@ from pathlib import Path
 
 from git_diffbisect.ecosystems.output.reader import FailureReader
 from git_diffbisect.errors import RuntimeFault
-from git_diffbisect.probe.backend import Ending, Run
 from git_diffbisect.probe.options import Oracle
 from git_diffbisect.search.model import Outcome, Verdict
 from git_diffbisect.text import without_escapes
+from git_diffbisect.worktree.job import Ending, Run
 
 SKIP = 125
 _FIRST_SIGNAL_CODE = 128

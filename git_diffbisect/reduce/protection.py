@@ -6,9 +6,9 @@ from git_diffbisect.diff.keeping import scripts_run_by
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import Mode
 from git_diffbisect.git import GitError, split_nul
-from git_diffbisect.probe.backend import Recipe
 from git_diffbisect.reduce.manifests import is_lockfile
 from git_diffbisect.reduce.source import Frozen
+from git_diffbisect.worktree.job import Recipe
 
 
 def protected_files(frozen: Frozen, pathspecs: Sequence[str], recipe: Recipe) -> frozenset[str]:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from git_diffbisect.files import File
 from git_diffbisect.git import Repository
-from git_diffbisect.probe.backend import Project, Run
 from git_diffbisect.probe.driver import Candidates, Observer
 from git_diffbisect.probe.options import Budget, Probing
 from git_diffbisect.probe.session import probing
@@ -16,6 +15,7 @@ from git_diffbisect.reduce.payload import write_files
 from git_diffbisect.reduce.rounds import IsSame, Reruns
 from git_diffbisect.search.model import Outcome, Probe
 from git_diffbisect.subset import EMPTY
+from git_diffbisect.worktree.job import Project, Run
 
 FLAKY_CHANCES = 20  # runs in which a flaky failure must show
 

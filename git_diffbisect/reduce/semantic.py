@@ -8,8 +8,8 @@ from http.client import HTTPException
 from typing import Any
 
 from git_diffbisect.files import Mode, Overlay
-from git_diffbisect.probe.backend import Notify
 from git_diffbisect.reduce.units import Files
+from git_diffbisect.worktree.job import Notify
 
 TOKEN_VARIABLE = "DIFFBISECT_SEMANTIC_TOKEN"
 MAX_SENT_BYTES = 200_000

@@ -13,10 +13,10 @@ from git_diffbisect.diff.sides import scratch_index
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import File
 from git_diffbisect.git import GitError, Repository, git, ignore_pattern, split_nul
-from git_diffbisect.probe.backend import Notify, Project
 from git_diffbisect.reduce.record import file_at, fingerprint_of
 from git_diffbisect.text import byte_size
 from git_diffbisect.worktree.disk import remove
+from git_diffbisect.worktree.job import Notify, Project
 from git_diffbisect.worktree.lease import clear_leftovers
 
 MAX_FILES = 100_000

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from git_diffbisect.git import Repository
-from git_diffbisect.probe.backend import Project, Recipe
 from git_diffbisect.worktree.ignored import ignored_paths
+from git_diffbisect.worktree.job import Project, Recipe
 from git_diffbisect.worktree.submodules import checked_out, listed
 from git_diffbisect.worktree.venvs import active_venvs
 

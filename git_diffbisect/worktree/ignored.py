@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository, split_nul
-from git_diffbisect.probe.backend import Notify, Recipe
 from git_diffbisect.text import byte_size, counted
 from git_diffbisect.worktree.disk import parents
+from git_diffbisect.worktree.job import Notify, Recipe
 from git_diffbisect.worktree.submodules import checked_out
 
 # A build folder that holds one of these would compile the original sources, into itself.

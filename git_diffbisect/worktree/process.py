@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from git_diffbisect.probe.backend import Ending
+from git_diffbisect.worktree.job import Ending
 
 # Children inherit it, so it finds those that leave the process group.
 MARK = "DIFFBISECT_PROBE"

@@ -10,9 +10,9 @@ from typing import Protocol
 
 from git_diffbisect.ecosystems.python import injected as startup
 from git_diffbisect.git import unlocated_environment
-from git_diffbisect.probe.backend import Recipe
 from git_diffbisect.worktree import venvs
 from git_diffbisect.worktree.disk import remove
+from git_diffbisect.worktree.job import Recipe
 from git_diffbisect.worktree.process import Finished, Launch, run_process
 
 _PIP = re.compile(r"\bpip[\d.]* +install\b")

@@ -12,10 +12,10 @@ from git_diffbisect.errors import Refusal
 from git_diffbisect.failure.results import Result
 from git_diffbisect.files import Overlay
 from git_diffbisect.git import Repository, git
-from git_diffbisect.probe.backend import Ending, Job, Project, Recipe, Run
 from git_diffbisect.trace import Trace
 from git_diffbisect.worktree.checkout import Checkout
 from git_diffbisect.worktree.disk import remove
+from git_diffbisect.worktree.job import Ending, Job, Project, Recipe, Run
 from git_diffbisect.worktree.lease import exclusively
 from git_diffbisect.worktree.luggage import Luggage
 from git_diffbisect.worktree.process import Ends, Finished, Launch

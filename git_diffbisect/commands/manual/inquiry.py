@@ -9,7 +9,6 @@ from git_diffbisect.commands.question import Keeping, Question
 from git_diffbisect.diff import Changes, Sides, Source
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
-from git_diffbisect.probe.backend import Ending, Recipe, Run
 from git_diffbisect.probe.journal import Identity, Journal
 from git_diffbisect.probe.tally import Tally
 from git_diffbisect.report.build import build_report
@@ -19,6 +18,7 @@ from git_diffbisect.search.model import Outcome, Probe, Verdict
 from git_diffbisect.search.preconditions import BaseDoesNotPassError, PreconditionError
 from git_diffbisect.search.settings import Effort, Settings
 from git_diffbisect.subset import Subset
+from git_diffbisect.worktree.job import Ending, Recipe, Run
 
 # An answer is stored as the exit code that a command would have given.
 _CODES = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.UNRESOLVED: 125}

@@ -13,13 +13,13 @@ from git_diffbisect.commands.wording import describe
 from git_diffbisect.diff import Changes, Sides, Source, freeze
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
-from git_diffbisect.probe.backend import Notify
 from git_diffbisect.probe.journal import Journal
 from git_diffbisect.report.model import Report
 from git_diffbisect.report.store import save_last
 from git_diffbisect.search.model import Outcome, Purpose, Verdict
 from git_diffbisect.subset import Subset
 from git_diffbisect.worktree.disk import remove
+from git_diffbisect.worktree.job import Notify
 
 
 @dataclass(frozen=True)

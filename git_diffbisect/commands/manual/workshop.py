@@ -13,10 +13,10 @@ from git_diffbisect.commands.manual.owner import SHELLS_VENV, leave_stand_in, ma
 from git_diffbisect.diff.sides import scratch_index
 from git_diffbisect.files import Mode
 from git_diffbisect.git import Repository, split_nul
-from git_diffbisect.probe.backend import Notify, Recipe
 from git_diffbisect.worktree.checkout import Checkout
 from git_diffbisect.worktree.disk import forget_bytecode, remove
 from git_diffbisect.worktree.ignored import take_stock
+from git_diffbisect.worktree.job import Notify, Recipe
 from git_diffbisect.worktree.lease import remove_worktrees
 from git_diffbisect.worktree.luggage import Luggage
 from git_diffbisect.worktree.surroundings import HostSurroundings, Site

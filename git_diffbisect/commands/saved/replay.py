@@ -9,7 +9,6 @@ from typing import Any, Self
 from git_diffbisect.ecosystems.output.reader import FailureReader
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
-from git_diffbisect.probe.backend import Recipe
 from git_diffbisect.probe.driver import Observer
 from git_diffbisect.probe.options import Oracle, Placement, Probing
 from git_diffbisect.reduce.likeness import Sameness
@@ -18,6 +17,7 @@ from git_diffbisect.reduce.reproduce import FLAKY_CHANCES, Reproduction, reprodu
 from git_diffbisect.reduce.source import Frozen, freeze_payload
 from git_diffbisect.report.wording import listed
 from git_diffbisect.search.model import Outcome, Verdict
+from git_diffbisect.worktree.job import Recipe
 
 
 def with_recorded_container(given: Mapping[str, Any], record: Record) -> dict[str, Any]:

@@ -16,12 +16,12 @@ from distributed import KilledWorker, LocalCluster, Security
 
 from git_diffbisect import __version__
 from git_diffbisect.errors import RuntimeFault
-from git_diffbisect.probe.backend import Ending, Job, Notify, Project, Recipe, Run
 from git_diffbisect.probe.cluster.connection import Connection, UnwantedError, lost
 from git_diffbisect.probe.cluster.shipment import Shipment, packs_for
 from git_diffbisect.probe.cluster.worker import Caretaker, Depot, probe_on_worker
 from git_diffbisect.probe.options import Placement
 from git_diffbisect.text import counted
+from git_diffbisect.worktree.job import Ending, Job, Notify, Project, Recipe, Run
 from git_diffbisect.worktree.lease import Lease
 
 _ATTEMPTS = 5

@@ -9,10 +9,10 @@ from pathlib import Path
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import Mode, Overlay
 from git_diffbisect.git import Repository, ignore_pattern, split_nul
-from git_diffbisect.probe.backend import Project, Recipe
 from git_diffbisect.text import byte_size
 from git_diffbisect.worktree.disk import parents
 from git_diffbisect.worktree.ignored import ignored_paths
+from git_diffbisect.worktree.job import Project, Recipe
 from git_diffbisect.worktree.submodules import checked_out
 
 _LINE_ENDINGS = {"core.autocrlf": "false", "core.eol": "native"}  # and git's defaults

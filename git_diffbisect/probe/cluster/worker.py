@@ -15,10 +15,10 @@ from typing import Any
 from distributed import SchedulerPlugin, Status, WorkerPlugin, get_worker
 
 from git_diffbisect.errors import RuntimeFault
-from git_diffbisect.probe.backend import Ending, Job, Recipe, Run
 from git_diffbisect.probe.cluster.shipment import Pack, Shipment
 from git_diffbisect.probe.host import HostBackend
 from git_diffbisect.worktree.disk import remove
+from git_diffbisect.worktree.job import Ending, Job, Recipe, Run
 from git_diffbisect.worktree.process import end_marked
 from git_diffbisect.worktree.surroundings import HostSurroundings, Site
 

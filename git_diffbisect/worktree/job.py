@@ -1,0 +1,76 @@
+"""What a worktree is asked to run, and what it answers."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from git_diffbisect.failure.results import Focus, Result
+from git_diffbisect.files import Overlay
+from git_diffbisect.git import Repository
+from git_diffbisect.trace import Trace
+
+# Tells the user one line about what is going on.
+Notify = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Project:
+    """What every probe of one search starts from."""
+
+    repository: Repository  # its root supplies the ignored files; its prefix is the start folder
+    commit: str  # full, frozen
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How the user wants each probe made."""
+
+    command: tuple[str, ...]
+    setup: str | None = None
+    build: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    link: tuple[str, ...] = ()  # ignored paths, from the root
+    without: tuple[str, ...] = ()
+    max_copy: int = 2 * 2**30  # bytes of ignored files
+    fresh: bool = False
+    keep_worktrees: bool = False
+    isolation: str = "copy"  # or "overlay", or "auto" for overlay where the system allows it
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run of the command on one candidate."""
+
+    overlay: Overlay
+    output: Path  # where the command's output is kept for the user
+    timeout: float | None = None  # seconds, for the command alone
+    clean: bool = False  # no build output of an earlier probe may be left
+    trace: frozenset[str] | None = None  # note the files used, and the lines run in these
+    reads_tests: bool = False  # ask the runner for each test's result
+    focus: Focus = None
+    silence: float | None = None  # it times out if it prints nothing for this many seconds
+
+
+class Ending(StrEnum):
+    EXITED = "exited"
+    SIGNALLED = "signalled"
+    TIMED_OUT = "timed-out"
+    BUILD_FAILED = "build-failed"
+    LOST = "lost"  # the backend's own trouble, such as a memory limit: it says nothing of the test
+    CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True)
+class Run:
+    """What happened, not yet judged."""
+
+    ending: Ending
+    code: int | None  # the exit code, or the signal's number
+    seconds: float
+    # The head and tail of stdout and stderr. Paths into the worktree start at its root and the
+    # probe's temporary folder reads $TMPDIR, so the text is the same wherever the probe ran.
+    output: str = ""
+    trace: Trace | None = None
+    results: tuple[Result, ...] = ()  # one for each test that ran, if they were asked for
+    left_state: bool = True  # it may have written something that a later probe could read
