@@ -1,0 +1,49 @@
+// Every Node process of a probe loads this file first, through NODE_OPTIONS. It only works out
+// whether the process is a test runner, and leaves the rest to the file for that runner.
+'use strict';
+
+const fs = require('fs');
+const Module = require('module');
+
+// A module of a runner, and the function that adapts it once it has been loaded.
+const ADAPTERS = [
+  [/\/mocha\/lib\/mocha\.c?js$/, './mocha.cjs', 'adaptMocha'],
+  [/\/jest-config\/build\/index\.js$/, './jest.cjs', 'adaptConfig'],
+  [/\/jest-runner\/build\/index\.js$/, './jest.cjs', 'adaptRunner'],
+  [/\/jest-circus\/(?:build\/)?runner\.js$/, './jest.cjs', 'adaptCircus'],
+];
+
+function adaptRunners() {
+  const { load } = Module.prototype;
+  Module.prototype.load = function (filename) {
+    const loaded = load.apply(this, arguments);
+    for (const [pattern, file, name] of ADAPTERS) {
+      if (process.env.DIFFBISECT_TESTS && pattern.test(filename)) require(file)[name](this);
+    }
+    return loaded;
+  };
+  if (!require('worker_threads').isMainThread) return;
+  const script = mainScript();
+  if (script.endsWith('/vitest/vitest.mjs')) require('./vitest.cjs').adapt(script);
+  else if (usesNodeTest(script)) require('./node-test.cjs').adapt(script);
+}
+
+function mainScript() {
+  try {
+    return fs.realpathSync(require.resolve(require('path').resolve(process.argv[1])));
+  } catch (error) {
+    return '';
+  }
+}
+
+// Nothing announces the import of a built-in module, so a script that is run by itself is read.
+function usesNodeTest(script) {
+  if (process.env.NODE_TEST_CONTEXT || process.execArgv.includes('--test')) return true;
+  const isOwn = script && !script.includes('/node_modules/');
+  return isOwn && /['"]node:test['"]/.test(fs.readFileSync(script, 'latin1'));
+}
+
+// The other files use syntax that older versions cannot parse.
+if (parseInt(process.versions.node, 10) >= 14) {
+  if (process.env.DIFFBISECT_TESTS) adaptRunners();
+}

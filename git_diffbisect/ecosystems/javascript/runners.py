@@ -1,0 +1,43 @@
+"""mocha, jest, vitest and node --test. The code in injected/ focuses them and writes results."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from git_diffbisect.ecosystems.javascript import errors, injected
+from git_diffbisect.ecosystems.output import compilers
+from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.runners import Plan, Runner
+from git_diffbisect.failure.model import Fault
+from git_diffbisect.text import without_escapes
+
+_MOCHA_SUMMARY = re.compile(
+    r"^ +\d+ passing \(\w+\)\s+(?:\d+ pending\s+)?(\d+) failing\s*$", re.MULTILINE
+)
+_HIGHEST_EXIT_CODE = 255
+# jest's own assertions throw a plain Error.
+_JEST_ASSERTION = re.compile(r"(?:Error: )?((?:expect[(.]|assert[(.]).*)")
+
+
+def _prepare(plan: Plan) -> Mapping[str, str]:
+    return injected.preload("preload.cjs", plan.folder, plan.env)
+
+
+def _read_failure(lines: Sequence[str], paths: ProjectPaths) -> list[Fault]:
+    if lines and (assertion := _JEST_ASSERTION.match(lines[0])):
+        return [errors.error([assertion[1], *lines[1:]], paths, kind="AssertionError")]
+    type_errors = compilers.errors([line.strip() for line in lines], paths)
+    return list(type_errors) or [errors.error(lines, paths)]
+
+
+def _mocha_failures(output: str) -> int | None:
+    counts = _MOCHA_SUMMARY.findall(without_escapes(output))
+    return min(int(counts[-1]), _HIGHEST_EXIT_CODE) if counts else None
+
+
+RUNNERS = (
+    # One preload serves all four.
+    Runner("mocha", _read_failure, _prepare, counted_failures=_mocha_failures),
+    Runner("jest", _read_failure),
+    Runner("vitest", _read_failure),
+    Runner("node", _read_failure),
+)

@@ -1,0 +1,151 @@
+"""Each test's result, and focus, under the real runners."""
+
+import json
+import shutil
+
+import pytest
+from ecosystems.javascript.projects import Project, commands
+from support import needs
+
+from git_diffbisect.ecosystems.javascript.runners import RUNNERS
+from git_diffbisect.failure import Comparison, Likeness
+from git_diffbisect.failure.results import Test
+
+pytestmark = pytest.mark.slow
+
+EACH_RUNNER = commands("mocha", "jest", "vitest run", "node --test")
+SEPARATORS = {"mocha": " ", "jest": " › ", "vitest": " > ", "node": " > "}  # noqa: RUF001
+ODD = """a.*(b) [c] "d" 'é' > $ \\"""
+A, B = "test/a.test.js", "test/b.test.js"
+SUITE = f"""\
+describe('outer', () => {{
+  it('passes', () => {{}});
+  it('passes too', () => {{}});
+  it({json.dumps(ODD)}, () => {{
+    assert.strictEqual(1, 2);
+  }});
+  it.skip('skipped', () => {{}});
+}});
+describe('hooked', () => {{
+  before(() => {{ throw new RangeError('no database'); }});
+  it('waits', () => {{}});
+  it.skip('skipped', () => {{}});
+}});
+describe('untidy', () => {{
+  after(() => {{ throw new Error('left over'); }});
+  it('leaves', () => {{}});
+}});
+it('misses', () => missing());
+"""
+PASSING = "it('other', () => {});"
+
+
+@pytest.mark.parametrize(
+    "command", EACH_RUNNER + commands("mocha --parallel -j 2", "jest -w 2", "vitest --pool=threads")
+)
+def test_results_and_focus(tmp_path, command):
+    project = Project(tmp_path, command, {A: SUITE, B: PASSING})
+    join = SEPARATORS[project.runner].join
+    odd, passes = join(["outer", ODD]), join(["outer", "passes"])
+    whole = project.run()
+    assert whole.code
+    assert whole.verdicts == {
+        (A, passes): True,
+        (A, join(["outer", "passes too"])): True,
+        (A, odd): False,
+        (A, join(["hooked", "waits"])): False,
+        (A, join(["untidy", "leaves"])): False,
+        (A, "misses"): False,
+        (B, "other"): True,
+    }
+    failure = project.failure(whole, odd)
+    (fault,) = failure.faults
+    assert fault.is_assertion
+    assert [(f.path, f.line, f.source) for f in fault.frames] == [
+        (A, 6, "assert.strictEqual(1, 2);")
+    ]
+    assert "RangeError: no database" in project.failure(whole, join(["hooked", "waits"])).summary
+    missing = project.failure(whole, "misses")
+    assert (missing.broken, missing.names) == (True, ("missing",))
+
+    project.write({B: f"for (;;);\n{PASSING}"})
+    absent = [f"absent {number}" for number in range(500)]
+    focused = project.run([Test(project.runner, A, name) for name in (odd, passes, *absent)])
+    assert focused.verdicts == {(A, odd): False, (A, passes): True}
+    assert Comparison([A])(failure, project.failure(focused, odd)) is Likeness.SAME
+
+
+@pytest.mark.parametrize("command", EACH_RUNNER)
+def test_a_file_that_does_not_load_and_a_focus_that_leaves_nothing(tmp_path, command):
+    project = Project(tmp_path, command, {A: PASSING, B: f"missing();\n{PASSING}"})
+    ran = project.run([Test(project.runner, B)])
+    assert ran.code
+    assert ran.verdicts == {(B, ""): False}
+    assert project.failure(ran, "").names == ("missing",)
+
+    ran = project.run([Test(project.runner, "elsewhere.js", "other")])
+    assert (ran.code, ran.results) == (0, [])
+
+
+@pytest.mark.parametrize(
+    "command",
+    commands("mocha --bail -g kept", "jest --bail -t kept", "vitest run --bail 1 -t kept"),
+)
+def test_a_focus_keeps_the_users_filter_and_does_not_stop_early(tmp_path, command):
+    names = ["one kept", "two kept", "dropped"]
+    text = "\n".join(f"it('{name}', () => assert(0));" for name in [*names, "kept aside"])
+    project = Project(tmp_path, command, {A: text})
+    ran = project.run([Test(project.runner, A, name) for name in names])
+    assert ran.verdicts == {(A, "one kept"): False, (A, "two kept"): False}
+
+
+@pytest.mark.parametrize("command", commands("mocha", "jest", "node --test"))
+def test_a_crash_fails_the_running_test_and_a_runner_in_a_test_is_left_alone(tmp_path, command):
+    inner = json.dumps(shutil.which("mocha"))
+    text = f"""\
+it('starts', () => {{
+  const {{ status }} = require('child_process').spawnSync({inner}, ['inner.js']);
+  require('fs').writeFileSync('status', String(status));
+  process.kill(process.pid, 'SIGKILL');
+}});"""
+    project = Project(tmp_path, command, {A: text, "inner.js": "it('inner', () => { throw 1 });"})
+    ran = project.run([Test(project.runner, A, "starts"), Test("mocha", A, "starts")])
+    assert ran.verdicts == {(A, "starts"): False}
+    assert (project.root / "status").read_text() == "1"
+
+
+@pytest.mark.parametrize("command", commands("jest -u --coverage", "vitest run -u"))
+def test_a_focus_spares_other_snapshots_and_coverage_thresholds(tmp_path, command):
+    text = "\n".join(f"it('{name}', () => expect('{name}').toMatchSnapshot());" for name in "xy")
+    settings = {"jest": {"coverageThreshold": {"./lib.js": {"lines": 100}}}}
+    project = Project(tmp_path, command, {"package.json": json.dumps(settings)})
+    project.header += "import { expect } from 'vitest';" if project.runner == "vitest" else ""
+    project.write({A: text, B: text})
+    project.run()
+    snapshots = {file: file.read_text() for file in project.root.glob("test/*/*.snap")}
+    ran = project.run([Test(project.runner, A, "x")])
+    assert (ran.code, ran.verdicts, len(snapshots)) == (0, {(A, "x"): True}, 2)
+    assert {file: file.read_text() for file in snapshots} == snapshots
+
+
+@needs("mocha", "npm")
+def test_mocha_behind_npm_loads_what_other_files_set_up(tmp_path):
+    files = {
+        "package.json": json.dumps({"scripts": {"test": "mocha"}}),
+        "options.js": "global.one = 1;",
+        "test/helper.js": "global.two = 2;",
+        B: f"before(() => {{ global.three = 3; }});\n{PASSING}",
+        A: "it('adds', () => assert.equal(one + two, three));",
+    }
+    project = Project(tmp_path, "mocha", files)
+    env = {"NODE_OPTIONS": "--require ./options.js"}
+    ran = project.run([Test("mocha", A, "adds")], command="npm test", env=env)
+    assert (ran.code, ran.verdicts) == (0, {(A, "adds"): True})
+
+
+@needs("mocha")
+@pytest.mark.parametrize("count", [130, 300])
+def test_mocha_exits_with_its_number_of_failures(tmp_path, count):
+    text = f"it.skip('s'); for (let n = 0; n < {count}; n++) it('t' + n, () => assert(0));"
+    ran = Project(tmp_path, "mocha --color", {A: text}).run()
+    assert RUNNERS[0].counted_failures(ran.output) == ran.code == min(count, 255)
