@@ -1,0 +1,172 @@
+"""Read the Test Anything Protocol, from a file or from amid other output.
+
+A stream is what one test program printed: test points ("ok 1 - name"), and before or after them
+a plan ("1..3") that says how many there are. A subtest's points are indented, and precede its own.
+"""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from git_diffbisect.failure.results import Result, Test
+from git_diffbisect.text import without_escapes
+
+# Numbers move when a test is added, so the points that have no name count as one test.
+UNNAMED = "(unnamed tests)"
+# This test fails if the stream has another number of points than it planned, or bailed out.
+PLAN = "(complete plan)"
+
+# With --timer, prove ends a file with "ok  12 ms (...".
+_POINT = re.compile(r"( *)(not )?ok(?! +\d+ ms \()(?: +(\d+))?(?: +-)?(?: (.*))?$")
+_PLAN = re.compile(r"1\.\.(\d{1,9}) *(?:#.*)?$")
+_VERSION = re.compile(r"TAP version \d+$")
+_BAIL_OUT = re.compile(r" *Bail out!", re.IGNORECASE)
+_NO_RESULT = re.compile(r"(?:^|\s)# *(?:skip|todo)", re.IGNORECASE)
+_TIME = re.compile(r" *# (?:time=|timeout after ).*| (?:# )?in \d+ ?ms$")
+_COMMENT = re.compile(r" *#(?! Subtest| Looks like) ?(.*)")
+_DURATION = re.compile(r"\s*duration(?:_ms)?:")
+_PROVE_FILE = re.compile(r"(?:\[[\d:]+\] )?(\S.*?) \.{2,}$")
+# Perl prints diagnostics to stderr, so prove shows them apart from their points.
+_PERL_DIAGNOSTIC = re.compile(r" *# +Failed test '(.*)'$")
+_TAIL_LINES = 30
+
+
+@dataclass
+class _Point:
+    indent: int
+    names: list[str]  # those of the subtests around it, and then its own
+    passed: bool
+    details: str
+    counts: bool  # false if it is skipped or still to do
+
+
+@dataclass
+class _Stream:
+    file: str = ""  # as prove announced it
+    planned: int | None = None
+    is_announced: bool = False  # by a version line
+    heading: str = ""  # tape names each test in a comment, and its points are only assertions
+    points: list[_Point] = field(default_factory=list)
+    seen: int = 0  # points that are not indented
+    bailed_out: bool = False
+    tail: list[str] = field(default_factory=list)  # the other lines since the last point
+
+    @property
+    def is_complete(self) -> bool:
+        return self.planned == self.seen and not self.bailed_out
+
+    def add(self, point: _Point) -> None:
+        # The points of a subtest now learn its name.
+        inner = list(takewhile(lambda other: other.indent > point.indent, reversed(self.points)))
+        for other in inner:
+            other.indent, other.names = point.indent, [*point.names, *other.names]
+            other.counts &= point.counts
+        if not point.passed and any(other.counts and not other.passed for other in inner):
+            point.counts = False  # its failure says nothing more
+        self.points.append(point)
+        self.seen += point.indent == 0
+        self.tail = []
+
+
+def tap_results(text: str, runner: str, source: str) -> Iterator[Result]:
+    """The results in `text`. Their suite is `source`, unless prove names a file."""
+    lines = [line.rstrip() for line in without_escapes(text).removeprefix("\ufeff").split("\n")]
+    if not any(_PLAN.match(line) or _VERSION.match(line) for line in lines):
+        return  # many programs print "ok"
+    for stream in _streams(lines):
+        if stream.planned is None and not (stream.is_announced or stream.file or stream.seen):
+            continue
+        suite = stream.file or source
+        for point in stream.points:
+            name = " > ".join(point.names)
+            # The last of the points that share a name may be the one that did not run.
+            is_cut_short = not stream.is_complete and point.names[-1] in (UNNAMED, stream.heading)
+            if point.counts and point.indent == 0 and not (point.passed and is_cut_short):
+                yield Result(Test(runner, suite, name), point.passed, point.details)
+        if not stream.is_complete:
+            details = "\n".join(["The tests ended early.", *stream.tail[:_TAIL_LINES]])
+            yield Result(Test(runner, suite, stream.heading or PLAN), False, details)
+        elif stream.seen:
+            yield Result(Test(runner, suite, PLAN), True)
+
+
+def _streams(lines: Sequence[str]) -> list[_Stream]:
+    streams = [stream := _Stream()]
+    diagnostics = {
+        found[1]: _comments(lines, at + 1)
+        for at, line in enumerate(lines)
+        if (found := _PERL_DIAGNOSTIC.match(line))
+    }
+    is_prove = any(line.startswith("Files=") for line in lines)
+    resume = 0
+    for at, line in enumerate(lines):
+        if at < resume:
+            continue
+        if is_prove and (file := _PROVE_FILE.match(line)):
+            streams.append(stream := _Stream(file[1]))
+        elif _VERSION.match(line):
+            if stream.seen or stream.planned is not None:
+                streams.append(stream := _Stream())
+            stream.is_announced = True
+        elif plan := _PLAN.match(line):
+            if stream.planned is not None:
+                streams.append(stream := _Stream())
+            stream.planned = int(plan[1])
+            stream.heading = stream.heading if stream.points else ""  # tape's plan comes last
+        elif (found := _POINT.match(line)) and _is_point(found, stream):
+            if stream.is_complete and not stream.file and (found[1] or found[3] == "1"):
+                streams.append(stream := _Stream())
+            block = _yaml_block(lines, at + 1)
+            resume = at + 1 + len(block)
+            if line.endswith(" {") and f"{found[1]}}}" in lines[at:]:  # a subtest of Perl's Test2
+                resume = lines.index(f"{found[1]}}}", at)
+            description = _TIME.sub("", found[4] or "").removesuffix(" {")
+            name = re.sub(r"\\([#\\])", r"\1", description).strip()
+            notes = [] if stream.file or stream.heading else _comments(lines, resume)
+            said = [name, *_yaml_content(block), *(notes or diagnostics.get(name, []))]
+            details = "\n".join(said).strip() if found[2] else ""
+            names, counts = [stream.heading or name or UNNAMED], not _NO_RESULT.search(description)
+            stream.add(_Point(len(found[1]), names, not found[2], details, counts))
+        elif _is_tape_heading(line, stream):
+            stream.heading = line.removeprefix("# ")
+        elif not stream.file or _BAIL_OUT.match(line):
+            stream.bailed_out |= bool(_BAIL_OUT.match(line))
+            stream.tail.append(line)
+    return streams
+
+
+def _is_point(found: re.Match[str], stream: _Stream) -> bool:
+    """A number is optional, but prove and other programs print a plain "ok" of their own."""
+    return bool(found[3]) or not (stream.file or stream.is_complete)
+
+
+def _is_tape_heading(line: str, stream: _Stream) -> bool:
+    is_tape = stream.heading or (stream.is_announced and not stream.points and not stream.file)
+    is_comment = line.startswith("# ") and _COMMENT.match(line)
+    return bool(is_tape and is_comment and stream.planned is None)
+
+
+def _yaml_block(lines: Sequence[str], start: int) -> Sequence[str]:
+    """The lines from "---" to "...", if they start here."""
+    opening = lines[start] if start < len(lines) else ""
+    if not opening.startswith(" ") or opening.strip() != "---":
+        return []
+    indent = opening.removesuffix("---")
+    for at in range(start + 1, len(lines)):
+        if lines[at] == f"{indent}...":
+            return lines[start : at + 1]
+        if lines[at] and not lines[at].startswith(indent):
+            return lines[start:at]
+    return lines[start:]
+
+
+def _yaml_content(block: Sequence[str]) -> list[str]:
+    lines = textwrap.dedent("\n".join(block)).splitlines()
+    return [line for line in lines if line not in ("---", "...") and not _DURATION.match(line)]
+
+
+def _comments(lines: Sequence[str], start: int) -> list[str]:
+    found = (_COMMENT.match(lines[at]) for at in range(start, len(lines)))
+    return [comment[1] for comment in takewhile(bool, found) if comment]
