@@ -46,8 +46,8 @@ def sides_from(given: Mapping[str, Any], repository: "Repository") -> "Sides":
 
 
 def keeping_from(given: Mapping[str, Any], changes: "Changes") -> "Keeping":
+    from git_diffbisect.commands.keeping import matching
     from git_diffbisect.commands.question import Keeping
-    from git_diffbisect.diff.keeping import matching
 
     return Keeping(matching(changes, given["keep"]), tests=not given["no_keep"])
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from git_diffbisect.diff import Changes, Sides, Source, keeping
+from git_diffbisect.commands import keeping
+from git_diffbisect.diff import Changes, Sides, Source
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
 from git_diffbisect.hints import Hints, Reading

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from git_diffbisect.diff import Kind, Region
+from git_diffbisect.ecosystems.outline import Block
 from git_diffbisect.hints.signatures import resigned_name
 from git_diffbisect.hints.sources import Side, Sources
-from git_diffbisect.syntax.outline import Block
 
 _MAX_WRAPPER_LINES = 200  # a longer function with no name is a module in all but name
 _MAX_CALLERS = 30

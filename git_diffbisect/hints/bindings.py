@@ -12,9 +12,8 @@ from itertools import chain
 from git_diffbisect.diff import FileChange, Kind
 from git_diffbisect.hints.execution import Execution
 from git_diffbisect.hints.scopes import Providers, Scopes, Use
-from git_diffbisect.hints.sources import Sources, module_name
+from git_diffbisect.hints.sources import Sources, is_folder_module, module_name
 from git_diffbisect.search.guide import Conflict
-from git_diffbisect.syntax.imports import imports_in
 
 
 def binding_conflicts(
@@ -62,7 +61,7 @@ class _Imports:
     there: set[str]  # and their paths on the other
 
     def of(self, importer: Scopes, path: str) -> Iterator[Use]:
-        for found in imports_in(importer.outline, path):
+        for found in importer.outline.required_imports(path):
             file = next(filter(None, map(self.here.get, found.paths)), None)
             if file is None:
                 continue
@@ -71,11 +70,11 @@ class _Imports:
                 if self.there.isdisjoint(found.paths):
                     yield found.line, Providers(frozenset([first.index]))
             # What is taken from a package may as well be a module in it.
-            elif (module := self.scopes.get(file)) and module.is_closed and not _is_package(file):
-                for name, line in importer.starred(module) if found.is_star else found.names:
+            elif (
+                (module := self.scopes.get(file))
+                and module.is_closed
+                and not is_folder_module(file.path)
+            ):
+                for name, line in importer.starred(module) if found.is_wildcard else found.names:
                     if providers := module.providers(name):
                         yield line, providers
-
-
-def _is_package(file: FileChange) -> bool:
-    return file.path.endswith("__init__.py")

@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import PurePosixPath
 
 from git_diffbisect.diff import FileChange, Kind, Region
+from git_diffbisect.ecosystems.outline import Block, Outline
 from git_diffbisect.hints.sources import Side
-from git_diffbisect.syntax.outline import Block, Outline
 from git_diffbisect.trace import Trace
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from git_diffbisect.diff import Kind, Region
+from git_diffbisect.ecosystems.outline import WORD
 from git_diffbisect.failure import Failure
 from git_diffbisect.hints.positions import Position, in_same_function, locate, positions
 from git_diffbisect.hints.sources import Sources, module_name, words_in
 from git_diffbisect.search.guide import Mismatch
 from git_diffbisect.subset import Subset
-from git_diffbisect.syntax.outline import WORD
 
 _MAX_MENTIONS = 200  # a name in more regions than this singles out none
 

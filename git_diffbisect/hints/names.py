@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from git_diffbisect.diff import FileChange, Kind, Region
+from git_diffbisect.ecosystems.outline import Definition, Outline
 from git_diffbisect.hints.execution import Execution, Reach
 from git_diffbisect.hints.sources import Side, Sources, module_name, words_in
-from git_diffbisect.syntax.outline import Definition, Outline
 
 Link = tuple[int, int]
 

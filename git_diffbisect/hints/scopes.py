@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from git_diffbisect.diff import FileChange, Region
+from git_diffbisect.ecosystems.outline import Definition, Outline
 from git_diffbisect.hints.execution import Execution
 from git_diffbisect.hints.sources import Sources
-from git_diffbisect.syntax.outline import Definition, Outline
 
-_STAR = re.compile(rb"import\s+\*")
 _MEMBER = re.compile(rb"\b(\w+)\.(?=(\w+))")
 
 
@@ -43,7 +42,7 @@ class Scopes:
     def is_closed(self) -> bool:
         """Whether the module has just the names that its text defines."""
         return not any(
-            b"__getattr__" in outline.words or _has_star(outline, outline.import_lines)
+            outline.language.dynamic_lookup in outline.words or outline.wildcard_lines
             for outline in self._outlines
         )
 
@@ -60,16 +59,12 @@ class Scopes:
         """Of `self.name` and `module.name`, where the other side has never heard of the name."""
         for line in sorted(self.ran & self.holders.keys()) if self._counterpart else ():
             for owner, name in _MEMBER.findall(self.outline.code[line]):
-                scopes = self if owner in (b"self", b"this") else modules.get(owner)
+                scopes = self if owner == self.outline.language.self_name else modules.get(owner)
                 if scopes and (holders := scopes._novelties.get(name)):
                     yield line, Providers(frozenset(holders))
 
     def uses(self, names: set[bytes]) -> Iterator[tuple[bytes, int]]:
-        is_lazy = any(
-            b"annotations" in outline.code[line]
-            for outline in self._outlines
-            for line in outline.import_lines
-        )
+        is_lazy = any(outline.has_lazy_annotations for outline in self._outlines)
         return self.outline.uses(names, sorted(self.ran), annotations=not is_lazy)
 
     def providers(self, name: bytes, line: int = -1) -> Providers | None:
@@ -117,8 +112,8 @@ class Scopes:
 
     @cached_property
     def _other_stars(self) -> set[int]:
-        outline, span = self._counterpart, self._other_side.span
-        return {r.index for r in self._regions if outline and _has_star(outline, span(r))}
+        lines = self._counterpart.wildcard_lines if self._counterpart else frozenset()
+        return {r.index for r in self._regions if lines.intersection(self._other_side.span(r))}
 
     @cached_property
     def _novelties(self) -> dict[bytes, set[int]]:
@@ -128,10 +123,6 @@ class Scopes:
             if is_novel and not definition.scope:
                 holders[definition.name].add(self.holders[definition.line])
         return holders
-
-
-def _has_star(outline: Outline, lines: Iterable[int]) -> bool:
-    return any(_STAR.search(outline.code[n]) for n in outline.import_lines.intersection(lines))
 
 
 def _touches(span: range, scopes: Iterable[range]) -> bool:

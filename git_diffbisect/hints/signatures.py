@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from git_diffbisect.diff import Region
+from git_diffbisect.ecosystems.outline import Block
 from git_diffbisect.hints.names import Link
 from git_diffbisect.hints.sources import Side, Sources
-from git_diffbisect.syntax.outline import Block
 
-_CONSTRUCTORS = (b"__init__", b"constructor", b"initialize")
 _OPTIONAL = re.compile(rb"[=?]|\.\.\.")
 
 
@@ -19,7 +18,7 @@ def resigned_name(sources: Sources, side: Side, hunk: Region, function: Block) -
     in_header = side.span(hunk).start < function.body.start
     if not (in_header and other and other.parameters != function.parameters):
         return None
-    return function.path[-2:][0] if function.name in _CONSTRUCTORS else function.name
+    return function.called_as
 
 
 def call_links(sources: Sources, hunks: list[Region]) -> Iterator[Link]:

@@ -6,21 +6,24 @@ from pathlib import PurePosixPath
 
 from git_diffbisect.diff import Changes, FileChange, Kind, Region
 from git_diffbisect.diff.regions import Entry
-from git_diffbisect.syntax.languages import Language, language_of
-from git_diffbisect.syntax.outline import WORD, Block, Outline
-
-MAX_PARSED_BYTES = 2 * 2**20  # larger files are generated, and slow to parse
-_FOLDER_MODULES = ("__init__", "index", "mod")
+from git_diffbisect.ecosystems.outline import WORD, Block, Outline
+from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, Language, language_of, languages
 
 
 def words_in(lines: Iterable[bytes]) -> frozenset[bytes]:
     return frozenset(WORD.findall(b"\n".join(lines)))
 
 
+def is_folder_module(path: str) -> bool:
+    """Whether the file is imported by its folder's name. An import may leave out the suffix."""
+    stem = PurePosixPath(path).stem
+    return any(stem == language.folder_module for language in languages())
+
+
 def module_name(path: str) -> bytes:
     """The last word by which an import would name this file."""
     file = PurePosixPath(path)
-    name = file.parent.name if file.stem in _FOLDER_MODULES else file.name.partition(".")[0]
+    name = file.parent.name if is_folder_module(path) else file.name.partition(".")[0]
     return b"".join(WORD.findall(name.encode(errors="replace"))[-1:])
 
 

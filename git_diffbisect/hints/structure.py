@@ -8,7 +8,6 @@ from git_diffbisect.diff import FileChange, Kind, Region
 from git_diffbisect.hints.names import Link
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.subset import Subset
-from git_diffbisect.syntax.errors import first_error
 
 _Context = list[tuple[str, int]]
 
@@ -97,4 +96,4 @@ class Parsing:
     def _parse(self, file: FileChange, reverted: tuple[Region, ...]) -> bool:
         language = self._sources.new.language(file)
         mixture = language and self._sources.changes.mix(file, reverted)
-        return not (language and mixture) or first_error(language, mixture[1].data) is None
+        return not (language and mixture) or language.parses(mixture[1].data)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from git_diffbisect.diff import Changes, FileChange, Kind, Region
+from git_diffbisect.ecosystems.syntax import Language, language_of
 from git_diffbisect.failure import Failure
 from git_diffbisect.git import GitError
 from git_diffbisect.hints.execution import Execution, Reach
@@ -40,7 +41,7 @@ _SAME_WORDS = 12.0
 _SAME_PLACE_NAME = 6.0
 
 _PROSE_PATH = re.compile(
-    r"\.(md|rst|adoc|map|d\.[cm]?ts|pyi)$|(^|/)(docs?/|\.github/|README|CHANGE|LICEN[CS]E|AUTHORS)"
+    r"\.(md|rst|adoc|map)$|(^|/)(docs?/|\.github/|README|CHANGE|LICEN[CS]E|AUTHORS)"
 )
 _LAYOUT = re.compile(rb"->|[\s,:;()\\]")
 _TEST_CONTEXT = 12  # lines above the failing one
@@ -133,13 +134,15 @@ class Evidence:
         return execution.of_function(region.file, function) if function else Reach.IMPORTED
 
     def _shape_of(self, region: Region) -> float:
-        if _PROSE_PATH.search(region.path):
+        language = language_of(region.path)
+        is_types = language and region.path.endswith(language.declaration_suffixes)
+        if is_types or _PROSE_PATH.search(region.path):
             return _PROSE
         sides = (self.sources.old, self.sources.new)
         outlines = [side.outline(region.file) for side in sides]
         if not any(outlines):
             return 1.0
-        old, new = (_essence(side.code(region), region.path) for side in sides)
+        old, new = (_essence(side.code(region), language) for side in sides)
         if region.kind is Kind.REGION and old == new:
             return _COSMETIC
         lines = [side.code_lines(region) for side in sides]
@@ -211,11 +214,11 @@ def _stem(region: Region) -> bytes:
     return b"" if region.kind is Kind.REGION else module_name(region.path)
 
 
-def _essence(code: list[bytes], path: str) -> bytes:
-    """Code less its layout and quoting style. In Python the first line's indent is not layout."""
+def _essence(code: list[bytes], language: Language | None) -> bytes:
+    """Code less its layout and quoting style. The first line's indent may be more than layout."""
     text = _LAYOUT.sub(b"", b"".join(code)).replace(b"'", b'"')
     first = next((line for line in code if line.strip()), b"")
-    indent = len(first) - len(first.lstrip()) if path.endswith(".py") else 0
+    indent = len(first) - len(first.lstrip()) if language and language.indented_block else 0
     return b" " * indent + text
 
 

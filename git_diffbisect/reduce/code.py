@@ -4,13 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 
+from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, language_of
 from git_diffbisect.files import Mode, Overlay
-from git_diffbisect.hints.sources import MAX_PARSED_BYTES
 from git_diffbisect.reduce.mentions import Mentions
+from git_diffbisect.reduce.pieces import Piece, Pieces, Role, pieces_of
 from git_diffbisect.reduce.units import Files, Lot, Unit, inside_files
-from git_diffbisect.syntax.languages import language_of
-from git_diffbisect.syntax.orphans import with_orphans
-from git_diffbisect.syntax.pieces import Piece, Pieces, Role, pieces_of
 from git_diffbisect.trace import Trace
 
 _CODE = (Role.IMPORT, Role.DEFINITION, Role.STATEMENT)
@@ -50,8 +48,7 @@ class Code:
         """Definitions and imports that nothing else mentions."""
 
         def is_unnamed(path: str, piece: Piece) -> bool:
-            is_implicit = any(name.startswith(b"__") for name in piece.names) and piece.is_function
-            return _is_named(piece) and not is_implicit and not self._mentions(path, piece)
+            return _is_named(piece) and not piece.is_implicit and not self._mentions(path, piece)
 
         return self._likely("unnamed", is_unnamed, needed=0.7)
 
@@ -67,7 +64,7 @@ class Code:
             piece.parent
             for path in self._editable
             for piece in self._parsed[path].all
-            if piece.role in _CODE and not self._head(path, piece).startswith(b"@")
+            if piece.role in _CODE and not piece.is_decorator
         }
         return self._likely("hollow", lambda _, p: is_kind(p) and p not in holders, needed)
 
@@ -116,7 +113,7 @@ class Code:
 
     def _without(self, path: str, removed: Collection[Piece]) -> bytes:
         pieces = self._parsed[path]
-        return pieces.without(with_orphans(pieces, removed))
+        return pieces.without(pieces.with_orphans(removed))
 
     def _is_declaration(self, path: str, piece: Piece) -> bool:
         return _is_named(piece) and bool(self._mentions(path, piece))

@@ -7,9 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
-from git_diffbisect.syntax.pieces import Piece, Pieces, Role
-
-_REEXPORTING = ("__init__", "index", "mod", "lib")
+from git_diffbisect.reduce.pieces import Piece, Pieces, Role
 
 
 class Mentions:
@@ -34,7 +32,7 @@ class Mentions:
         places = pieces.uses[name]
         from_afar = self._reaching[name] - self._outward[path][name]
         if piece.role is Role.IMPORT:
-            is_passed_on = PurePosixPath(path).stem in _REEXPORTING
+            is_passed_on = PurePosixPath(path).stem in pieces.language.reexporting_modules
             return len(places) - pieces.imported[name] + (from_afar if is_passed_on else 0)
         within = sum(piece.start <= place < piece.end for place in places)
         if not piece.is_member and (function := piece.function):

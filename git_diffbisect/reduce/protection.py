@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from git_diffbisect.diff.keeping import scripts_run_by
+from git_diffbisect.commands.keeping import scripts_run_by
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import Mode
 from git_diffbisect.git import GitError, split_nul
@@ -18,7 +18,10 @@ def protected_files(frozen: Frozen, pathspecs: Sequence[str], recipe: Recipe) ->
     protected: set[str] = set()
     for command in commands:
         protected |= scripts_run_by(
-            command, str(repository.root), "", lambda p: frozen.files[p].data
+            command,
+            str(repository.root),
+            "",
+            lambda p: frozen.files[p].data if p in frozen.files else b"",
         )
     for pathspec in pathspecs:
         # What git config gives is meant for any project, and need not match in this one.

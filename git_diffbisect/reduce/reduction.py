@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from git_diffbisect.cache import cache_folder
+from git_diffbisect.ecosystems.syntax import language_of
 from git_diffbisect.errors import Refusal, RuntimeFault
 from git_diffbisect.probe.driver import Candidates, Observer
 from git_diffbisect.probe.options import Probing
@@ -23,7 +24,6 @@ from git_diffbisect.reduce.tree import Tree
 from git_diffbisect.reduce.twins import lost_modules
 from git_diffbisect.reduce.workbench import Shelf, StoppedError, Workbench
 from git_diffbisect.search.model import Stop
-from git_diffbisect.syntax.languages import language_of
 
 _FLAKY_ATTEMPTS = 3
 _PROOF_COMES_FIRST = "Trying the best tree in a fresh copy. Interrupt again to export nothing."

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from functools import cache, lru_cache
 
+from git_diffbisect.ecosystems.syntax import language_of
 from git_diffbisect.files import File, Overlay
 from git_diffbisect.probe.driver import Driver
 from git_diffbisect.reduce.rounds import IsSame, Reruns, Round, Trial
@@ -11,8 +12,6 @@ from git_diffbisect.reduce.tree import Tree
 from git_diffbisect.reduce.units import Lot
 from git_diffbisect.search.model import Probe, Stop
 from git_diffbisect.subset import EMPTY, Subset
-from git_diffbisect.syntax.errors import first_error
-from git_diffbisect.syntax.languages import language_of
 from git_diffbisect.trace import Trace
 
 
@@ -114,7 +113,7 @@ class Workbench:
 @lru_cache(maxsize=4096)
 def _parses(path: str, file: File | None) -> bool:
     language = language_of(path)
-    return not (language and file) or first_error(language, file.data) is None
+    return not (language and file) or language.parses(file.data)
 
 
 def _still_parses(path: str, before: File | None, after: File | None) -> bool:

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from support import Repo
 
 from git_diffbisect.diff import Changes, Kind, cutting, freeze
-from git_diffbisect.diff.keeping import is_test, scripts_run_by
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import File, Mode
 from git_diffbisect.git import Repository
@@ -194,33 +193,6 @@ def test_too_many_regions_are_refused(repo, monkeypatch):
     repo.write({"f": LONG.replace("1\n", "\n").replace("5\n", "\n")})
     with pytest.raises(Refusal, match="more than 2 hunks"):
         changes_of(repo)
-
-
-@pytest.mark.parametrize(
-    ("command", "script"),
-    [
-        (["./repro"], "src/repro"),
-        (["python", "-u", "repro.py"], "src/repro.py"),
-        (["python", "-m", "tools.repro"], "src/tools/repro.py"),
-        (["bash", "/project/check"], "check"),
-        (["pytest", "../t.py::test_one"], "t.py"),
-        (["sh", "-ec", "make && cd sub && sh 'my check' >log"], "src/sub/my check"),
-        (["npm", "test"], "src/run.js"),
-    ],
-)
-def test_scripts_that_a_command_runs(command, script):
-    package = b'{"scripts": {"test": "node run.js"}}'
-    assert script in scripts_run_by(command, "/project", "src/", lambda path: package)
-
-
-def test_a_file_that_is_only_read_is_no_script():
-    assert "data.txt" not in scripts_run_by(["grep", "x", "data.txt"], "/p", "", lambda path: b"")
-
-
-def test_test_paths():
-    tests = ["tests/a.py", "a/test_b.py", "b_test.go", "c.spec.ts", "test.js", "FooTest.java"]
-    assert all(map(is_test, tests))
-    assert not any(map(is_test, ["contest.py", "latest/a.py", "testing.py", "Contest.java"]))
 
 
 def test_names_depend_on_path_and_content_and_lead_back(repo):

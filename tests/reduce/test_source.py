@@ -10,13 +10,13 @@ from reduce.harness import DIVISION, REDUCED_DIVISION
 from reduce.source_samples import SAMPLES
 from support import needs
 
-from git_diffbisect.syntax.errors import first_error
-from git_diffbisect.syntax.languages import LANGUAGES, language_of
-from git_diffbisect.syntax.pieces import Role, pieces_of
+from git_diffbisect.ecosystems.syntax import language_of, languages
+from git_diffbisect.reduce.pieces import Role, pieces_of
 
 
-def test_every_grammar_has_a_sample():
-    assert {language_of(sample.path) for sample in SAMPLES.values()} == set(LANGUAGES)
+@pytest.mark.parametrize("language", languages(), ids=lambda language: language.name)
+def test_the_queries_of_every_language_fit_its_grammar(language):
+    assert pieces_of(language, b"\n").without([]) == b"\n"
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def test_imports_definitions_and_statements_go(project, name):
     project.reduce("--command", sample.command)
     left = project.left[sample.path]
     assert "spare" not in left.lower(), left
-    assert first_error(language_of(sample.path), left.encode()) is None
+    assert language_of(sample.path).parses(left.encode())
     again = subprocess.run(sample.command, shell=True, cwd=project.payload, capture_output=True)
     assert again.returncode
     assert b"boom 7" in again.stdout + again.stderr

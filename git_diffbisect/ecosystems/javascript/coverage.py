@@ -11,8 +11,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from git_diffbisect.syntax.languages import language_of
-from git_diffbisect.syntax.outline import Outline
+from git_diffbisect.ecosystems.outline import Outline
+from git_diffbisect.ecosystems.syntax import language_of
 from git_diffbisect.trace import Trace
 
 _PLAIN = frozenset({".js", ".mjs", ".cjs"})

@@ -7,27 +7,12 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import lru_cache
 
-from tree_sitter import Node, QueryCursor
+from tree_sitter import Node
 
-from git_diffbisect.syntax.languages import Language
-from git_diffbisect.syntax.shortcuts import Span, shortcuts
+from git_diffbisect.ecosystems.outline import WORD
+from git_diffbisect.ecosystems.syntax import Language
 
-# Node types, of all grammars together. No two grammars use one name in two senses.
-_SEQUENCES = frozenset(
-    """module program source_file translation_unit block statement_block compound_statement
-    class_body interface_body constructor_body declaration_list field_declaration_list
-    statement_list import_spec_list body_statement block_body then else do switch_body
-    switch_block match_block""".split()  # noqa: SIM905
-)
-_LISTS = frozenset(
-    """list set dictionary array object hash named_imports export_clause object_pattern use_list
-    enumerator_list enum_variant_list initializer_list array_initializer tuple
-    argument_list arguments parameters formal_parameters""".split()  # noqa: SIM905
-)
-_CALLS = ("argument_list", "arguments", "parameters", "formal_parameters")
-_STRINGS = ("string_content", "string_fragment", "heredoc_content", "raw_string_literal_content")
-_CLAUSES = frozenset({"else_clause", "elif_clause", "except_clause", "finally_clause", "decorator"})
-_IMPORT_LISTS = frozenset({"import_from_statement", "import_statement"})
+Span = tuple[int, int]  # of bytes
 
 
 class Role(Enum):
@@ -60,6 +45,8 @@ class Piece:
     parent: "Piece | None"
     names: list[bytes] = field(default_factory=list)  # those that it defines or imports
     is_function: bool = False
+    is_implicit: bool = False  # a function that is called without being named
+    is_decorator: bool = False
     is_member: bool = False  # its name is reached through an object
     has_block: bool = False
     spans: list[Span] = field(default_factory=list)  # to cut, if not all from start to end
@@ -90,11 +77,12 @@ class Pieces:
         self.defined: Counter[bytes] = Counter()  # and how many are definitions
         self.qualified: Counter[bytes] = Counter()  # and how many follow a dot
         root = language.parse(source).root_node
-        captures = QueryCursor(language.query).captures(root)
+        captures = language.captures(language.names, root) | language.captures(
+            language.pieces, root
+        )
         self._kinds = {kind: {node.id for node in nodes} for kind, nodes in captures.items()}
         self.language = language
-        self.has_wildcard = False  # it imports all names of some module
-        self._needs_filler = language.name == "python"
+        self.has_wildcard = "wildcard" in captures  # it imports all names of some module
         pending: list[tuple[Node, Piece | None, bool]] = [(root, None, False)]
         while pending:
             pending += reversed(list(self._visit(*pending.pop())))
@@ -113,6 +101,35 @@ class Pieces:
             position = max(position, end)
         return b"".join([*parts, self.source[position:]])
 
+    def with_orphans(self, removed: Collection[Piece]) -> list[Piece]:
+        """Add the imports and local variables that only these used, where those are errors."""
+        gone = list(removed)
+        if not self.language.rejects_unused:
+            return gone
+        users = {piece: places for piece in self.all if (places := self._uses_of(piece))}
+        for cut in gone:
+            for piece in list(users):
+                users[piece] = [place for place in users[piece] if not cut.covers(place)]
+                if not users[piece]:
+                    del users[piece]
+                    gone.append(piece)
+        return gone
+
+    def _uses_of(self, piece: Piece) -> list[int]:
+        if piece.role is Role.IMPORT:
+            # Without an alias, the package's name is one of the words in its path.
+            names = piece.names or WORD.findall(self.source[piece.start : piece.end])
+        elif piece.role is Role.DEFINITION and piece.function and not piece.has_block:
+            names = piece.names
+        else:
+            return []
+        return [
+            place
+            for name in names
+            for place in self.uses.get(name, ())
+            if not piece.covers(place) and (not piece.function or piece.function.covers(place))
+        ]
+
     def _is(self, kind: str, node: Node) -> bool:
         return node.id in self._kinds.get(kind, ())
 
@@ -120,39 +137,52 @@ class Pieces:
         self, node: Node, around: Piece | None, in_import: bool
     ) -> Iterator[tuple[Node, Piece | None, bool]]:
         in_import = in_import or self._is("import", node)
-        if not node.child_count and ("identifier" in node.type or node.type == "constant"):
+        if self._is("identifier", node):
             self._note_name(node, around, in_import)
-        self.has_wildcard |= node.type == "wildcard_import"
-        for spans in shortcuts(node, self.source, _SEQUENCES):
+        for spans in self._shortcuts(node):
             self._add(node, Role.SHORTCUT, Family(), around).spans = spans
-        if node.type in _STRINGS and not (around and around.role is Role.INERT):
+        if self._is("string", node) and not (around and around.role is Role.INERT):
             self._add_inner_lines(node, around)
         members, family = self._members(node, around)
         for child in node.named_children:
             piece = None
+            is_optional = any(self._is(kind, child) for kind in ("branch", "clause", "decorator"))
             if self._is("inert", child) and child.id not in members:
                 piece = self._add_aside(child, around)
-            elif child.id in members or child.type in _CLAUSES:
+            elif child.id in members or is_optional:
                 kin = family if child.id in members else Family()
                 piece = self._add(child, self._role(child, kin, in_import), kin, around)
-                if node.type in _CALLS:
+                piece.is_decorator = self._is("decorator", child)
+                if self._is("arguments", node):
                     piece.role = Role.ARGUMENT
             yield child, piece or around, in_import
 
+    def _shortcuts(self, node: Node) -> Iterator[list[Span]]:
+        """What to cut so that a part stands for the whole, such as a body for its `if`."""
+        children = node.named_children
+        yield from (_around(node, child, child) for child in children if self._is("part", child))
+        if self._is("guard", node):
+            inner = [part for c in children if self._is("branch", c) for part in c.named_children]
+            for block in (*children, *inner):
+                if self._is("block", block) and block.named_children:
+                    yield _unwrapping(node, block.named_children, self.source)
+
     def _members(self, node: Node, around: Piece | None) -> tuple[set[int], Family]:
         code = [child for child in node.named_children if not child.is_extra]
-        if node.type in _IMPORT_LISTS:
-            names = node.children_by_field_name("name")
-            return {name.id for name in names}, Family(has_commas=True, owner=around)
-        if node.type in _LISTS and not (node.type in _CALLS and self._is_import_call(node)):
+        if imported := {child.id for child in code if self._is("imported", child)}:
+            return imported, Family(has_commas=True, owner=around)
+        if self._is("list", node) or (
+            self._is("arguments", node) and not self._is_import_call(node)
+        ):
             return {child.id for child in code}, Family(has_commas=True)
-        if node.type not in _SEQUENCES:
+        if not self._is("block", node):
             return set(), Family()
         if around:
             around.has_block = True
-        filler = b"pass" if self._needs_filler and node.parent else b""
-        is_filled = filler and [child.text for child in code] in ([filler], [b"..."])
-        return {child.id for child in code if not is_filled}, Family(filler=filler)
+        fillers = self.language.empty_bodies if node.parent else ()
+        if len(code) == 1 and code[0].text in fillers:
+            return set(), Family()
+        return {child.id for child in code}, Family(filler=fillers[0] if fillers else b"")
 
     def _is_import_call(self, arguments: Node) -> bool:
         return bool(arguments.parent and self._is("import", arguments.parent))
@@ -178,17 +208,12 @@ class Pieces:
 
     def _add_aside(self, node: Node, parent: Piece | None) -> Piece | None:
         """A comment, or an annotation with the colon or arrow before it."""
-        marker = node.prev_sibling
-        before = marker.prev_sibling if marker and marker.type in (":", "->") else None
-        is_field = node.parent and node.parent.type == "assignment"
-        if node.type == "type" and (not before or (is_field and not node.next_sibling)):
-            return None
-        # That of a class's field may be what makes it one.
-        role = Role.ARGUMENT if node.type == "type" and is_field else Role.INERT
-        piece = self._add(node, role, Family(), parent)
-        if node.type == "type" and before:
-            piece.spans = [(before.end_byte, piece.end)]
-        return piece
+        if self._is("annotation", node) and (marker := node.prev_sibling) and marker.prev_sibling:
+            role = Role.ARGUMENT if self._is("field_type", node) else Role.INERT
+            piece = self._add(node, role, Family(), parent)
+            piece.spans = [(marker.prev_sibling.end_byte, piece.end)]
+            return piece
+        return None if self._is("attached", node) else self._add(node, Role.INERT, Family(), parent)
 
     def _note_name(self, node: Node, around: Piece | None, in_import: bool) -> None:
         name, holder = node.text or b"", node.parent
@@ -201,11 +226,12 @@ class Pieces:
         self.defined[name] += not in_import
         if "parameter" in holder.type and around.role is not Role.ARGUMENT:
             return
-        if around.role is Role.STATEMENT and holder.type != "for_statement":
+        if around.role is Role.STATEMENT and not self._is("guard", holder):
             around.role = Role.DEFINITION
         around.names.append(name)
         around.is_member |= self._is("member", node)
         around.is_function |= self._is("function", holder)
+        around.is_implicit |= self._is("implicit", node)
 
     def _add_inner_lines(self, string: Node, parent: Piece | None) -> None:
         first, *rest = (string.text or b"").split(b"\n")
@@ -252,6 +278,27 @@ class Pieces:
         if after.strip():
             return piece.start, piece.end + len(after) - len(after.lstrip(b"; "))
         return (start + len(before.rstrip()), piece.end) if before.strip() else (start, end)
+
+
+def _around(outer: Node, first: Node, last: Node) -> list[Span]:
+    return [(outer.start_byte, first.start_byte), (last.end_byte, outer.end_byte)]
+
+
+def _unwrapping(outer: Node, body: list[Node], source: bytes) -> list[Span]:
+    """By whole lines where it can, so that the body's own statements can go in the same edit."""
+    top, start = (source.rfind(b"\n", 0, node.start_byte) + 1 for node in (outer, body[0]))
+    end, bottom = (
+        source.find(b"\n", node.end_byte - 1) + 1 or len(source) for node in (body[-1], outer)
+    )
+    margin, indent = source[top : outer.start_byte], source[start : body[0].start_byte]
+    if (margin + indent).strip() or not indent.startswith(margin):
+        return _around(outer, body[0], body[-1])
+    spans = [(top, start), (end, bottom)]
+    for line in source[start:end].splitlines(keepends=True):
+        if line.startswith(indent):
+            spans.append((start + len(margin), start + len(indent)))
+        start += len(line)
+    return spans
 
 
 @lru_cache(maxsize=2048)

@@ -1,6 +1,7 @@
 """One source file, seen line by line. Lines count from 0."""
 
 import io
+import posixpath
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
@@ -8,12 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from tree_sitter import Node, QueryCursor
+from tree_sitter import Node
 
-from git_diffbisect.syntax.languages import Language
+from git_diffbisect.ecosystems.syntax import Import, Language
 
 WORD = re.compile(rb"[A-Za-z_$][\w$]*")
-_PLAIN_NAMES = ("identifier", "shorthand_property_identifier")
 _QUALIFIER = re.compile(rb"[.:]")
 _BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _STATEMENT = re.compile(r"(statement|declaration|definition|_clause|_item|decorator)$")
@@ -29,6 +29,7 @@ class Block:
     body: range  # the lines that run only when it is called
     is_function: bool
     parameters: int
+    called_as: bytes  # its name, or that of its class if it is a constructor
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Outline:
         self.language = language
         self._source = source
         self._root = language.parse(source).root_node
-        self._captures = QueryCursor(language.query).captures(self._root)
+        self._captures = language.captures(language.names, self._root)
         self._offsets = list(accumulate(map(len, io.BytesIO(source + b"\n")), initial=0))
 
     @cached_property
@@ -62,13 +63,15 @@ class Outline:
             lines = _lines(node)
             body = node.child_by_field_name("body") or node
             parameters = _declarator(node).child_by_field_name("parameters")
+            path = (*(around[-1][1].path if around else ()), name)
             block = Block(
                 name,
-                path=(*(around[-1][1].path if around else ()), name),
+                path=path,
                 lines=lines,
                 body=range(max(body.start_point[0], lines.start + (len(lines) > 1)), lines.stop),
                 is_function=node.id in is_function,
                 parameters=parameters.named_child_count if parameters else 0,
+                called_as=path[-2:][0] if name == self.language.constructor else name,
             )
             blocks.append(block)
             around.append((node, block))
@@ -120,14 +123,27 @@ class Outline:
         for line in lines if names else ():
             for found in WORD.finditer(self._source, *self._offsets[line : line + 2]):
                 node = found[0] in names and self._root.descendant_for_byte_range(*found.span())
-                if node and node.type in _PLAIN_NAMES and node.id not in skipped:
+                if node and node.type in self.language.variables and node.id not in skipped:
                     is_inert = self.code[line][node.start_point[1]] == ord(" ")
                     if line not in self.import_lines and (annotations or not is_inert):
                         yield found[0], line
 
+    def required_imports(self, path: str) -> Iterator[Import]:
+        """The imports that must succeed, if this is the file at `path`."""
+        resolve = self.language.resolve_import
+        tries = [range(node.start_byte, node.end_byte) for node in self._nodes("try")]
+        for node in sorted(self._nodes("import"), key=_outermost_first):
+            if resolve and not any(node.start_byte in span for span in tries):
+                yield from resolve(node, posixpath.dirname(path))
+
     @property
-    def import_nodes(self) -> list[Node]:
-        return sorted(self._nodes("import"), key=_outermost_first)
+    def wildcard_lines(self) -> frozenset[int]:
+        """Those that import all the names of a module."""
+        return frozenset(node.start_point[0] for node in self._nodes("wildcard"))
+
+    @property
+    def has_lazy_annotations(self) -> bool:
+        return bool(self._nodes("lazy_annotations"))
 
     @cached_property
     def import_lines(self) -> frozenset[int]:
@@ -153,10 +169,9 @@ class Outline:
 
     def context(self, line: int) -> list[tuple[str, int]]:
         """The constructs that are open when this line begins, and how deep each is indented."""
-        indents_matter = self.language.name == "python"
         context = []
         for node in self._nodes_at(line):
-            if indents_matter and node.type == "block":
+            if node.type == self.language.indented_block:
                 context.append((node.type, node.start_point[1]))
             elif node.start_point[0] < line:
                 context.append((node.type, 0))
@@ -215,8 +230,10 @@ def _lines(node: Node) -> range:
 
 
 def _declarator(node: Node) -> Node:
-    """In C, the part of a function's header that holds its name and parameters."""
-    while node.type != "function_declarator" and (inner := node.child_by_field_name("declarator")):
+    """The node that holds a function's name and parameters. Some grammars nest it in the header."""
+    while not node.child_by_field_name("parameters") and (
+        inner := node.child_by_field_name("declarator")
+    ):
         node = inner
     return node
 

@@ -1,0 +1,151 @@
+"""The interface of each ecosystem's `syntax.py`: its grammars, its tests and its interpreters.
+
+Such a module may define `LANGUAGES`, `TEST_LAYOUTS` and `INTERPRETERS`, each a tuple of the class
+of that name below.
+
+A language has two tree-sitter queries, and each may leave out any capture. In `names`:
+  @function  a scope for local names      @class   a named block that is not a scope
+  @name      a name defined in its scope  @member  a name reached through an object, anywhere
+  @import    a whole import statement     @inert   text that cannot change behaviour
+  @label     a word that looks like a plain name, but is an attribute or a keyword
+  @attached  inert text that cannot be deleted by itself
+  @wildcard  the part of an import that takes all names
+  @try       a construct in which an import may fail without harm
+  @lazy_annotations  a statement that keeps the file's annotations from being evaluated
+
+In `pieces`, which tells `reduce` what it can take out:
+  @identifier  every kind of name            @string     the text inside a string's quotes
+  @block       a sequence of statements      @list       elements that commas separate
+  @arguments   arguments or parameters       @imported   one of the names that an import lists
+  @guard       an `if`, loop or `try`, which can give way to its block or to that of a @branch
+  @branch      an optional `else`            @clause     any other optional part of a statement
+  @decorator   a decorator                   @part       an operand that can replace its parent
+  @annotation  a type, which goes with the token before it
+  @field_type  an annotation that may change behaviour
+  @implicit    the name of a function that is called without being named
+"""
+
+import importlib
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import PurePosixPath
+
+import tree_sitter
+
+from git_diffbisect.ecosystems import gathered
+
+MAX_PARSED_BYTES = 2 * 2**20  # larger files are generated, and slow to parse
+
+
+@dataclass(frozen=True)
+class Import:
+    line: int
+    paths: tuple[str, ...]  # the project's files that it may refer to
+    names: tuple[tuple[bytes, int], ...] = ()  # what it takes from there, each with its line
+    is_wildcard: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    name: str
+    suffixes: tuple[str, ...]
+    loader: str  # the `module:function` that gives the grammar; it is imported on first use
+    names: str
+    pieces: str
+    family: str = ""  # another language, whose names can be used in this one
+    check: Callable[[bytes], bool] | None = None  # whether a file parses, if the grammar is lax
+    constructor: bytes | None = None  # the method that is called by the name of its class
+    folder_module: str | None = None  # the stem of a file that is imported by its folder's name
+    reexporting_modules: tuple[str, ...] = ()  # the stems of files that import for other files
+    declaration_suffixes: tuple[str, ...] = ()  # of files that only state types, and never run
+    indented_block: str | None = None  # the type of node that indentation delimits
+    empty_bodies: tuple[bytes, ...] = ()  # if a block may not be empty: statements that do nothing
+    rejects_unused: bool = False  # an import or a local variable that nothing uses is an error
+    has_search_path: bool = False  # an installed module is imported if the project's own is gone
+    # The lines, from 0, of the tests in a file that also holds other code.
+    test_lines: Callable[[bytes], Iterable[range]] | None = None
+
+    # The rest is for languages in which another file's name must be imported or qualified.
+    # From an @import, and the folder of its file, to what it refers to.
+    resolve_import: Callable[[tree_sitter.Node, str], Iterable[Import]] | None = None
+    variables: tuple[str, ...] = ("identifier",)  # the types of node that read a plain name
+    self_name: bytes | None = None  # what a method calls its own object
+    dynamic_lookup: bytes | None = None  # a module that has this word may offer any name
+
+    @property
+    def imports_names(self) -> bool:
+        return self.resolve_import is not None
+
+    @cached_property
+    def grammar(self) -> tree_sitter.Language:
+        module, _, function = self.loader.partition(":")
+        return tree_sitter.Language(getattr(importlib.import_module(module), function)())
+
+    def parse(self, source: bytes) -> tree_sitter.Tree:
+        return tree_sitter.Parser(self.grammar).parse(source)
+
+    def parses(self, source: bytes) -> bool:
+        """A grammar can also reject valid code, so trust this only if it accepts the original."""
+        return self.check(source) if self.check else not self.parse(source).root_node.has_error
+
+    def captures(self, query: str, root: tree_sitter.Node) -> dict[str, list[tree_sitter.Node]]:
+        return tree_sitter.QueryCursor(_compiled(self, query)).captures(root)
+
+
+@dataclass(frozen=True)
+class TestLayout:
+    """How tests, their data and their expected output are named."""
+
+    # A regular expression for the whole name of a file, or of a folder with a slash after it.
+    name: str
+    # Overrules any layout. It is given the path up to the end of the name that matched, the whole
+    # path, and all the project's paths.
+    is_product: Callable[[str, str, Collection[str]], bool] = lambda match, path, paths: False
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    program: str  # a regular expression for the name of a program that runs its first argument
+    suffixes: tuple[str, ...]  # an argument that ends in one of these is a script
+    # The shell line that a word of a command stands for, as `test` does after `npm`, or "". It is
+    # given the words before, the word, and a reader of the files in the starting folder.
+    expand: Callable[[Sequence[str], str, Callable[[str], bytes]], str] = lambda *_: ""
+
+
+def languages() -> tuple[Language, ...]:
+    return gathered("syntax", "LANGUAGES")
+
+
+def interpreters() -> tuple[Interpreter, ...]:
+    return gathered("syntax", "INTERPRETERS")
+
+
+def language_of(path: str) -> Language | None:
+    return _by_suffix().get(PurePosixPath(path).suffix)
+
+
+def is_test_path(path: str, paths: Collection[str]) -> bool:
+    """Whether the whole file is a test, or serves tests. `paths` are all the project's files."""
+    layouts = gathered("syntax", "TEST_LAYOUTS")
+    return any(
+        not any(layout.is_product(path[: name.end()], path, paths) for layout in layouts)
+        for name in re.finditer(r"[^/]+/?", path)
+        if _test_names().fullmatch(name[0])
+    )
+
+
+@cache
+def _by_suffix() -> dict[str, Language]:
+    return {suffix: language for language in languages() for suffix in language.suffixes}
+
+
+@cache
+def _test_names() -> re.Pattern[str]:
+    return re.compile("|".join(layout.name for layout in gathered("syntax", "TEST_LAYOUTS")))
+
+
+@cache
+def _compiled(language: Language, query: str) -> tree_sitter.Query:
+    return tree_sitter.Query(language.grammar, query)
