@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from git_diffbisect.ecosystems.errors import Tier
@@ -38,7 +38,7 @@ def _package(lines: Sequence[str], package: str, paths: ProjectPaths) -> Iterato
         printed[heading[2]] += body
         if heading[1] == "FAIL":
             failed.append(heading[2])
-    parents = {test.rpartition("/")[0] for test in failed}
+    parents = parents_of(failed)
     crash = next(panic(lines, paths), None) if failed else None
     for test in dict.fromkeys(failed):  # -count repeats them
         name = f"{package.rpartition('/')[2]}.{test}".lstrip(".")
@@ -59,6 +59,11 @@ def _logged(lines: Sequence[str], package: str, paths: ProjectPaths) -> list[Fau
         faults.append(fault("assertion", message, [frame], [heading[0], *body]))
     # t.Log and t.Error print alike.
     return [f for f in faults if loose.complaints(f.message.split("\n"))] or faults[-1:]
+
+
+def parents_of(tests: Iterable[str]) -> set[str]:
+    """A subtest's own name may hold slashes too."""
+    return {test[:at] for test in tests for at, letter in enumerate(test) if letter == "/"}
 
 
 def one_test(lines: Sequence[str], paths: ProjectPaths) -> list[Fault]:

@@ -61,9 +61,9 @@ def _package_results(package: str, lines: Sequence[str]) -> Iterator[Result]:
         for name in (name for name, state in states.items() if state in ("RUN", "CONT")):
             failed.add(name)
             printed[name] += crash if name != last else []
-    parents = {name[:at] for name in failed for at, letter in enumerate(name) if letter == "/"}
+    failed -= console.parents_of(failed)
     for name, state in states.items():
-        if name in failed - parents:
+        if name in failed:
             yield Result(Test(_NAME, package, name), False, "\n".join([*printed[name], last_line]))
         elif state == "PASS":
             yield Result(Test(_NAME, package, name), True)
