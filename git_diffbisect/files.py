@@ -1,4 +1,4 @@
-"""A file as git stores it: the value that passes from a candidate to a worktree."""
+"""A file as git stores it, and the files by which a candidate differs from full."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +10,15 @@ class Mode(IntEnum):
     EXECUTABLE = 0o100755
     SYMLINK = 0o120000
     SUBMODULE = 0o160000
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A file as a tree lists it."""
+
+    path: str
+    mode: Mode
+    object_id: str
 
 
 @dataclass(frozen=True, slots=True)

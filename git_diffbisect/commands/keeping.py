@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import PurePosixPath
 
 from git_diffbisect.diff import Changes, FileChange, Region
-from git_diffbisect.diff.regions import Entry
 from git_diffbisect.ecosystems.syntax import (
     MAX_PARSED_BYTES,
     interpreters,
@@ -16,6 +15,7 @@ from git_diffbisect.ecosystems.syntax import (
     language_of,
 )
 from git_diffbisect.errors import Refusal
+from git_diffbisect.files import Entry
 from git_diffbisect.git import GitError, git, split_nul
 from git_diffbisect.subset import Subset
 

@@ -10,13 +10,14 @@ from itertools import accumulate
 from os import fsencode
 from pathlib import PurePosixPath
 
-from git_diffbisect.diff.blobs import Blobs
-from git_diffbisect.diff.cutting import MAX_TEXT_BYTES, cut
+from git_diffbisect.diff.cutting import cut
 from git_diffbisect.diff.pieces import line_edits
-from git_diffbisect.diff.regions import Entry, FileChange, Kind, Region
-from git_diffbisect.diff.sides import Sides, scratch_index
-from git_diffbisect.files import File, Mode, Overlay
+from git_diffbisect.diff.regions import FileChange, Kind, Region
+from git_diffbisect.diff.sides import Sides
+from git_diffbisect.files import Entry, File, Mode, Overlay
 from git_diffbisect.git import Repository, split_nul
+from git_diffbisect.git.blobs import Blobs
+from git_diffbisect.git.trees import MAX_TEXT_BYTES, write_tree
 from git_diffbisect.subset import Subset
 
 
@@ -50,6 +51,7 @@ class Changes:
         return [region.id for region in self.in_order(subset)]
 
     def in_order(self, subset: Subset) -> list[Region]:
+        """By path and line. The pieces of a region come where the region does."""
         return [self[index] for index in sorted(subset, key=self.whole)]
 
     def name(self, region: Region) -> str:
@@ -145,6 +147,7 @@ class Changes:
         return grouped
 
     def overlay(self, off: Subset) -> Overlay:
+        """The files in which the candidate differs from full."""
         removed: dict[str, File | None] = {}
         written: dict[str, File | None] = {}
         for file, reverted in self.by_file(off).items():
@@ -181,8 +184,10 @@ class Changes:
 
     @cached_property
     def clashes(self) -> list[tuple[int, int]]:
-        """Pairs in which the first can be reverted only with the second: a file became a folder,
-        or a folder a file."""
+        """Pairs of regions in which the first can be reverted only together with the second.
+
+        That happens where a file became a folder, or a folder became a file.
+        """
         atomic = [r for r in self.regions if r.kind in (Kind.ADDED, Kind.DELETED, Kind.RENAME)]
         gone = {r.file.old.path: r.index for r in atomic if r.file.old}
         come = {r.file.new.path: r.index for r in atomic if r.file.new}
@@ -202,17 +207,17 @@ class Changes:
         known = {
             self.content(file.old): file.old.object_id for file in self.by_file(off) if file.old
         }
-        records = [
-            f"{file.mode:o} {known.get(file.data) or self._blobs.write(file)}\t{path}\0"
+        overlay = self.overlay(off)
+        entries = [
+            Entry(path, file.mode, known.get(file.data) or self._write(file))
+            for path, file in overlay.items()
             if file
-            else f"0 {'0' * len(self.sides.full_tree)}\t{path}\0"
-            for path, file in sorted(self.overlay(off).items(), key=lambda item: bool(item[1]))
         ]
-        with scratch_index() as env:
-            run = self.repository.run
-            run("-c", "core.sparseCheckout=false", "read-tree", self.sides.full_tree, env=env)
-            run("update-index", "-z", "--index-info", stdin=fsencode("".join(records)), env=env)
-            return self.repository.text("write-tree", env=env)
+        return write_tree(self.repository, entries, self.sides.full_tree, without=overlay)
+
+    def _write(self, file: File) -> str:
+        is_submodule = file.mode is Mode.SUBMODULE
+        return file.data.decode() if is_submodule else self.repository.write_blob(file.data)
 
     def whole(self, index: int) -> int:
         """The region that a piece belongs to. A whole region belongs to itself."""
@@ -241,6 +246,9 @@ class Changes:
 
     @cached_property
     def _piece_starts(self) -> list[int]:
-        """Room for a piece per line, so that indexes do not depend on what was split first."""
+        """The index of each region's first piece.
+
+        Every region has room for one piece a line, so no index depends on what was split first.
+        """
         sizes = (sum(map(len, self.spans(region))) for region in self.regions)
         return list(accumulate(sizes, initial=len(self.regions)))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from git_diffbisect.files import Mode
+from git_diffbisect.files import Entry
 
 
 class Kind(StrEnum):
@@ -15,15 +15,6 @@ class Kind(StrEnum):
     BINARY = "binary"
     TYPE = "type"
     SUBMODULE = "submodule"
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """A file in one of the two trees."""
-
-    path: str
-    mode: Mode
-    object_id: str
 
 
 @dataclass(frozen=True, slots=True, eq=False)

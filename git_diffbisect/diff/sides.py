@@ -2,16 +2,13 @@
 
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from os import fsencode
-from pathlib import Path
 
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import GitError, Repository, split_nul
-from git_diffbisect.worktree.scratch import scratch_folder
+from git_diffbisect.git.scratch import scratch_index
 
 
 class Source(StrEnum):
@@ -29,6 +26,9 @@ class Sides:
     base_tree: str
     full_commit: str  # for the working tree or the index, a commit that no ref points to
     full_tree: str
+    # The edited files that `git status` does not show, because they are marked skip-worktree or
+    # assume-unchanged. Such an edit is usually a local setting that every probe needs.
+    hidden_edits: tuple[str, ...] = ()
 
     def same(self, other: "Sides") -> bool:
         return (self.base_tree, self.full_tree) == (other.base_tree, other.full_tree)
@@ -43,43 +43,67 @@ def freeze(
         return _sides(repository, Source.COMMIT, *_committed_sides(repository, base, target))
     head = _commit(repository, "HEAD")
     base_commit = head if base is None else _commit(repository, base)
-    tree = snapshot(repository, staged=staged)
+    tree, hidden_edits = _snapshot(repository, staged)
     full = repository.commit(tree, head, message="The changes under test")
-    return _sides(repository, Source.INDEX if staged else Source.WORKING_TREE, base_commit, full)
+    sides = _sides(repository, Source.INDEX if staged else Source.WORKING_TREE, base_commit, full)
+    return replace(sides, hidden_edits=hidden_edits)
 
 
-def snapshot(repository: Repository, *, staged: bool = False) -> str:
-    """Store the working tree, or the index, as a tree. The user's index is only read."""
+def _snapshot(repository: Repository, staged: bool) -> tuple[str, tuple[str, ...]]:
+    """Store the working tree or the index, and return the tree and its `hidden_edits`.
+
+    The user's index is only read.
+    """
     if repository.run("ls-files", "--unmerged"):
         raise Refusal(
             "unmerged",
             "There are unresolved merge conflicts; resolve them and `git add` the files first.",
         )
+    hidden: set[str] = set()
     with scratch_index() as env:
         if repository.index.exists():
             # With a newer mtime git would trust entries that were edited in the same second.
             shutil.copy2(repository.index, env["GIT_INDEX_FILE"])
         if not staged:
-            _reveal_hidden_edits(repository, env)
-            repository.run("-c", "core.safecrlf=false", "add", "--all", "--sparse", env=env)
-        return repository.text("write-tree", env=env)
+            hidden = _unhide(repository, env)
+            _add_all(repository, env)
+        tree = repository.text("write-tree", env=env)
+    if hidden:
+        unstaged = repository.run("diff-index", "--cached", "--name-only", "-z", tree, "--")
+        hidden &= set(split_nul(unstaged))
+    return tree, tuple(sorted(hidden))
 
 
-@contextmanager
-def scratch_index() -> Iterator[dict[str, str]]:
-    """The environment in which git works on a throwaway index."""
-    with scratch_folder() as folder:
-        yield {"GIT_INDEX_FILE": str(Path(folder, "index"))}
-
-
-def _reveal_hidden_edits(repository: Repository, env: dict[str, str]) -> None:
-    """The user's test sees edits to assume-unchanged and skip-worktree files, so full has them."""
+def _unhide(repository: Repository, env: dict[str, str]) -> set[str]:
+    """Unmark and return the assume-unchanged and skip-worktree files: a test sees their edits."""
     entries = split_nul(repository.run("ls-files", "-v", "-z", env=env))
-    hidden = [entry[2:] for entry in entries if entry[0] in "hsS"]
-    present = b"".join(fsencode(p) + b"\0" for p in hidden if (repository.root / p).is_file())
-    if present:
+    marked = (entry[2:] for entry in entries if entry[0] in "hsS")
+    present = {path for path in marked if (repository.root / path).is_file()}
+    if request := b"".join(fsencode(path) + b"\0" for path in present):
         for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
-            repository.run("update-index", flag, "-z", "--stdin", stdin=present, env=env)
+            repository.run("update-index", flag, "-z", "--stdin", stdin=request, env=env)
+    return present
+
+
+def _add_all(repository: Repository, env: dict[str, str]) -> None:
+    """`git add --all`, with a nested repository that has no commit taken for a plain folder."""
+    try:
+        repository.run("-c", "core.safecrlf=false", "add", "--all", "--sparse", env=env)
+    except GitError:
+        untracked = repository.run("ls-files", "--others", "--exclude-standard", "-z", env=env)
+        empty = [
+            folder
+            for folder in split_nul(untracked)
+            if folder.endswith("/")  # ls-files lists no folder but a repository
+            and not repository.succeeds(f"--git-dir={folder}.git", "rev-parse", "--verify", "HEAD")
+        ]
+        if not empty:
+            raise
+        # git goes into any folder of which the index lists a file, and then finds this one gone.
+        blob = repository.write_blob(b"")
+        records = "".join(f"100644 {blob}\t{folder}.diffbisect\0" for folder in empty)
+        repository.run("update-index", "-z", "--index-info", stdin=fsencode(records), env=env)
+        _add_all(repository, env)
 
 
 def _sides(repository: Repository, source: Source, base: str | None, full: str) -> Sides:

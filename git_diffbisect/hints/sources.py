@@ -5,9 +5,9 @@ from functools import cache
 from pathlib import PurePosixPath
 
 from git_diffbisect.diff import Changes, FileChange, Kind, Region
-from git_diffbisect.diff.regions import Entry
 from git_diffbisect.ecosystems.outline import WORD, Block, Outline
 from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, Language, language_of, languages
+from git_diffbisect.files import Entry
 
 
 def words_in(lines: Iterable[bytes]) -> frozenset[bytes]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
 from git_diffbisect.diff import Changes, Kind, Region, Source
-from git_diffbisect.diff.regions import Entry
+from git_diffbisect.files import Entry
 from git_diffbisect.history.edits import FileEdit, Step, file_edits, splices
 from git_diffbisect.history.tracks import NOBODY, OUTSIDER, Track, merged
 

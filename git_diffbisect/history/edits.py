@@ -4,8 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from git_diffbisect.diff.regions import Entry
-from git_diffbisect.files import Mode
+from git_diffbisect.files import Entry, Mode
 from git_diffbisect.git import Repository, split_nul
 
 MAX_PATHSPECS = 2_000  # more would slow git down, and then overflow a command line

@@ -9,10 +9,10 @@ from itertools import count
 from pathlib import Path
 
 from git_diffbisect.cache import cache_folder
-from git_diffbisect.diff.sides import scratch_index
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import File
 from git_diffbisect.git import GitError, Repository, git, ignore_pattern, split_nul
+from git_diffbisect.git.scratch import scratch_index
 from git_diffbisect.reduce.record import file_at, fingerprint_of
 from git_diffbisect.text import byte_size
 from git_diffbisect.worktree.disk import remove

@@ -7,11 +7,10 @@ puts them back. Permissions that a tree cannot hold are JSON in the second paren
 import json
 from dataclasses import dataclass
 
-from git_diffbisect.diff.regions import Entry
-from git_diffbisect.diff.sides import scratch_index
 from git_diffbisect.errors import Refusal
-from git_diffbisect.files import Mode
+from git_diffbisect.files import Entry, Mode
 from git_diffbisect.git import Repository, split_nul
+from git_diffbisect.git.scratch import scratch_index
 from git_diffbisect.report.disk import add_to_index
 from git_diffbisect.report.raw import RawFile, RawFiles
 from git_diffbisect.report.stash import add_entry

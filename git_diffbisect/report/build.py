@@ -7,9 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from git_diffbisect.diff import Changes, Region
-from git_diffbisect.diff.regions import Entry, header_start
-from git_diffbisect.files import Mode
-from git_diffbisect.git import split_nul
+from git_diffbisect.diff.regions import header_start
+from git_diffbisect.git.trees import DIFF_TREE, changed_files, path_of
 from git_diffbisect.history.blame import writers_of
 from git_diffbisect.history.culprits import records_for_report
 from git_diffbisect.history.origins import describe, replaced
@@ -23,8 +22,6 @@ MAX_DIFFS = 100
 MAX_BLAMED_SUSPECTS = 6
 OUTPUT_HEAD_BYTES = 3_000
 OUTPUT_TAIL_BYTES = 9_000
-
-_DIFF = ("diff-tree", "-r", "--ignore-submodules=none")
 
 
 def build_report(
@@ -133,14 +130,6 @@ def _head_and_tail(path: Path) -> str:
 
 
 def _revert(changes: Changes, off: Subset) -> Revert:
-    def entry(path: str, mode: str, object_id: str) -> Entry | None:
-        return Entry(path, Mode(int(mode, 8)), object_id) if int(mode, 8) else None
-
-    run = changes.repository.run
-    trees = changes.sides.full_tree, changes.store(off)
-    fields = split_nul(run(*_DIFF, "-z", *trees))
-    edits = []
-    for header, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, old_id, new_id, _ = header.removeprefix(":").split()
-        edits.append(Edit(path, entry(path, old_mode, old_id), entry(path, new_mode, new_id)))
-    return Revert(trees[1], tuple(edits), run(*_DIFF, "-p", "--binary", *trees))
+    repository, trees = changes.repository, (changes.sides.full_tree, changes.store(off))
+    edits = tuple(Edit(path_of(*pair), *pair) for pair in changed_files(repository, *trees))
+    return Revert(trees[1], edits, repository.run(*DIFF_TREE, "-p", "--binary", *trees))

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from git_diffbisect.diff import Changes, Kind, Region
-from git_diffbisect.diff.regions import Entry
-from git_diffbisect.files import Mode
+from git_diffbisect.files import Entry, Mode
 from git_diffbisect.report.model import Diff, Line
 from git_diffbisect.text import counted
 

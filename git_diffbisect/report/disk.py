@@ -4,9 +4,9 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
-from git_diffbisect.diff.regions import Entry
-from git_diffbisect.diff.sides import scratch_index
+from git_diffbisect.files import Entry
 from git_diffbisect.git import Repository, split_nul
+from git_diffbisect.git.scratch import scratch_index
 from git_diffbisect.report.model import Edit
 
 # A throwaway index must hold just what it is given, and trust no timestamp.

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from git_diffbisect.diff.regions import Entry, Kind
+from git_diffbisect.diff.regions import Kind
 from git_diffbisect.diff.sides import Sides
-from git_diffbisect.files import Mode
+from git_diffbisect.files import Entry, Mode
 from git_diffbisect.probe.tally import Tally
 from git_diffbisect.search.model import Purpose, Stop, Verdict
 from git_diffbisect.subset import Subset

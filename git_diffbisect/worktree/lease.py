@@ -16,11 +16,11 @@ from pathlib import Path
 
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
+from git_diffbisect.git.scratch import clear_scratch_folders
 from git_diffbisect.text import counted
 from git_diffbisect.worktree.disk import remove
 from git_diffbisect.worktree.job import Notify
 from git_diffbisect.worktree.process import end_marked
-from git_diffbisect.worktree.scratch import clear_scratch_folders
 
 VERSION = 1
 CONTAINER_LABEL = "git-diffbisect"

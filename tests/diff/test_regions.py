@@ -13,6 +13,7 @@ from git_diffbisect.diff import Changes, Kind, cutting, freeze
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import File, Mode
 from git_diffbisect.git import Repository
+from git_diffbisect.git.trees import MAX_TEXT_BYTES
 from git_diffbisect.subset import Subset
 
 
@@ -180,7 +181,7 @@ def test_a_file_that_became_a_folder_cannot_return_beside_it(repo):
 
 
 def test_a_huge_file_is_one_region(repo):
-    filler = b"x" * cutting.MAX_TEXT_BYTES
+    filler = b"x" * MAX_TEXT_BYTES
     repo.commit({"big": b"1\n" + filler + b"\n1\n"})
     repo.write({"big": b"2\n" + filler + b"\n2\n"})
     with changes_of(repo) as changes:
@@ -210,3 +211,28 @@ def test_names_depend_on_path_and_content_and_lead_back(repo):
         for unknown in ("0" * 16, f"{names[3]}.0"):
             with pytest.raises(KeyError):
                 changes.named([unknown])
+
+
+def test_edits_that_git_status_hides_are_told_apart(repo):
+    repo.commit(dict.fromkeys(["assumed", "plain", "skipped", "untouched"], "1\n"))
+    repo.git("update-index", "--assume-unchanged", "assumed")
+    repo.git("update-index", "--skip-worktree", "skipped", "untouched")
+    repo.write(dict.fromkeys(["assumed", "plain", "skipped"], "2\n"))
+    with changes_of(repo) as changes:
+        assert [region.path for region in changes.regions] == ["assumed", "plain", "skipped"]
+        assert changes.sides.hidden_edits == ("assumed", "skipped")
+
+
+def test_a_nested_repository_with_no_commit_is_a_plain_folder(repo):
+    repo.commit({"a": "1\n"})
+    Repo.create(repo.root / "empty")
+    Repo.create(repo.root / "new *").write({".gitignore": "out\n", "code": "2\n", "out": "3\n"})
+    Repo.create(repo.root / "new */inner").write({"code": "4\n"})
+    Repo.create(repo.root / "clone").commit({"code": "5\n"})
+    with changes_of(repo) as changes:
+        assert [(file.path, file.new.mode) for file in changes.files] == [
+            ("clone", Mode.SUBMODULE),
+            ("new */.gitignore", Mode.REGULAR),
+            ("new */code", Mode.REGULAR),
+            ("new */inner/code", Mode.REGULAR),
+        ]

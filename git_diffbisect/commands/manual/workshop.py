@@ -10,9 +10,9 @@ from pathlib import Path
 
 from git_diffbisect.cache import cache_folder
 from git_diffbisect.commands.manual.owner import SHELLS_VENV, leave_stand_in, mark, stands_in
-from git_diffbisect.diff.sides import scratch_index
 from git_diffbisect.files import Mode
 from git_diffbisect.git import Repository, split_nul
+from git_diffbisect.git.scratch import scratch_index
 from git_diffbisect.worktree.checkout import Checkout
 from git_diffbisect.worktree.disk import forget_bytecode, remove
 from git_diffbisect.worktree.ignored import take_stock

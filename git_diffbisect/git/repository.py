@@ -1,13 +1,16 @@
-"""The one place that starts git."""
+"""Start git, and find the checkout that the user stands in."""
 
 import os
 import re
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from git_diffbisect.errors import RuntimeFault
+
+OLDEST_GIT = (2, 34)  # the first with `git add --sparse`
 
 # A hook hands these down. They would aim a worktree's git calls at the user's repository.
 _LOCATING_VARIABLES = (
@@ -28,6 +31,7 @@ _WITHOUT_SIDE_EFFECTS = (
     *("-c", "maintenance.auto=false"),
     "--no-optional-locks",
 )
+_PLACES = ("--show-toplevel", "--git-dir", "--git-common-dir", "--git-path index", "--show-prefix")
 _AUTHORSHIP = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -45,9 +49,16 @@ def unlocated_environment() -> dict[str, str]:
 
 
 def git(
-    *args: str | Path, cwd: Path, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    *args: str | Path,
+    cwd: Path,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    may_prompt: bool = False,
 ) -> bytes:
-    """Run git in a folder, with no hook and no housekeeping, and return its output."""
+    """Run git in a folder, with no hook and no housekeeping, and return its output.
+
+    Unless it may prompt, git has no terminal, so that Ctrl-C cannot cut it off halfway.
+    """
     environment = unlocated_environment() | dict(env or {})
     environment.pop("GIT_DIFF_OPTS", None)  # it overrides -U0, even in plumbing
     done = subprocess.run(
@@ -57,12 +68,22 @@ def git(
         env=environment,
         capture_output=True,
         check=False,
-        process_group=0,  # Ctrl-C is ours to handle: it must not cut git off halfway
+        start_new_session=not may_prompt,
     )
     if done.returncode:
         name = next(arg for arg in map(str, args) if arg[:1] != "-" and "=" not in arg)
         raise GitError("git-failed", f"git {name} failed.", os.fsdecode(done.stderr))
     return done.stdout
+
+
+def _require_recent_git() -> None:
+    version = os.fsdecode(git("version", cwd=Path("/"))).strip()
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        raise RuntimeFault(
+            "git-too-old",
+            f"git-diffbisect needs git {OLDEST_GIT[0]}.{OLDEST_GIT[1]} or later, and this is "
+            f"{version}; put a newer git first on PATH.",
+        )
 
 
 def split_nul(output: bytes) -> list[str]:
@@ -90,14 +111,13 @@ class Repository:
     def discover(cls, folder: Path = Path()) -> "Repository":
         inherited = {name: os.environ[name] for name in _LOCATING_VARIABLES if name in os.environ}
 
-        def locate(*question: str) -> str:
-            answer = git(
-                "rev-parse", "--path-format=absolute", *question, cwd=folder, env=inherited
-            )
-            return os.fsdecode(answer).removesuffix("\n")
+        def ask(question: str) -> str:
+            args = "rev-parse", "--path-format=absolute", *question.split()
+            return os.fsdecode(git(*args, cwd=folder, env=inherited)).removesuffix("\n")
 
+        _require_recent_git()
         try:
-            root = Path(locate("--show-toplevel"))
+            places = ask(" ".join(_PLACES)).split("\n")
         except GitError as error:
             raise RuntimeFault(
                 "not-a-repository",
@@ -105,17 +125,15 @@ class Repository:
                 "or try `git diffbisect demo`.",
                 error.output,
             ) from error
-        return cls(
-            root=root,
-            git_dir=Path(locate("--git-dir")),
-            common_dir=Path(locate("--git-common-dir")),
-            index=Path(locate("--git-path", "index")),
-            prefix=locate("--show-prefix"),
-        )
+        if len(places) > len(_PLACES):  # a folder's name holds a newline
+            places = [ask(question) for question in _PLACES]
+        root, git_dir, common_dir, index = map(Path, places[:-1])
+        return cls(root, git_dir, common_dir, index, places[-1])
 
     @classmethod
     def create(cls, root: Path, git_dir: Path, *, sha256: bool = False) -> "Repository":
         """A private repository for the files in `root`, which is left as it is."""
+        _require_recent_git()
         (git_dir / "info").mkdir(parents=True, exist_ok=True)
         kind = f"--object-format={'sha256' if sha256 else 'sha1'}"
         git("init", "--quiet", "--bare", "--template=", kind, cwd=git_dir)
@@ -132,12 +150,35 @@ class Repository:
     ) -> bytes:
         """Run git at the root of this checkout."""
         located = {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.root)}
-        return git(*args, cwd=self.root, stdin=stdin, env=located | dict(env or {}))
+        env = located | dict(env or {})
+        return git(*args, cwd=self.root, stdin=stdin, env=env, may_prompt=self._is_partial_clone)
+
+    @cached_property
+    def _is_partial_clone(self) -> bool:
+        """Whether any git command may fetch a missing object, and so ask for a password."""
+        objects = self.common_dir / "objects"
+        alternates = objects / "info/alternates"
+        borrowed = os.fsdecode(alternates.read_bytes()).split("\n") if alternates.exists() else []
+        return any(any((objects / store).glob("pack/*.promisor")) for store in ("", *borrowed))
 
     def text(
         self, *args: str | Path, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> str:
         return os.fsdecode(self.run(*args, stdin=stdin, env=env)).removesuffix("\n")
+
+    def succeeds(self, *args: str, stdin: bytes = b"") -> bool:
+        try:
+            self.run(*args, stdin=stdin)
+        except GitError:
+            return False
+        return True
+
+    def blob(self, object_id: str) -> bytes:
+        return self.run("cat-file", "blob", object_id)
+
+    def write_blob(self, data: bytes) -> str:
+        """Store these very bytes, with no filter, and return their object id."""
+        return self.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
 
     def resolve(self, revision: str) -> str | None:
         """The object id that a revision names, if it names one."""

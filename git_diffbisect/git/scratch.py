@@ -19,8 +19,19 @@ def scratch_folder() -> Iterator[str]:
         yield folder
 
 
+@contextmanager
+def scratch_index() -> Iterator[dict[str, str]]:
+    """The environment in which git works on a throwaway index."""
+    with scratch_folder() as folder:
+        yield {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+
+
 def clear_scratch_folders() -> None:
-    """The process id protects a folder until it is locked; the lock holds across containers."""
+    """Remove the folders of processes that are gone.
+
+    A folder is in use if its process id exists here, or if it is locked: the id may be that of
+    a process in another container.
+    """
     import psutil
 
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
