@@ -68,7 +68,7 @@ def test_git_can_ask_for_a_passphrase_in_a_partial_clone(repo, tmp_path):
     clone.git("config", "remote.origin.uploadpack", server)
     command = ["git", "diffbisect", "--target", "HEAD^!", "--", *NO_BUG]
     with Terminal(command, clone.root, {"GIT_NO_LAZY_FETCH": "0"}) as terminal:
-        terminal.expect("Passphrase:")
+        assert terminal.until("Passphrase:")
         terminal.type("sesame\n")
         code, shown = terminal.finish()
     assert code == 0 and "Found 1 culprit" in shown
