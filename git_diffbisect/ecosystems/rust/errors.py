@@ -1,19 +1,18 @@
-"""The errors of rustc, and panics in or out of cargo test."""
+"""The errors of rustc, and panics."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from git_diffbisect.ecosystems.errors import LINE, Sign, Tier
 from git_diffbisect.ecosystems.output import compilers
-from git_diffbisect.ecosystems.output.parts import fault, matches, named, sections, until
+from git_diffbisect.ecosystems.output.parts import fault, matches, sections, until
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
 from git_diffbisect.failure.model import Fault
 
 _COMPILER_ERROR = re.compile(r"error(?P<code>\[E\d+\])?: (?P<message>.+)")
 _ARROW = re.compile(rf" *--> (?P<path>.+):{LINE}:\d+$")
-_CARGO_TEST = re.compile(r"---- (.+) stdout ----$")
-_CARGO_END = re.compile(r"failures:$")
 # Before Rust 1.73 the message stood in quotes before the position.
 _PANIC = re.compile(r"thread '.*?' (?:\(\d+\) )?panicked at (?:'(.*)', )?(.+):(\d{1,9}):\d+:?$")
 _PANIC_END = re.compile(r"$|stack backtrace:|note: ")
@@ -29,13 +28,6 @@ def rustc(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
             yield compilers.error(found, lines, at, paths)
 
 
-def cargo_test(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
-    for heading, body in sections(lines, _CARGO_TEST, _CARGO_END):
-        # A test may also fail by returning an error, or by not panicking.
-        otherwise = fault("failed", [line for line in body if line][-1:], [], body)
-        yield named(next(panic(body, paths), otherwise), heading[1])
-
-
 def panic(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
     for heading, body in list(sections(lines, _PANIC))[-1:]:
         message = [heading[1]] if heading[1] else until(body, _PANIC_END)
@@ -43,11 +35,13 @@ def panic(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
         for function, line in pairwise(body):
             # The harness calls each test through a closure, which says nothing.
             if _BACKTRACE_FRAME.match(function) and (found := _BACKTRACE_POSITION.match(line)):
-                frames.append(paths.frame(found[1], found[2]))
+                # In a workspace, these paths start at the package and not at its root.
+                path = paths.resolve(found[1], folder=posixpath.dirname(frames[0].path))
+                frames.append(paths.frame(path or found[1], found[2], rooted=True))
         kind = "assertion" if "".join(message).startswith("assertion") else "panic"
         message = [line.removeprefix("assertion ") for line in message]
         yield fault(kind, message, reversed(dict.fromkeys(frames)), [heading[0], *message])
 
 
-READERS = ((Tier.REPORT, cargo_test), (Tier.BUILD, rustc), (Tier.CRASH, panic))
-PATTERNS = ((Sign.BUILD_NOTE, _ARROW.pattern), (Sign.LIBRARY, r"^/rustc/"))
+READERS = ((Tier.BUILD, rustc), (Tier.CRASH, panic))
+PATTERNS = ((Sign.BUILD_NOTE, _ARROW.pattern), (Sign.LIBRARY, r"^/rustc/|/rustdoctest\w+/"))
