@@ -1,6 +1,7 @@
 """Make other people's text safe to show, and word small things one way."""
 
 import re
+from collections.abc import Sequence
 
 _ESCAPE_SEQUENCE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-Z\\^-~])"
@@ -32,6 +33,18 @@ def tail(output: str, lines: int = 15) -> list[str]:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str], conjunction: str = "and", most: int = 6) -> str:
+    """As in "a, b and 12 more"."""
+    *first, last = first_few(names, most) or [""]
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
+
+
+def first_few(names: Sequence[str], most: int = 6) -> list[str]:
+    if len(names) <= most:
+        return list(names)
+    return [*names[: most - 1], f"{len(names) - most + 1:,} more"]
 
 
 def byte_size(size: float) -> str:

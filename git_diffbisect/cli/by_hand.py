@@ -22,7 +22,7 @@ from git_diffbisect.errors import ExitCode, Refusal
 from git_diffbisect.text import counted, printable
 
 if TYPE_CHECKING:
-    from git_diffbisect.commands.manual.inquiry import Inquiry
+    from git_diffbisect.commands.manual.search import ManualSearch
     from git_diffbisect.commands.manual.steps import Waiting
     from git_diffbisect.git import Repository
 
@@ -72,13 +72,13 @@ def status(json_output: bool) -> int:
 @click.command()
 def log() -> None:
     """List the answers given so far."""
-    from git_diffbisect.commands.manual.inquiry import open_inquiry
+    from git_diffbisect.commands.manual.search import open_search
     from git_diffbisect.commands.wording import describe
 
     words = {verdict: word for word, verdict in _VERDICTS.items()}
-    with open_inquiry(_repository()) as inquiry:
-        for number, (probe, verdict) in enumerate(inquiry.asked(), 1):
-            click.echo(f"{number:>3} {words[verdict]:<4} {describe(inquiry.changes, probe)}")
+    with open_search(_repository()) as search:
+        for number, (probe, verdict) in enumerate(search.asked(), 1):
+            click.echo(f"{number:>3} {words[verdict]:<4} {describe(search.changes, probe)}")
 
 
 @click.command()
@@ -120,12 +120,12 @@ def converse(repository: "Repository", given: Mapping[str, Any], outputs: Output
 
 
 def _take(repository: "Repository", word: str, asked: "Waiting") -> None:
-    from git_diffbisect.commands.manual.inquiry import open_inquiry
+    from git_diffbisect.commands.manual.search import open_search
 
     try:
-        with open_inquiry(repository) as inquiry:
-            if len(inquiry.answers) == asked.answers:
-                _act(inquiry, word)
+        with open_search(repository) as search:
+            if len(search.answers) == asked.answers:
+                _act(search, word)
             else:
                 options.tell("The search went on in another terminal, so this was not recorded.")
     except Refusal as refusal:
@@ -151,7 +151,7 @@ def _begin(repository: "Repository", given: Mapping[str, Any]) -> None:
     from contextlib import closing
     from dataclasses import replace
 
-    from git_diffbisect.commands.manual.inquiry import Terms
+    from git_diffbisect.commands.manual.search import Terms
     from git_diffbisect.commands.manual.steps import begin
     from git_diffbisect.commands.question import changes_between
 
@@ -162,25 +162,25 @@ def _begin(repository: "Repository", given: Mapping[str, Any]) -> None:
         begin(changes, terms, options.tell)
 
 
-def _act(inquiry: "Inquiry", word: str) -> None:
+def _act(search: "ManualSearch", word: str) -> None:
     from git_diffbisect.commands.manual.steps import answer
     from git_diffbisect.search.model import Verdict
 
     if word == "undo":
-        inquiry.undo()
+        search.undo()
     else:
-        answer(inquiry, Verdict(_VERDICTS[word]), options.tell)
+        answer(search, Verdict(_VERDICTS[word]), options.tell)
 
 
 def _advance(repository: "Repository", outputs: Outputs, word: str | None) -> "Waiting | int":
     """The next step, or the exit code once the result has been delivered."""
-    from git_diffbisect.commands.manual.inquiry import open_inquiry
+    from git_diffbisect.commands.manual.search import open_search
     from git_diffbisect.commands.manual.steps import Waiting, advance
 
-    with open_inquiry(repository) as inquiry:
+    with open_search(repository) as search:
         if word:
-            _act(inquiry, word)
-        state = advance(inquiry, options.tell)
+            _act(search, word)
+        state = advance(search, options.tell)
     if isinstance(state, Waiting):
         return state
     outputs.deliver(repository, state)

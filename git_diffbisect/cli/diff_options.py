@@ -68,4 +68,5 @@ def settings_from(given: Mapping[str, Any]) -> "Settings":
         lines=given["lines"],
         confidence=(confidence or _DEFAULT_CONFIDENCE) if given.get("flaky") else None,
         trace=not given.get("no_trace", True),
+        focus=given.get("focus", True),
     )

@@ -100,7 +100,7 @@ def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return decorate
 
 
-def setting(name: str, metavar: str, text: str, **details: Any) -> Callable[[F], F]:
+def setting(name: str, metavar: str | None, text: str, **details: Any) -> Callable[[F], F]:
     return click.option(name, cls=Configurable, metavar=metavar, help=text, **details)
 
 

@@ -40,6 +40,13 @@ _EXAMPLE = "git diffbisect -- npm test"
     default=1,
     show_default=True,
 )
+@options.setting(
+    "--focus/--no-focus",
+    None,
+    "Run only the broken tests in a probe, or run every test.",
+    default=True,
+    show_default=True,
+)
 @options.flag("--flaky", "The failure shows only some of the time: repeat probes until sure.")
 @click.option(
     "--confidence",

@@ -4,13 +4,15 @@ import shutil
 
 from git_diffbisect.errors import Refusal
 from git_diffbisect.probe.options import Probing
-from git_diffbisect.probe.verdicts import SKIP, counting_runner_advice
+from git_diffbisect.probe.verdicts import SKIP
 from git_diffbisect.search.model import Verdict
 from git_diffbisect.search.preconditions import (
+    AlreadyFailingError,
     BaseDoesNotPassError,
     FullIsFlakyError,
     PreconditionError,
 )
+from git_diffbisect.text import listed, printable
 from git_diffbisect.worktree.job import Ending, Run
 
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
@@ -52,6 +54,12 @@ def _base_does_not_pass(
         reasons = ["It needs more time: raise --timeout."]
     seen = error.outcome.reason or f"exit {error.outcome.exit_code}"
     headline = f"The command does not pass on the base, without the changes ({seen})."
+    if isinstance(error, AlreadyFailingError):
+        names = printable(listed([str(test) for test in error.tests]))
+        headline = (
+            "The changes broke no test: each one that fails was already failing on the base "
+            f"({names})."
+        )
     return Refusal("base-does-not-pass", _with_reasons(headline, reasons), run.output)
 
 
@@ -80,9 +88,7 @@ def _unresolved_advice(run: Run) -> str:
     if run.ending is Ending.LOST:
         return "It ran into a limit of the backend: raise that limit."
     if run.code == SKIP:
-        return counting_runner_advice(run.output, SKIP) or (
-            "Exit 125 means 'cannot be tested': have the command exit 1 for this failure."
-        )
+        return "Exit 125 means 'cannot be tested': have the command exit 1 for this failure."
     return "It fails in another way than --match, --exit-code or --crash asks for."
 
 

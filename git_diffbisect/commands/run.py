@@ -39,6 +39,7 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
     settings = replace(
         request.settings,
         trace=request.settings.trace and not options.oracle.exit_code_only,
+        reads_tests=not (options.oracle.exit_code_only or options.oracle.is_explicit),
         hang_can_fail=options.timeout is not None and not options.oracle.is_explicit,
     )
     reading = _reading(options.oracle)
@@ -47,7 +48,7 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
     )
     project = Project(repository, sides.full_commit)
     candidates = Candidates(
-        lambda probe: changes.overlay(probe.off), changes.paths, changes.changed_paths
+        lambda probe: changes.overlay(probe.off), changes.paths, changes.changed_paths, changes
     )
     subject = {"base tree": sides.base_tree, "failing tree": sides.full_tree}
     journals = repository.state_dir / "runs"
@@ -68,7 +69,7 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
         driver.tally(),
         command,
         session.backend,
-        driver.journal.output_of,
+        driver.output_of,
     )
     return report, finding.stop
 

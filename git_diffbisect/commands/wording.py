@@ -18,6 +18,8 @@ def describe(changes: Changes, probe: Probe) -> str:
         words = f"base with {_named(changes, applied)}"
     else:
         words = f"{_named(changes, probe.off)} reverted"
+    if probe.focus:
+        return f"{words}, {counted(len(probe.focus), 'test' if probe.focus[0].name else 'suite')}"
     return f"{words}, again" if probe.attempt else words
 
 

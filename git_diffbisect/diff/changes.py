@@ -88,6 +88,10 @@ class Changes:
         return Subset.of(indexes)
 
     @cached_property
+    def all_names(self) -> list[str]:
+        return self.names(self.everything)
+
+    @cached_property
     def _indexes(self) -> dict[str, int]:
         return {self.name(region): region.index for region in self.regions}
 

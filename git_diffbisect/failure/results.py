@@ -1,6 +1,10 @@
 """What a runner said of each test. A test that has no result did not run."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cache
+
+from git_diffbisect.failure.model import Failure
 
 
 @dataclass(frozen=True, order=True)
@@ -25,6 +29,14 @@ class Test:
     def whole_suite(self) -> "Test":
         return Test(self.runner, self.suite)
 
+    def is_in(self, other: "Test") -> bool:
+        """Whether the other is this test, or a suite, folder or package that holds it."""
+        if other.name or self.runner != other.runner:
+            return self == other
+        return self.suite == other.suite or self.suite.startswith(
+            (f"{other.suite}/", f"{other.suite}.")
+        )
+
 
 @dataclass(frozen=True)
 class Result:
@@ -35,3 +47,44 @@ class Result:
 
 # The tests that a probe should run. None asks for all of them.
 Focus = tuple[Test, ...] | None
+
+
+class Results:
+    """All the results of one run. A test that ran several times has failed if any of them did."""
+
+    def __init__(self, results: Iterable[Result], read: Callable[[Result], Failure]) -> None:
+        ordered = sorted(results, key=lambda result: (result.test, result.details))
+        self._failed = {result.test: result for result in ordered if not result.passed}
+        self._passed = {result.test for result in ordered if result.passed} - self._failed.keys()
+        self._read = cache(read)
+        self._suites = {test.whole_suite for test in (*self._failed, *self._passed)}
+
+    def __len__(self) -> int:
+        return len(self._failed) + len(self._passed)
+
+    @property
+    def failed(self) -> list[Test]:
+        return list(self._failed)
+
+    @property
+    def passed(self) -> frozenset[Test]:
+        return frozenset(self._passed)
+
+    def has_failed(self, test: Test) -> bool:
+        return test in self._failed
+
+    def has_passed(self, test: Test) -> bool:
+        """A whole suite has passed once it loads. Its tests then answer for themselves."""
+        if test.name or test in self._failed:
+            return test in self._passed
+        return any(suite.is_in(test) for suite in self._suites)
+
+    def has_run(self, test: Test) -> bool:
+        return self.has_failed(test) or self.has_passed(test)
+
+    def failure_of(self, test: Test) -> Failure | None:
+        """Its own, or that of a suite which holds it and did not load."""
+        if test in self._failed:
+            return self._read(self._failed[test])
+        suites = () if self.has_passed(test) else filter(test.is_in, self._failed)
+        return next((self._read(self._failed[suite]) for suite in suites), None)

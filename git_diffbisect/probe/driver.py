@@ -4,17 +4,20 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol, TypeVar
 
+from git_diffbisect.diff import Changes
 from git_diffbisect.errors import RuntimeFault
 from git_diffbisect.files import Overlay
+from git_diffbisect.probe import records
 from git_diffbisect.probe.backend import Backend
-from git_diffbisect.probe.flights import Flights
 from git_diffbisect.probe.journal import Journal
 from git_diffbisect.probe.options import Probing
-from git_diffbisect.probe.tally import Tally
+from git_diffbisect.probe.running import RunningProbes
 from git_diffbisect.probe.timeouts import Timeouts
 from git_diffbisect.probe.verdicts import Judge
+from git_diffbisect.search.criteria import judged
 from git_diffbisect.search.lookahead import Lookahead
 from git_diffbisect.search.model import Outcome, Probe, Search, Stop
 from git_diffbisect.worktree.job import Ending, Job, Run
@@ -31,6 +34,17 @@ class Candidates:
     overlay: Callable[[Probe], Overlay]
     paths: frozenset[str]  # all that any candidate holds
     traced_paths: frozenset[str] = frozenset()  # those whose executed lines are wanted
+    changes: Changes | None = None  # the diff, if they are subsets of its hunks
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How many times the command ran."""
+
+    run: int  # by the serial search, whatever --jobs is
+    speculative: int = 0  # started ahead of need, and never needed
+    resumed: int = 0  # of `run`: taken from the journal
+    seconds: float = 0.0
 
 
 class Observer(Protocol):
@@ -60,7 +74,7 @@ class Driver:
     ) -> None:
         self.journal = journal
         self._slots = backend.slots
-        self._flights = Flights(backend)
+        self._probes = RunningProbes(backend)
         self._judge = judge
         self._candidates = candidates
         self._budget = options.budget
@@ -68,8 +82,9 @@ class Driver:
         self._observer = observer
         self._started = time.monotonic()
         self._interrupted = False
-        self._resumable = set(journal.runs)
-        self._runs = dict(journal.runs)
+        self._stored = records.by_candidate(journal.runs, candidates.changes)
+        self._resumed_files: dict[Probe, str] = {}
+        self._runs: dict[Probe, Run] = {}
         self._outcomes: dict[Probe, Outcome] = {}
         self._aborts: dict[Probe, RuntimeFault] = {}  # raised only if the search gets there
         self._answered = self._resumed = 0
@@ -90,16 +105,20 @@ class Driver:
     def interrupt(self) -> None:
         """Safe in a signal handler."""
         self._interrupted = True
-        self._flights.wake()
+        self._probes.wake()
 
     def close(self) -> None:
-        self._flights.close()
+        self._probes.close()
 
     def run_of(self, probe: Probe) -> Run:
         return self._runs[probe]
 
+    def output_of(self, probe: Probe) -> Path:
+        name = self._resumed_files.get(probe) or records.output_file(probe)
+        return self.journal.folder / "output" / name
+
     def tally(self) -> Tally:
-        speculative = self._flights.launched - (self._answered - self._resumed)
+        speculative = self._probes.launched - (self._answered - self._resumed)
         return Tally(
             run=self._answered,
             speculative=speculative if self._slots > 1 else 0,
@@ -108,7 +127,9 @@ class Driver:
         )
 
     def _answer(self, probe: Probe, new_search: Callable[[], Search]) -> Outcome:
-        if probe in self._resumable:
+        if probe.remark:
+            self._observer.note(probe.remark)
+        if self._resume(probe):
             self._resumed += 1
         elif self._answered - self._resumed >= self._budget.probes:
             raise _StoppedError(Stop.PROBES)
@@ -120,8 +141,16 @@ class Driver:
             raise self._aborts[probe]
         self._answered += 1
         self._timeouts.learn(probe, self._runs[probe])
-        self._observer.answered(probe, self._outcomes[probe], self._runs[probe].seconds)
+        shown = judged(probe.criterion, probe.off, self._outcomes[probe])
+        self._observer.answered(probe, shown, self._runs[probe].seconds)
         return self._outcomes[probe]
+
+    def _resume(self, probe: Probe) -> bool:
+        """Whether a run from before --resume answers this probe."""
+        lines = self._stored.get((probe.off, probe.name), [])
+        if probe not in self._runs and (line := records.take(lines, probe)):
+            self._runs[probe], self._resumed_files[probe] = line.run(), line.file()
+        return probe in self._resumed_files
 
     def _await(self, probe: Probe, new_search: Callable[[], Search]) -> None:
         since, lookahead = time.monotonic(), Lookahead(new_search, self._outcomes)
@@ -132,26 +161,27 @@ class Driver:
             if remaining == 0:
                 raise _StoppedError(Stop.DURATION)
             self._steer(probe, lookahead)
-            flight = self._flights.running.get(probe)
-            # A precondition that started beside base did so before there was a limit to give it.
-            limit = self._timeouts.limit(probe) if flight and flight.job.timeout is None else None
+            running = self._probes.running.get(probe)
+            # A precondition that started beside full did so before there was a limit to give it.
+            is_unlimited = running and running.job.timeout is None
+            limit = self._timeouts.limits(probe).total if is_unlimited else None
             grace = _left(limit, since)
-            if flight and limit and grace == 0:
-                flight.cancel.set()
+            if running and limit and grace == 0:
+                running.cancel.set()
                 self._accept(probe, Run(Ending.TIMED_OUT, None, limit))
                 return
-            self._flights.wait(min((t for t in (remaining, grace) if t is not None), default=None))
-            for landed, run in self._flights.landed():
-                if run.ending is not Ending.CANCELLED and landed not in self._runs:
-                    self._accept(landed, run)
+            self._probes.wait(min((t for t in (remaining, grace) if t is not None), default=None))
+            for done, run in self._probes.finished():
+                if run.ending is not Ending.CANCELLED and done not in self._runs:
+                    self._accept(done, run)
 
     def _steer(self, probe: Probe, lookahead: Lookahead) -> None:
         """Start `probe`, and then the likeliest others. End those that have become unlikely."""
-        flights = self._flights
+        probes = self._probes
         self._launch(probe)
-        unwanted = flights.running.keys() - {probe}
+        unwanted = probes.running.keys() - {probe}
         # With no slot for it, what runs was guessed for branches that the search did not take.
-        if (awaited := flights.running.get(probe)) and self._slots > 1:
+        if (awaited := probes.running.get(probe)) and self._slots > 1:
             affordable = self._budget.probes - (self._answered - self._resumed)
             room = min(self._slots, 2 ** min(affordable, self._slots) - 1)
             for rank, other in enumerate(lookahead.likeliest(_LENIENCY * room)):
@@ -163,19 +193,23 @@ class Driver:
                 if rank + 1 >= room and not unwanted:
                     break
         for other in unwanted:
-            flights.running[other].cancel.set()
+            probes.running[other].cancel.set()
 
     def _launch(self, probe: Probe) -> None:
-        if probe in self._runs:
+        if self._resume(probe) or probe in self._runs:
             self._judge_once(probe)
-        elif self._flights.free_slots and probe not in self._flights.running:
-            self._flights.launch(probe, self._job(probe))
+        elif self._probes.free_slots and probe not in self._probes.running:
+            self._probes.launch(probe, self._job(probe))
 
     def _job(self, probe: Probe) -> Job:
+        limits = self._timeouts.limits(probe)
         return Job(
             overlay=self._candidates.overlay(probe),
-            output=self.journal.output_of(probe),
-            timeout=self._timeouts.limit(probe),
+            output=self.output_of(probe),
+            timeout=limits.total,
+            silence=limits.silence,
+            reads_tests=probe.criterion is not None,
+            focus=probe.focus,
             clean=probe.clean,
             trace=self._candidates.traced_paths if probe.traced else None,
         )
@@ -185,12 +219,12 @@ class Driver:
         self._judge_once(probe)
         # --resume makes a run again if it aborted, or met a limit that may since have been raised.
         if probe in self._outcomes and run.ending is not Ending.LOST:
-            self.journal.record(probe, run)
+            self.journal.record(probe, run, self._candidates.changes)
 
     def _judge_once(self, probe: Probe) -> None:
         if probe not in self._outcomes and probe not in self._aborts:
             try:
-                output = self.journal.output_of(probe)
+                output = self.output_of(probe)
                 self._outcomes[probe] = self._judge.outcome(self._runs[probe], output)
             except RuntimeFault as abort:
                 self._aborts[probe] = abort

@@ -1,27 +1,29 @@
 """The runs of one search, on disk before the next begins, so that no kill loses one.
 
 A journal is JSON Lines: a header with the format's version and the search's identity, then a
-line for each run. It holds what happened, not how it was judged.
+line for each run (see records.py). It holds what happened, not how it was judged.
 """
 
 import fcntl
-import hashlib
 import json
 import os
 import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Self
 
-from git_diffbisect.errors import Refusal, RuntimeFault
-from git_diffbisect.search.model import Probe
-from git_diffbisect.subset import Subset
-from git_diffbisect.trace import Trace
-from git_diffbisect.worktree.job import Ending, Notify, Run
+import msgspec
 
-VERSION = 1
+from git_diffbisect.diff import Changes
+from git_diffbisect.errors import Refusal, RuntimeFault
+from git_diffbisect.probe.records import RunLine, StoredRun, stored_runs
+from git_diffbisect.search.model import Probe
+from git_diffbisect.worktree.job import Notify, Run
+
+VERSION = 2
 _FILE = "journal.jsonl"
 _RUNS_KEPT = 5
 
@@ -38,9 +40,9 @@ class Journal:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.runs: dict[Probe, Run] = {}
+        self.runs: list[StoredRun] = []
         self._file = (folder / _FILE).open("r+b", buffering=0)
-        self._ends: list[int] = []  # where each whole line ends
+        self._ends: list[int] = []  # where the header and each run end
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             self.identity = self._read()
@@ -67,12 +69,12 @@ class Journal:
     def close(self) -> None:
         self._file.close()
 
-    def output_of(self, probe: Probe) -> Path:
-        name = hashlib.sha256(json.dumps(_encode_probe(probe)).encode()).hexdigest()[:12]
-        return self.folder / "output" / f"{name}.log"
-
-    def record(self, probe: Probe, run: Run) -> None:
-        line = _line(_encode_probe(probe) | _encode_run(run))
+    def record(self, probe: Probe, run: Run, changes: Changes | None) -> None:
+        """`changes` is the diff whose hunks the probe reverts, if there is one."""
+        stored = StoredRun(RunLine.of(probe, run, changes), changes.all_names if changes else None)
+        line = _line(msgspec.to_builtins(stored.line))
+        if stored.hunks != (self.runs[-1].hunks if self.runs else None):
+            line = _line({"hunks": stored.hunks}) + line
         try:
             self._file.truncate(self._file.seek(self._ends[-1]))  # drops a torn line
             while line:
@@ -85,19 +87,18 @@ class Journal:
                 "make room, then add --resume to go on.",
             ) from error
         self._ends.append(self._file.tell())
-        self.runs[probe] = run
+        self.runs.append(stored)
 
     def rewind(self, keep: int) -> None:
         """Forget all but the first runs."""
         del self._ends[keep + 1 :]
         self._file.truncate(self._ends[-1])
-        self.runs = dict(list(self.runs.items())[:keep])
+        del self.runs[keep:]
 
     def _read(self) -> Identity:
         # What follows the last newline is nothing, or a line that a kill cut short.
         *lines, _ = self._file.readall().split(b"\n")
-        for line in lines:
-            self._ends.append((self._ends[-1] if self._ends else 0) + len(line) + 1)
+        ends = list(accumulate(len(line) + 1 for line in lines))
         try:
             header, *entries = map(json.loads, lines)
             if header["version"] > VERSION:
@@ -105,9 +106,13 @@ class Journal:
                     "newer-format",
                     f"A newer git-diffbisect wrote {self.folder / _FILE}; upgrade to read it.",
                 )
-            self.runs = {_decode_probe(entry): _decode_run(entry) for entry in entries}
+            self._ends = ends[:1]
+            for stored, end in zip(stored_runs(entries), ends[1:], strict=True):
+                if stored:
+                    self.runs.append(stored)
+                    self._ends.append(end)
             return dict(header["search"])
-        except (ValueError, KeyError, TypeError) as error:
+        except (msgspec.ValidationError, ValueError, KeyError, TypeError) as error:
             raise Refusal(
                 "damaged-journal",
                 f"{self.folder / _FILE} is damaged; delete its folder and start the search again.",
@@ -130,7 +135,10 @@ def begin(home: Path, identity: Identity, resume: bool, notify: Notify) -> Journ
 def _latest_match(home: Path, identity: Identity) -> Journal | None:
     objections: list[Refusal] = []
     for journal in _openable(home, objections):
-        differences = [name for name in identity if identity[name] != journal.identity.get(name)]
+        stored = journal.identity  # an earlier release knew fewer options
+        differences = [
+            name for name in identity if identity[name] != stored.get(name, identity[name])
+        ]
         if not differences:
             return journal
         journal.close()
@@ -171,29 +179,3 @@ def _is_in_use(folder: Path) -> bool:
 
 def _line(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode() + b"\n"
-
-
-def _encode_probe(probe: Probe) -> dict[str, Any]:
-    spans = [[span.start, span.stop] for span in probe.off.spans()]
-    flags = {"traced": probe.traced, "clean": probe.clean}
-    return {"off": spans, "attempt": probe.attempt, **flags, "name": probe.name}
-
-
-def _decode_probe(entry: Mapping[str, Any]) -> Probe:
-    off = Subset.union(Subset.span(range(*span)) for span in entry["off"])
-    return Probe(off, entry["attempt"], entry["traced"], entry["clean"], entry["name"])
-
-
-def _encode_run(run: Run) -> dict[str, Any]:
-    return {
-        "ending": run.ending,
-        "code": run.code,
-        "seconds": run.seconds,
-        "output": run.output,
-        "trace": run.trace and run.trace.to_json(),
-    }
-
-
-def _decode_run(entry: Mapping[str, Any]) -> Run:
-    trace = entry["trace"] and Trace.from_json(entry["trace"])
-    return Run(Ending(entry["ending"]), entry["code"], entry["seconds"], entry["output"], trace)

@@ -1,26 +1,50 @@
 """How long a probe may take. A partial diff can loop for ever, so there is always a limit."""
 
+from dataclasses import dataclass
+
 from git_diffbisect.search.model import Probe, Purpose
-from git_diffbisect.worktree.job import Run
+from git_diffbisect.worktree.job import Ending, Run
 
 _FACTOR = 5  # room for a busy machine, and for a rebuild that the first runs did not need
+# Seconds beyond that.
 _MARGIN = 10.0
 _MARGIN_FOR_FULL = 60.0  # a failing test often waits out a timeout of its own
+_MARGIN_FOR_UNKNOWN = 600.0  # a passing run can take far longer than one that fails at once
+_SILENCE_OF_FIRST = 120.0  # then base is run, to tell a hang from a slow and quiet command
+_SILENCE_OF_NEW_TESTS = 20.0  # on base, one of them may loop for ever
+
+
+@dataclass(frozen=True)
+class Limits:
+    """In seconds. None is no limit."""
+
+    total: float | None = None
+    silence: float | None = None
 
 
 class Timeouts:
     def __init__(self, given: float | None) -> None:
         self._given = given
-        self._slowest: float | None = None
+        self._slowest: dict[bool, float] = {}  # by whether the run was focused
 
     def learn(self, probe: Probe, run: Run) -> None:
-        if probe.purpose.is_precondition:
-            self._slowest = max(self._slowest or 0.0, run.seconds)
+        is_reference = probe.purpose not in (Purpose.NARROW, Purpose.WITNESS)
+        if is_reference and run.ending is not Ending.TIMED_OUT:
+            is_focused = bool(probe.focus)
+            self._slowest[is_focused] = max(self._slowest.get(is_focused, 0.0), run.seconds)
 
-    def limit(self, probe: Probe) -> float | None:
+    def limits(self, probe: Probe) -> Limits:
         if self._given is not None:
-            return self._given
-        if self._slowest is None or probe.purpose is Purpose.BASE:
-            return None
-        margin = _MARGIN_FOR_FULL if probe.purpose is Purpose.FULL else _MARGIN
-        return _FACTOR * self._slowest + margin
+            return Limits(self._given)
+        if not self._slowest:
+            is_first = probe.purpose is Purpose.FULL and not (probe.attempt or probe.name)
+            return Limits(silence=_SILENCE_OF_FIRST if is_first else None)
+        longest = _FACTOR * max(self._slowest.values())
+        if probe.is_unlike_earlier:
+            return Limits(silence=longest + _MARGIN_FOR_UNKNOWN)
+        if probe.purpose is Purpose.BASE and not probe.focus:
+            return Limits(longest + _MARGIN_FOR_UNKNOWN, longest + _SILENCE_OF_NEW_TESTS)
+        if probe.purpose in (Purpose.FULL, Purpose.CONFIRM):
+            return Limits(longest + _MARGIN_FOR_FULL)
+        alike = self._slowest.get(bool(probe.focus))
+        return Limits((longest if alike is None else _FACTOR * alike) + _MARGIN)

@@ -1,12 +1,13 @@
 """Judge a run: the left-hand table of exit codes, and the options that refine it."""
 
-import re
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from git_diffbisect.ecosystems.output.reader import FailureReader
+from git_diffbisect.ecosystems.runners import all_runners
 from git_diffbisect.errors import RuntimeFault
+from git_diffbisect.failure.results import Results
 from git_diffbisect.probe.options import Oracle
 from git_diffbisect.search.model import Outcome, Verdict
 from git_diffbisect.text import without_escapes
@@ -14,7 +15,6 @@ from git_diffbisect.worktree.job import Ending, Run
 
 SKIP = 125
 _FIRST_SIGNAL_CODE = 128
-_HIGHEST_CODE = 255
 
 
 @dataclass(frozen=True)
@@ -24,30 +24,34 @@ class Judge:
 
     def outcome(self, run: Run, output: Path) -> Outcome:
         """Raises if the run means that the search must be abandoned."""
+        unresolved = Outcome(Verdict.UNRESOLVED, left_state=run.left_state)
         if run.ending is Ending.TIMED_OUT:
-            return Outcome(Verdict.UNRESOLVED, reason="timed out", timed_out=True)
+            return replace(unresolved, reason="timed out", timed_out=True)
         if run.ending is Ending.LOST or run.code is None:
-            return Outcome(Verdict.UNRESOLVED, reason="the backend cut it short")
+            return replace(unresolved, reason="the backend cut it short")
         code = run.code + _FIRST_SIGNAL_CODE if run.ending is Ending.SIGNALLED else run.code
+        tests = Results(run.results, self.reader.read_test)
+        passed = Outcome(Verdict.PASS, 0, trace=run.trace, tests=tests, left_state=run.left_state)
         if code == 0:
-            return Outcome(Verdict.PASS, 0, trace=run.trace)
+            return passed
         reason = self._objection(run, code, output)
         failure = None if self.oracle.exit_code_only else self.reader.read(run.output, code)
         verdict = Verdict.UNRESOLVED if reason else Verdict.FAIL
-        return Outcome(verdict, code, reason, failure, trace=run.trace)
+        return replace(passed, verdict=verdict, exit_code=code, reason=reason, failure=failure)
 
     def _objection(self, run: Run, code: int, output: Path) -> str:
         """Why this is not the failure; empty if it is."""
         oracle = self.oracle
         if run.ending is Ending.BUILD_FAILED:
             return "--build failed"
-        crashed = code >= _FIRST_SIGNAL_CODE
+        is_reserved = code >= SKIP and not _is_count_of_failures(run)
+        crashed = is_reserved and code >= _FIRST_SIGNAL_CODE
         if code != oracle.exit_code and not (crashed and oracle.crash):
             if crashed and oracle.aborts:
                 raise _abandoned(run, code)
             if crashed:
                 return "it crashed, and --crash was not given"
-            if code == SKIP:
+            if is_reserved and code == SKIP:
                 return "exit 125"
             if oracle.exit_code is not None:
                 return f"the exit code is not {oracle.exit_code}"
@@ -63,15 +67,10 @@ def _whole_output(run: Run, output: Path) -> str:
     return without_escapes(f"{run.output}\n{kept}")
 
 
-def counting_runner_advice(output: str, code: int) -> str:
-    """mocha exits with its number of failures, which from 125 on means something else here."""
-    counts = re.findall(r"^\s*(\d+) failing$", without_escapes(output), re.MULTILINE)
-    if not counts or min(int(counts[-1]), _HIGHEST_CODE) != code:
-        return ""
-    return (
-        f"mocha exits with its number of failures, and {code} is a code that git bisect reserves; "
-        "add --bail to it, or run `git diffbisect -- sh -c 'YOUR COMMAND || exit 1'`."
-    )
+def _is_count_of_failures(run: Run) -> bool:
+    """Some runners exit with their number of failures, which may be a code that is reserved."""
+    counts = (runner.counted_failures(run.output) for runner in all_runners())
+    return run.ending is Ending.EXITED and run.code in counts
 
 
 def _abandoned(run: Run, code: int) -> RuntimeFault:
@@ -79,7 +78,7 @@ def _abandoned(run: Run, code: int) -> RuntimeFault:
         what = f"was killed by signal {run.code} ({signal.strsignal(code - _FIRST_SIGNAL_CODE)})"
     else:
         what = f"exited with {code}"
-    advice = counting_runner_advice(run.output, code) or (
+    advice = (
         "If a crash is the failure that you are looking for, add --crash; if it is not, have the "
         "command exit 125 in its place."
     )

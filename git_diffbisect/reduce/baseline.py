@@ -51,7 +51,7 @@ def learn_failure(
         Sameness(options.oracle, moving, failures),
         summary=summary_of(failures[0]),
         is_flaky=len(failures) < len(reruns.runs),
-        timeout=timeouts.limit(reruns.runs[0][0]),
+        timeout=timeouts.limits(reruns.runs[0][0]).total,
     )
 
 

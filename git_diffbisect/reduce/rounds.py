@@ -1,7 +1,7 @@
 """The small searches that a reduction is made of. Each can be replayed, so each can run ahead."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from git_diffbisect.reduce.tree import Tree
 from git_diffbisect.search.model import Outcome, Probe, Purpose, Steps
@@ -29,7 +29,7 @@ class Reruns:
         first = self.first
         while len(self.failures) < self.wanted and len(self.runs) < self.limit:
             attempt = first.attempt + len(self.runs)
-            probe = Probe(EMPTY, attempt, first.traced, first.clean, first.name, Purpose.FULL, 0.05)
+            probe = replace(first, attempt=attempt, purpose=Purpose.FULL, pass_chance=0.05)
             self.runs.append((probe, (yield probe)))
 
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from git_diffbisect.reduce.record import Holdout, Record, Size, report_path
-from git_diffbisect.report.wording import listed
 from git_diffbisect.search.model import Stop
-from git_diffbisect.text import counted
+from git_diffbisect.text import counted, listed
 
 _STOPS: dict[str, str] = {
     Stop.PROBES: "the budget of runs is spent. Go on with --resume and a larger --max-probes.",

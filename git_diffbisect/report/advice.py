@@ -10,6 +10,7 @@ from git_diffbisect.report import wording
 from git_diffbisect.report.disk import differing, occupied
 from git_diffbisect.report.model import Edit, Report, Revert
 from git_diffbisect.report.stash import has_objects
+from git_diffbisect.text import listed
 
 _REVERT = "git diffbisect revert"
 
@@ -66,7 +67,7 @@ class _Adviser:
         if not ignored:
             return Advice(f"{goal} in your working tree:", self._in_full())
         # `git apply` will not write over them.
-        names = wording.listed([wording.relative(path, self.repository.prefix) for path in ignored])
+        names = listed([wording.relative(path, self.repository.prefix) for path in ignored])
         if self._can_revert():
             return Advice(f"{goal}, saving and then replacing your ignored {names}:", _REVERT)
         return Advice(f"{goal}, move your ignored {names} away and then run:", self._apply())

@@ -14,7 +14,7 @@ from git_diffbisect.report import probe_map, wording
 from git_diffbisect.report.advice import Advice
 from git_diffbisect.report.highlight import highlighted
 from git_diffbisect.report.model import Report
-from git_diffbisect.text import counted, printable, without_escapes
+from git_diffbisect.text import counted, listed, printable, without_escapes
 
 MAX_OPEN_DIFFS = 6
 MAX_FILES = 20
@@ -31,7 +31,7 @@ def as_html(report: Report, advice: Advice) -> str:
     )
     environment.filters.update(counted=counted, lines=_lines)
     script = _asset("page.js")
-    suspects = report.named(report.suspects)
+    suspects = report.named(report.blamed)
     is_crowd = bool(report.cluster) and len(suspects) > MAX_OPEN_DIFFS
     shown = [] if is_crowd else [hunk for hunk in suspects if hunk.id in report.diffs]
     rest = Counter(hunk.path for hunk in suspects if is_crowd or hunk.id not in report.diffs)
@@ -39,6 +39,7 @@ def as_html(report: Report, advice: Advice) -> str:
         report=report,
         advice=advice,
         wording=wording,
+        listed=listed,
         highlighted=highlighted,
         command=shlex.join(report.command),
         shown=shown,

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from git_diffbisect.diff.sides import Source
 from git_diffbisect.report.advice import Advice
-from git_diffbisect.report.model import Hunk, LoggedProbe, Report
+from git_diffbisect.report.model import Hunk, LoggedProbe, Report, TestNames
 
 SCHEMA_VERSION = 1
 
@@ -36,6 +36,7 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
                 "witness": report.ids(cause.witness),
                 "witnessMinimal": cause.witness_minimal,
                 "failure": cause.summary or None,
+                **({"tests": cause.tests} if report.tests else {}),
             }
             for cause in report.causes
         ],
@@ -43,12 +44,15 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
         "cluster": report.ids(report.cluster),
         "kept": report.ids(report.kept),
         "neverPassed": report.ids(report.never_passed),
+        "lost": report.ids(report.lost),
+        **({"tests": _tests(report.tests)} if report.tests else {}),
         "passes": report.passes,
         "confidence": report.confidence,
         "next": advice.command or None,
         "stash": advice.stash,
         "command": list(report.command),
         "backend": dict(report.backend),
+        **({"isolation": kind} if (kind := report.backend.get("isolation")) else {}),
         "base": {"commit": sides.base_commit, "tree": sides.base_tree},
         "full": {
             "source": sides.source,
@@ -66,6 +70,15 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
         "records": [{"path": path, "text": text} for path, text in report.records.items()],
         "regions": [_region(report, hunk) for hunk in report.hunks],
         "log": [_probe(report, probe) for probe in report.log],
+    }
+
+
+def _tests(tests: TestNames) -> dict[str, object]:
+    return {
+        "broken": tests.broken,
+        "alreadyFailing": tests.already_failing,
+        "neverPassed": tests.never_passed,
+        "lost": tests.lost,
     }
 
 
@@ -96,6 +109,7 @@ def _probe(report: Report, probe: LoggedProbe) -> dict[str, object]:
         "exitCode": probe.exit_code,
         "memoized": probe.memoized,
         "purpose": probe.purpose,
+        "focused": probe.focused,
     }
     if probe.other_failure:
         entry["otherFailure"] = True

@@ -13,7 +13,7 @@ from git_diffbisect.git import Repository
 from git_diffbisect.report import wording
 from git_diffbisect.report.advice import Advice
 from git_diffbisect.report.model import Diff, Hunk, Line, Report
-from git_diffbisect.text import counted, printable, without_escapes
+from git_diffbisect.text import counted, listed, printable, without_escapes
 
 MAX_DIFFS = 6
 MAX_PLACES = 10
@@ -37,12 +37,18 @@ def as_text(repository: Repository, report: Report, advice: Advice) -> str:
     paragraphs = [
         [_say(wording.headline(report), bold=True), _say(wording.stopped(report), fg="yellow")],
         *_suspects(report, folder),
-        [_say(wording.never_passed(report, folder), fg="yellow")],
         [*_causes(report), _say(wording.alternatives(report))],
+        [
+            _say(wording.never_passed(report, folder), fg="yellow"),
+            _say(wording.set_apart(report, folder), fg="yellow"),
+            _say(wording.lost(report), fg="yellow"),
+            _say(wording.already_failing(report), fg="yellow"),
+        ],
         *_records(report),
         [
             _say(wording.evidence(report)),
             _say(wording.kept(report, folder)),
+            _say(wording.misled(report)),
             _say(f"{wording.effort(report)} {_outputs(repository, report)}".strip(), dim=True),
             *map(_say, advice.notes),
         ],
@@ -63,7 +69,7 @@ def _clipped(text: str) -> str:
 
 
 def _suspects(report: Report, folder: str) -> Iterator[list[str]]:
-    hunks = report.named(report.suspects)
+    hunks = report.named(report.blamed)
     if report.cluster and len(hunks) > MAX_DIFFS:
         yield list(_by_file(hunks, folder))
         return
@@ -138,10 +144,10 @@ def _causes(report: Report) -> Iterator[str]:
     if several:
         yield _say(f"{len(report.causes):,} independent causes:", bold=True)
     for number, cause in enumerate(report.causes[:MAX_CAUSES], 1):
-        label = f"{number}. {wording.listed(report.ids(cause.culprits))}:" if several else "Cause:"
-        first, *rest = filter(
-            None, [_clipped(without_escapes(cause.summary)), wording.witness(report, cause), " "]
-        )
+        label = f"{number}. {listed(report.ids(cause.culprits))}:" if several else "Cause:"
+        summary = _clipped(without_escapes(cause.summary))
+        details = wording.broke(report, cause), wording.witness(report, cause)
+        first, *rest = filter(None, [summary, *details, " "])
         yield f"{_say(label, bold=True)} {_say(first)}"
         yield from (_say(f"   {line}") for line in rest[:-1])
     yield _more(len(report.causes) - MAX_CAUSES, "cause")

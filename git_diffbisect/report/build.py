@@ -8,14 +8,15 @@ from pathlib import Path
 
 from git_diffbisect.diff import Changes, Region
 from git_diffbisect.diff.regions import header_start
+from git_diffbisect.failure.results import Test
 from git_diffbisect.git.trees import DIFF_TREE, changed_files, path_of
 from git_diffbisect.history.blame import writers_of
 from git_diffbisect.history.culprits import records_for_report
 from git_diffbisect.history.origins import describe, replaced
-from git_diffbisect.probe.tally import Tally
+from git_diffbisect.probe.driver import Tally
 from git_diffbisect.report.diffs import diff_of
-from git_diffbisect.report.model import Breakage, Edit, Hunk, LoggedProbe, Report, Revert
-from git_diffbisect.search.model import Cause, Finding, LogEntry, Probe
+from git_diffbisect.report.model import Breakage, Edit, Hunk, LoggedProbe, Report, Revert, TestNames
+from git_diffbisect.search.model import Cause, Finding, LogEntry, Probe, TestGroups
 from git_diffbisect.subset import Subset
 
 MAX_DIFFS = 100
@@ -69,6 +70,9 @@ def build_report(
         },
         commits=describe(changes.repository, named),
         records=records_for_report(changes.repository, changes.sides, culprits),
+        lost=finding.lost,
+        tests=_test_names(finding.tests) if finding.tests else None,
+        was_misled=finding.was_misled,
     )
 
 
@@ -98,7 +102,17 @@ def _hunk(changes: Changes, region: Region) -> Hunk:
 def _breakage(cause: Cause) -> Breakage:
     failure = cause.failure
     summary, excerpt = (failure.summary, failure.excerpt) if failure else ("", "")
-    return Breakage(cause.culprits, cause.witness, cause.witness_minimal, summary, excerpt)
+    tests = _names(cause.tests)
+    return Breakage(cause.culprits, cause.witness, cause.witness_minimal, summary, excerpt, tests)
+
+
+def _test_names(tests: TestGroups) -> TestNames:
+    groups = tests.broken, tests.already_failing, tests.never_passed, tests.lost
+    return TestNames(*map(_names, groups))
+
+
+def _names(tests: Sequence[Test]) -> tuple[str, ...]:
+    return tuple(map(str, tests))
 
 
 def _logged(entry: LogEntry, output: Path | None) -> LoggedProbe:
@@ -115,6 +129,7 @@ def _logged(entry: LogEntry, output: Path | None) -> LoggedProbe:
         reason=outcome.reason or other,
         output=_head_and_tail(output) if output else "",
         output_file=str(output) if output else None,
+        focused=entry.focused,
     )
 
 

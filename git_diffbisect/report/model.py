@@ -11,9 +11,9 @@ from functools import cached_property
 from git_diffbisect.diff.regions import Kind
 from git_diffbisect.diff.sides import Sides
 from git_diffbisect.files import Entry, Mode
-from git_diffbisect.probe.tally import Tally
+from git_diffbisect.probe.driver import Tally
 from git_diffbisect.search.model import Purpose, Stop, Verdict
-from git_diffbisect.subset import Subset
+from git_diffbisect.subset import EMPTY, Subset
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +79,19 @@ class Breakage:
     witness_minimal: bool
     summary: str
     excerpt: str
+    tests: tuple[str, ...] = ()  # the broken tests that it explains
+
+
+@dataclass(frozen=True)
+class TestNames:
+    """As the runner prints them."""
+
+    __test__ = False  # so that runners do not collect this class
+
+    broken: tuple[str, ...]
+    already_failing: tuple[str, ...]
+    never_passed: tuple[str, ...]
+    lost: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -92,6 +105,7 @@ class LoggedProbe:
     reason: str
     output: str  # its head and tail
     output_file: str | None
+    focused: bool = False
 
 
 @dataclass(frozen=True)
@@ -137,11 +151,19 @@ class Report:
     diffs: Mapping[str, Diff]  # by id, for the first hunks that the finding names
     commits: Mapping[str, Commit]  # by id, for those same hunks
     records: Mapping[str, str]  # by culprit's path: its decision records, as `why` words them
+    lost: Subset = EMPTY  # of the culprits: changed tests that need what the others take away
+    tests: TestNames | None = None  # None where the runner does not tell its tests apart
+    was_misled: bool = False  # a probe left state that changed a later one's verdict
 
     @property
     def suspects(self) -> Subset:
         """What the revert takes out: the culprits, or failing those the cluster."""
         return self.culprits | self.cluster
+
+    @property
+    def blamed(self) -> Subset:
+        """The suspects, less the changed tests that are only reverted with them."""
+        return self.suspects - self.lost - self.never_passed or self.suspects
 
     @property
     def output_folder(self) -> str | None:

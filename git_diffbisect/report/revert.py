@@ -13,6 +13,7 @@ from git_diffbisect.report.disk import differing, obstacles
 from git_diffbisect.report.model import Edit, Report, Revert
 from git_diffbisect.report.raw import RawFile, RawFiles, read_raw, write_raw
 from git_diffbisect.report.stash import require_objects
+from git_diffbisect.text import listed
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ def revert_culprits(repository: Repository, report: Report) -> Receipt:
     edits = _safe_revert(repository, report).edits
     before = {edit.path: read_raw(repository.root, edit.path) for edit in edits}
     after = {edit.path: _reverted(repository, edit, before[edit.path]) for edit in edits}
-    names = wording.listed(report.ids(report.culprits))
+    names = listed(report.ids(report.culprits))
     undo = _replace(repository, Backup(before, after), f"reverting {names}")
     sentences = [f"Reverted {names} in {_listed(repository, after)}."]
     if ignored := [edit.path for edit in edits if before[edit.path] and not edit.before]:
@@ -144,4 +145,4 @@ def _is_staged(repository: Repository, files: RawFiles) -> bool:
 
 
 def _listed(repository: Repository, paths: Iterable[str]) -> str:
-    return wording.listed([wording.relative(path, repository.prefix) for path in paths])
+    return listed([wording.relative(path, repository.prefix) for path in paths])

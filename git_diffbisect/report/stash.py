@@ -2,14 +2,14 @@
 
 from git_diffbisect.errors import RuntimeFault
 from git_diffbisect.git import Repository
-from git_diffbisect.report import wording
 from git_diffbisect.report.model import Report, Revert
+from git_diffbisect.text import listed
 
 
 def stash_revert(repository: Repository, report: Report, revert: Revert) -> str:
     """An entry whose diff is the revert."""
     require_objects(repository, report, revert)
-    names = wording.listed(report.ids(report.suspects))
+    names = listed(report.ids(report.suspects))
     what = f"the cluster {names}" if report.cluster else names
     return add_entry(repository, report.sides.full_commit, revert.tree, f"revert {what}")
 

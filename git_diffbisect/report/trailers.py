@@ -12,7 +12,7 @@ from git_diffbisect.history.records import PATH_KEY
 from git_diffbisect.report import wording
 from git_diffbisect.report.model import Hunk, Report
 from git_diffbisect.subset import Subset
-from git_diffbisect.text import counted, printable, without_escapes
+from git_diffbisect.text import counted, listed, printable, without_escapes
 
 MAX_DESCRIBED = 3  # culprits of one cause; more are only named
 MAX_CODE_LENGTH = 60
@@ -90,7 +90,7 @@ def _test(report: Report) -> str:
 
 
 def _places(hunks: Sequence[Hunk]) -> str:
-    return printable(wording.listed([wording.place(hunk) for hunk in hunks]))
+    return printable(listed([wording.place(hunk) for hunk in hunks]))
 
 
 def _one_line(text: str, length: int) -> str:

@@ -8,10 +8,11 @@ from git_diffbisect.diff.sides import Source
 from git_diffbisect.report.model import Breakage, Hunk, Report
 from git_diffbisect.search.model import Stop
 from git_diffbisect.subset import Subset
-from git_diffbisect.text import counted
+from git_diffbisect.text import counted, first_few, listed, shortened
 
-MAX_LISTED = 6
 MAX_COMMAND_LENGTH = 60
+MAX_TESTS = 3
+MAX_TEST_LENGTH = 90
 
 # Why the search stopped, and what to add to the same command in order to go on.
 _STOPS = {
@@ -39,8 +40,13 @@ _STOPS = {
 def headline(report: Report) -> str:
     total = counted(len(report.regions), "hunk")
     if report.culprits:
-        found = counted(len(report.culprits), "culprit")
-        them = "it" if len(report.culprits) == 1 else "them"
+        found = counted(len(report.blamed), "culprit")
+        them = "it" if len(report.blamed) == 1 else "them"
+        if others := report.culprits - report.blamed:
+            them += f" and {counted(len(others), 'hunk')} of tests"
+        if report.tests and report.never_passed == report.culprits:
+            hunks = counted(len(report.culprits), "hunk")
+            return f"No test broke: {_verdict(report)} with {hunks} of tests reverted."
         return f"Found {found} among {total}: {_verdict(report)} with {them} reverted."
     if report.cluster:
         size = counted(len(report.cluster), "suspect")
@@ -52,6 +58,10 @@ def _verdict(report: Report) -> str:
     command = shlex.join(report.command)
     if not command:
         return "you found it good"
+    if report.tests and not report.passes:
+        return "the broken tests pass"
+    if report.tests and report.tests.already_failing:
+        return "no other test than on base fails"
     return f"`{command}` passes" if len(command) <= MAX_COMMAND_LENGTH else "the test passes"
 
 
@@ -88,7 +98,7 @@ def witness(report: Report, cause: Breakage) -> str:
 
 
 def alternatives(report: Report) -> str:
-    choices = ["+".join(_shortened(report.ids(choice))) for choice in report.alternatives]
+    choices = ["+".join(first_few(report.ids(choice))) for choice in report.alternatives]
     if not choices:
         return ""
     if len(choices) == 1:
@@ -100,19 +110,69 @@ def alternatives(report: Report) -> str:
 def never_passed(report: Report, folder: str = "") -> str:
     if not report.never_passed:
         return ""
+    names = report.tests.never_passed if report.tests else ()
+    what = _tests(names) or _paths(report, report.never_passed, folder)
+    if len(names) > 1:
+        return (
+            f"These tests never passed: {what}. Only reverting the tests themselves helps, so "
+            "they are wrong, or they expect code that is not written yet."
+        )
     return (
-        f"This test never passed: {_paths(report, report.never_passed, folder)}. Only reverting "
-        "the test itself helps, so it is wrong, or it expects code that is not written yet."
+        f"This test never passed: {what}. Only reverting the test itself helps, so it is wrong, "
+        "or it expects code that is not written yet."
     )
+
+
+def set_apart(report: Report, folder: str = "") -> str:
+    """The changed tests that are part of the revert, but are not to blame."""
+    hunks = report.named(report.suspects - report.blamed)
+    if not hunks:
+        return ""
+    places = listed([f"{place(hunk, folder)} ({hunk.id})" for hunk in hunks])
+    return f"So that the command passes, the revert also takes out tests: {places}."
+
+
+def lost(report: Report) -> str:
+    if not (report.tests and report.tests.lost):
+        return ""
+    count = counted(len(report.tests.lost), "passing test")
+    return f"It loses {count}: {_tests(report.tests.lost)}."
+
+
+def already_failing(report: Report) -> str:
+    if not (report.tests and report.tests.already_failing):
+        return ""
+    return f"Already failing on base, and ignored: {_tests(report.tests.already_failing)}."
+
+
+def broke(report: Report, cause: Breakage) -> str:
+    if not cause.tests or cause.culprits <= report.never_passed:
+        return ""
+    return f"It broke {counted(len(cause.tests), 'test')}: {_tests(cause.tests)}."
+
+
+def misled(report: Report) -> str:
+    if not report.was_misled:
+        return ""
+    return (
+        "The command leaves files that change its next run, so the search went on from clean "
+        "state in every probe."
+    )
+
+
+def _tests(names: Sequence[str]) -> str:
+    return listed([shortened(name, MAX_TEST_LENGTH) for name in names], most=MAX_TESTS)
 
 
 def kept(report: Report, folder: str = "") -> str:
     if not report.kept:
         return ""
-    return f"Kept applied in every probe: {_paths(report, report.kept, folder)}."
+    return f"Kept applied during the search: {_paths(report, report.kept, folder)}."
 
 
 def evidence(report: Report) -> str:
+    if report.suspects and report.tests and not report.passes:
+        return "Not confirmed: the whole command has not passed with this revert."
     if not report.suspects or not report.passes:
         return ""
     times = {1: "once", 2: "twice"}.get(report.passes, f"{report.passes:,} times")
@@ -121,6 +181,8 @@ def evidence(report: Report) -> str:
     if report.confidence is not None:
         # Rounded down, and never to certainty.
         sure = f", with {min(int(report.confidence * 1000 + 1e-9), 999) / 10:g}% confidence"
+    if report.tests:
+        label += " by the whole command"
     return f"{label}: passed {times} with {reverted(report)} reverted{sure}."
 
 
@@ -137,7 +199,9 @@ def effort(report: Report) -> str:
         return f"{counted(tally.run, 'answer')}."
     minutes, seconds = divmod(round(tally.seconds), 60)
     time = f"{minutes} min {seconds} s" if minutes else f"{tally.seconds:.1f} s"
+    focused = sum(probe.focused and not probe.memoized for probe in report.log)
     extras = [
+        f"{focused:,} focused" if focused else "",
         f"{tally.resumed:,} resumed" if tally.resumed else "",
         f"{tally.speculative:,} more run ahead" if tally.speculative else "",
     ]
@@ -162,17 +226,6 @@ def place(hunk: Hunk, folder: str = "") -> str:
 
 def relative(path: str, folder: str) -> str:
     return os.path.relpath(f"/{path}", f"/{folder}")
-
-
-def listed(names: Sequence[str], conjunction: str = "and") -> str:
-    *first, last = _shortened(names) or [""]
-    return f"{', '.join(first)} {conjunction} {last}" if first else last
-
-
-def _shortened(names: Sequence[str]) -> list[str]:
-    if len(names) <= MAX_LISTED:
-        return list(names)
-    return [*names[: MAX_LISTED - 1], f"{len(names) - MAX_LISTED + 1:,} more"]
 
 
 def _paths(report: Report, subset: Subset, folder: str) -> str:

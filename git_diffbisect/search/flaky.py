@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from git_diffbisect.search.goals import Answer, Reverting
 from git_diffbisect.search.guide import Ranking
 from git_diffbisect.search.ledger import Ledger
-from git_diffbisect.search.luck import Rate
 from git_diffbisect.search.model import Outcome, Steps, Verdict
+from git_diffbisect.search.rates import Rate
 from git_diffbisect.search.splits import Links, half
 from git_diffbisect.subset import EMPTY, Subset
 
@@ -44,9 +44,9 @@ def locate(ledger: Ledger, goal: Reverting, failure: Outcome) -> Steps[None]:
     fails, unclear = ledger.count(EMPTY, Verdict.FAIL), 0
     while alive and unclear < _MAX_UNCLEAR:
         rate = Rate(fails, ledger.count(EMPTY, Verdict.PASS))
-        luck = {n: rate.chance_of(n) for n in {0, *passes_while_applied.values()}}
+        chances = {n: rate.chance_of(n) for n in {0, *passes_while_applied.values()}}
         posterior = _Posterior(
-            {i: prior.weight(i) * luck[passes_while_applied[i]] for i in prior.order(alive)}
+            {i: prior.weight(i) * chances[passes_while_applied[i]] for i in prior.order(alive)}
         )
         best = max(posterior.chances, key=posterior.weight)
         split = half.__wrapped__(alive, posterior, links)

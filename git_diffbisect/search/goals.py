@@ -130,7 +130,8 @@ class Witnessing(Goal):
     accepted: frozenset[Likeness]
 
     def probe(self, chosen: Subset, chance: float = 0.5) -> Probe:
-        return Probe(self.choices - chosen, purpose=Purpose.WITNESS, pass_chance=1 - chance)
+        off = self.choices - chosen
+        return Probe(off, clean=True, purpose=Purpose.WITNESS, pass_chance=1 - chance)
 
     def chosen(self, off: Subset) -> Subset:
         return self.choices - off

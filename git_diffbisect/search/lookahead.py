@@ -9,6 +9,8 @@ from itertools import count
 from git_diffbisect.search.model import Outcome, Probe, Search, Verdict
 from git_diffbisect.search.preconditions import PreconditionError
 
+Known = Callable[[Probe], Outcome | None]
+
 _GUESSES = {verdict: Outcome(verdict) for verdict in (Verdict.PASS, Verdict.FAIL)}
 _MAX_GUESSES = 99
 _BRANCHES_PER_PROBE = 4  # branches often meet in the same probe, or end
@@ -18,27 +20,28 @@ def is_guess(outcome: Outcome) -> bool:
     return outcome in _GUESSES.values()
 
 
-def next_probe(search: Search, known: Mapping[Probe, Outcome]) -> Probe | None:
+def next_probe(search: Search, known: Known) -> Probe | None:
     """Feed a new search what is known. Returns the first probe that is not, or None at the end."""
     steps = search.steps()
     try:
         probe = next(steps)
-        while probe in known:
-            probe = steps.send(known[probe])
+        while outcome := known(probe):
+            probe = steps.send(outcome)
     except StopIteration:
         return None
     return probe
 
 
-def steps_left(search: Search, known: Mapping[Probe, Outcome]) -> int:
+def steps_left(search: Search, known: Known) -> int:
     """How many more probes a new search takes if each has its likelier outcome."""
     steps, guesses = search.steps(), 0
     with suppress(StopIteration, PreconditionError):
         probe = next(steps)
         while guesses < _MAX_GUESSES:
-            guesses += probe not in known
+            outcome = known(probe)
+            guesses += outcome is None
             likelier = _GUESSES[Verdict.PASS if probe.pass_chance >= 0.5 else Verdict.FAIL]
-            probe = steps.send(known.get(probe, likelier))
+            probe = steps.send(outcome or likelier)
     return guesses
 
 
@@ -87,7 +90,7 @@ class Lookahead:
     def _replay(self, guessed: Mapping[Probe, Outcome]) -> Probe | None:
         """Guessing stops at the preconditions' end, for their output shapes all that follows."""
         try:
-            probe = next_probe(self._new_search(), {**self._known, **guessed})
+            probe = next_probe(self._new_search(), {**self._known, **guessed}.get)
         except PreconditionError:
             return None
         is_past_them = probe and not probe.purpose.is_precondition

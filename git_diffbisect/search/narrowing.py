@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from git_diffbisect.failure import Likeness
+from git_diffbisect.failure.results import Test
 from git_diffbisect.search.conflicts import completed, fallout
 from git_diffbisect.search.goals import Answer, likeness
 from git_diffbisect.search.grounding import ungrounded
@@ -35,6 +36,7 @@ class Part:
     obstacle: Outcome  # what the parts before it gave
     floor: Subset = EMPTY  # all this together was short without it
     tangled: bool = False  # no probe could tell its regions apart
+    test: Test | None = None  # the one that it was found for, where tests are told apart
 
 
 class Narrowing:
@@ -69,9 +71,11 @@ class Narrowing:
         """Add parts until they reach the goal. False if that would take too many principals."""
         while True:
             self._complete()
-            outcome = yield from self._trials.ask(self.needed, 0.85)
+            outcome = yield from self._trials.ask(self.needed, 0.85, clean=True)
             if self._goal.is_reached(outcome) or self.needed == self._goal.choices:
                 return self._goal.is_reached(outcome)
+            if self.parts:
+                yield from self._trials.spot_check()
             if self.parts and self._lacks_support(outcome):
                 yield from self._support(outcome)
             elif len(self.families()) == max_principals:
@@ -83,7 +87,7 @@ class Narrowing:
     def trim(self) -> Steps[None]:
         """Drop whatever the goal is reached without. A later part can make an earlier one idle."""
         for group in self._challenges():
-            outcome = yield from self._trials.ask(self.needed - group, 0.15)
+            outcome = yield from self._trials.prove(self.needed - group, 0.15)
             if self._goal.is_reached(outcome):
                 self.drop(group)
                 yield from self.trim()
@@ -97,16 +101,22 @@ class Narrowing:
         ]
 
     def _challenges(self) -> Iterator[Subset]:
-        """Asked for the next, it takes the last to have failed."""
+        """Yield groups to drop. The caller resumes only if dropping the last group failed."""
         families, needed = self.families(), self.needed
-        if len(families) > 1:
-            yield from (Subset.union(part.regions for part in family) for family in families)
         staying = {
             index
             for part in self.parts
             for index in part.regions
-            if part.tangled or (len(families) == 1 and needed - Subset.of([index]) <= part.floor)
+            if part.tangled
+            or (
+                (len(families) == 1 or part.test)
+                and needed - Subset.of([index]) <= part.floor
+                and self._trials.is_proven(part.floor)
+            )
         }
+        for family in families if len(families) > 1 else ():
+            if family[0].test is None or not staying.issuperset(family[0].regions):
+                yield Subset.union(part.regions for part in family)
         members, cure, breakages = set(needed), Subset.of(staying), {}
         for index in (index for part in self.parts for index in part.regions):
             gone = index not in staying and fallout(self._goal, members, [index], staying)

@@ -22,6 +22,14 @@ class Settings:
     confidence: float | None = None  # set when the failure is flaky
     trace: bool = False
     hang_can_fail: bool = False  # the user gave the timeout
+    reads_tests: bool = False  # judge test by test, where the runner allows it
+    focus: bool = True
+    base_first: bool = False  # a person needs no timeout, and learns most from seeing base first
+
+    @property
+    def patience(self) -> int:
+        """How many unclear probes in a row a narrowing puts up with."""
+        return {Effort.FAST: 4, Effort.DEFAULT: 64, Effort.MINIMAL: 1 << 30}[self.effort]
 
 
 @dataclass(frozen=True)

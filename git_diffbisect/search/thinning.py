@@ -50,7 +50,7 @@ class Thinning:
         while drop := self._next_drop():
             chosen = self.enough - Subset.of(drop.regions)
             is_new = not self.trials.is_known(chosen)
-            outcome = yield from self.trials.ask(chosen, drop.chance)
+            outcome = yield from self.trials.ask(chosen, drop.chance, clean=len(drop.roots) == 1)
             if self.judge(outcome) is Answer.ENOUGH:
                 self.enough = chosen
                 self._expected += sum(self.priors[index] for index in drop.regions)

@@ -1,6 +1,7 @@
 """Probes as one goal sees them: choices of regions, and what is already known of each."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from git_diffbisect.search.goals import Answer, Goal
 from git_diffbisect.search.ledger import Ledger
@@ -32,8 +33,21 @@ class Trials:
         """Of a choice that has been asked for."""
         return self._ledger.settled.get(self.off(chosen), ILL_FORMED)
 
-    def ask(self, chosen: Subset, chance: float) -> Steps[Outcome]:
+    def is_proven(self, chosen: Subset) -> bool:
+        return self._ledger.is_proven(self.off(chosen))
+
+    def prove(self, chosen: Subset, chance: float) -> Steps[Outcome]:
+        """As `ask`, but a remembered outcome counts only if it came from clean state."""
+        if self.is_known(chosen):
+            return (yield from self._ledger.prove(self.goal.probe(chosen, chance)))
+        return (yield from self.ask(chosen, chance, clean=True))
+
+    def spot_check(self) -> Steps[None]:
+        yield from self._ledger.spot_check()
+
+    def ask(self, chosen: Subset, chance: float, *, clean: bool = False) -> Steps[Outcome]:
         probe = self.goal.probe(chosen, chance)
+        probe = replace(probe, clean=clean or probe.clean)
         if probe.off in self._ledger.settled:
             return (yield from self._ledger.ask(probe))
         if not self.goal.guide.is_well_formed(probe.off):

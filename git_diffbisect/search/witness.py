@@ -28,11 +28,16 @@ def smallest_seen(ledger: Ledger, goal: Witnessing, seed: Subset, others: Subset
     """The best witness at no cost: if it can be, one free of the other causes' culprits."""
     failing = Trials(ledger, goal).seen(lambda seen: goal.answer(seen, seen), Answer.ENOUGH)
     regions = min(
-        (chosen for chosen in failing if chosen & seed),
+        (chosen for chosen in failing if chosen & seed and ledger.is_proven(goal.choices - chosen)),
         key=lambda chosen: (len(chosen & others), len(chosen)),
         default=goal.choices,
     )
     return Witness(regions, _is_shown_minimal(ledger, goal, regions))
+
+
+def first_guess(goal: Witnessing, seed: Subset, others: Subset) -> Subset:
+    """The culprit, and what it seems to need in order to build."""
+    return completed(goal, Links(goal).closure(seed, goal.choices - others), goal.choices)
 
 
 def find_witness(
@@ -44,8 +49,8 @@ def find_witness(
     if linked := Links(goal).closure(seed, goal.choices - others) - seed:
         narrowing.parts.append(Part(linked, Role.SUPPORT, base))
     with suppress(TooUnclearError):
-        first = completed(goal, narrowing.needed, goal.choices)
-        outcome = yield from trials.ask(first, 0.85)
+        first = first_guess(goal, seed, others)
+        outcome = yield from trials.prove(first, 0.85)
         is_hopeless = goal.answer(outcome, base) is Answer.UNCLEAR and effort is not Effort.MINIMAL
         if is_hopeless and not trials.named(first, outcome, goal.choices):
             raise TooUnclearError
@@ -53,6 +58,8 @@ def find_witness(
             has_partners = len(narrowing.families()) > 1
             if effort is Effort.MINIMAL or (has_partners and not linked):
                 yield from _make_minimal(narrowing, trials)
+            if not trials.is_proven(narrowing.needed):
+                yield from trials.prove(narrowing.needed, 0.95)
             partners = (family[0] for family in narrowing.families())
             return Witness(
                 narrowing.needed,
@@ -68,7 +75,7 @@ def _make_minimal(narrowing: Narrowing, trials: Trials) -> Steps[None]:
     while narrowing.needed != before:
         before = narrowing.needed
         for member in (Subset.of([index]) for index in before):
-            if trials.goal.is_reached((yield from trials.ask(narrowing.needed - member, 0.15))):
+            if trials.goal.is_reached((yield from trials.prove(narrowing.needed - member, 0.15))):
                 narrowing.drop(member)
 
 
@@ -76,7 +83,7 @@ def _is_shown_minimal(ledger: Ledger, goal: Witnessing, witness: Subset) -> bool
     def is_needed(index: int) -> bool:
         off = goal.probe(witness - Subset.of([index])).off
         if off in ledger.settled:
-            return not goal.is_reached(ledger.settled[off])
+            return ledger.is_proven(off) and not goal.is_reached(ledger.settled[off])
         return len(witness) <= len(ledger.settled) and not goal.guide.is_well_formed(off)
 
     return all(map(is_needed, witness))

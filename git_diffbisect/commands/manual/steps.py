@@ -5,8 +5,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from git_diffbisect.commands.manual.inquiry import Inquiry, Terms, journal_folder, open_inquiry
 from git_diffbisect.commands.manual.owner import stands_in
+from git_diffbisect.commands.manual.search import ManualSearch, Terms, journal_folder, open_search
 from git_diffbisect.commands.manual.workshop import Workshop
 from git_diffbisect.commands.question import Question
 from git_diffbisect.commands.wording import describe
@@ -36,9 +36,8 @@ def unfinished(repository: Repository) -> tuple[Terms, dict[Subset, Outcome]] | 
     """The terms and answers of the search that is under way, if one is."""
     if not journal_folder(repository).exists() or _finish_mark(repository).exists():
         return None
-    with open_inquiry(repository) as inquiry:
-        answers = {probe.off: outcome for probe, outcome in inquiry.answers.items()}
-        return (inquiry.terms, answers) if inquiry.waiting_for() else None
+    with open_search(repository) as search:
+        return (search.terms, search.answers) if search.waiting_for() else None
 
 
 def as_they_are_now(repository: Repository, sides: Sides) -> Sides:
@@ -60,9 +59,9 @@ def begin(changes: Changes, terms: Terms, notify: Notify) -> None:
     workshop = Workshop(repository, notify)
     was_inside = stands_in(workshop.root)
     _clear(repository, workshop)
-    with closing(Journal.create(journal_folder(repository), terms.identity())) as journal:
+    with closing(Journal.create(journal_folder(repository), terms.identity(changes))) as journal:
         try:
-            advance(Inquiry(journal, changes, terms), notify)
+            advance(ManualSearch(journal, changes, terms), notify)
         except BaseException:
             _clear(repository, workshop)
             raise
@@ -70,26 +69,26 @@ def begin(changes: Changes, terms: Terms, notify: Notify) -> None:
         workshop.lead_back()
 
 
-def answer(inquiry: Inquiry, verdict: Verdict, notify: Notify) -> None:
+def answer(search: ManualSearch, verdict: Verdict, notify: Notify) -> None:
     """A verdict counts only if the worktree held its candidate. A deleted one is taken on trust."""
-    workshop, probe = Workshop(inquiry.changes.repository, notify), inquiry.waiting_for()
-    if probe and workshop.root.exists() and not workshop.holds(inquiry.changes.store(probe.off)):
-        advance(inquiry, notify)
+    workshop, probe = Workshop(search.changes.repository, notify), search.waiting_for()
+    if probe and workshop.root.exists() and not workshop.holds(search.changes.store(probe.off)):
+        advance(search, notify)
         raise Refusal(
             "stale-worktree",
             "The worktree did not hold this step's candidate, so this answer was not recorded. "
             "Now it does: try it, and answer again.",
         )
-    inquiry.answer(verdict)
+    search.answer(verdict)
 
 
-def advance(inquiry: Inquiry, notify: Notify) -> Waiting | Report:
+def advance(search: ManualSearch, notify: Notify) -> Waiting | Report:
     """Lay out the next candidate, or conclude."""
-    changes, repository = inquiry.changes, inquiry.changes.repository
+    changes, repository = search.changes, search.changes.repository
     workshop = Workshop(repository, notify)
-    probe = inquiry.waiting_for()
+    probe = search.waiting_for()
     if probe is None:
-        report = inquiry.report()
+        report = search.report()
         save_last(repository, report)
         _finish_mark(repository).touch()
         _close_unless_in_use(repository, workshop, notify)
@@ -100,10 +99,10 @@ def advance(inquiry: Inquiry, notify: Notify) -> Waiting | Report:
     workshop.lay(
         tree,
         lambda: repository.commit(tree, changes.sides.full_commit, message=words),
-        inquiry.terms.recipe,
+        search.terms.recipe,
     )
-    count = len(inquiry.answers)
-    return Waiting(workshop.root, workshop.venv, words, probe.purpose, count, inquiry.steps_left())
+    count = len(search.answers)
+    return Waiting(workshop.root, workshop.venv, words, probe.purpose, count, search.steps_left())
 
 
 def end(repository: Repository, notify: Notify) -> None:

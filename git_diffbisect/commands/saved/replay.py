@@ -15,8 +15,8 @@ from git_diffbisect.reduce.likeness import Sameness
 from git_diffbisect.reduce.record import OracleRecord, Record, with_values
 from git_diffbisect.reduce.reproduce import FLAKY_CHANCES, Reproduction, reproduce
 from git_diffbisect.reduce.source import Frozen, freeze_payload
-from git_diffbisect.report.wording import listed
 from git_diffbisect.search.model import Outcome, Verdict
+from git_diffbisect.text import listed
 from git_diffbisect.worktree.job import Recipe
 
 

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+import msgspec
+
 from git_diffbisect.commands.question import Keeping, Question
-from git_diffbisect.diff import Changes, Sides, Source
+from git_diffbisect.diff import Changes, Sides
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
+from git_diffbisect.probe.driver import Tally
 from git_diffbisect.probe.journal import Identity, Journal
-from git_diffbisect.probe.tally import Tally
+from git_diffbisect.probe.records import by_candidate
 from git_diffbisect.report.build import build_report
 from git_diffbisect.report.model import Report
+from git_diffbisect.search.investigation import Investigation
 from git_diffbisect.search.lookahead import next_probe, steps_left
 from git_diffbisect.search.model import Outcome, Probe, Verdict
 from git_diffbisect.search.preconditions import BaseDoesNotPassError, PreconditionError
@@ -36,22 +40,29 @@ class Terms:
     settings: Settings
     recipe: Recipe
 
-    def identity(self) -> Identity:
-        recipe = self.recipe
+    def identity(self, changes: Changes) -> Identity:
         return {
             "sides": asdict(self.sides),
-            "keep": [list(self.keep.named), self.keep.tests],
+            "keptHunks": changes.names(self.keep.named),
+            "keepsTests": self.keep.tests,
             "effort": self.settings.effort,
             "lines": self.settings.lines,
-            "ignored": [recipe.link, recipe.without, recipe.max_copy],
+            "link": self.recipe.link,
+            "without": self.recipe.without,
+            "maxCopy": self.recipe.max_copy,
         }
 
     @classmethod
-    def of(cls, stored: Identity) -> "Terms":
-        (named, tests), (link, without, max_copy) = stored["keep"], stored["ignored"]
+    def of(cls, stored: Identity, changes: Changes) -> "Terms":
+        if "keep" in stored:  # version 1
+            (named, tests), (link, without, max_copy) = stored["keep"], stored["ignored"]
+            keep = Keeping(Subset.of(named), tests)
+        else:
+            link, without, max_copy = stored["link"], stored["without"], stored["maxCopy"]
+            keep = Keeping(changes.named(stored["keptHunks"]), stored["keepsTests"])
         return cls(
-            Sides(**stored["sides"] | {"source": Source(stored["sides"]["source"])}),
-            Keeping(Subset.of(named), tests),
+            changes.sides,
+            keep,
             Settings(Effort(stored["effort"]), confirm=0, lines=stored["lines"]),
             Recipe((), link=tuple(link), without=tuple(without), max_copy=max_copy),
         )
@@ -61,28 +72,30 @@ def journal_folder(repository: Repository) -> Path:
     return repository.state_dir / "manual"
 
 
-class Inquiry:
+class ManualSearch:
     """Nothing but the answers is stored. Where the search stands follows from replaying them."""
 
     def __init__(self, journal: Journal, changes: Changes, terms: Terms) -> None:
         self.changes, self.terms = changes, terms
         self._journal = journal
-        self._question = Question(changes, terms.keep, terms.settings)
+        self._question = Question(changes, terms.keep, replace(terms.settings, base_first=True))
 
     @property
-    def answers(self) -> dict[Probe, Outcome]:
-        return {probe: _OUTCOMES[run.code] for probe, run in self._journal.runs.items()}
+    def answers(self) -> dict[Subset, Outcome]:
+        """By candidate, so that they hold in whatever order a search asks for them."""
+        stored = by_candidate(self._journal.runs, self.changes)
+        return {off: _OUTCOMES[lines[-1].code] for (off, _), lines in stored.items()}
 
     def waiting_for(self) -> Probe | None:
-        return next_probe(self._question.investigation(), self.answers)
+        return self._replay(self.answers)[1]
 
     def steps_left(self) -> int:
-        return steps_left(self._question.investigation(), self.answers)
+        answers = self.answers
+        return steps_left(self._question.investigation(), lambda probe: answers.get(probe.off))
 
     def asked(self) -> list[tuple[Probe, Verdict]]:
-        search = self._question.investigation()
-        next_probe(search, self.answers)
-        return [(e.probe, e.outcome.verdict) for e in search.log() if not e.memoized]
+        log = self._replay(self.answers)[0].log()
+        return [(entry.probe, entry.outcome.verdict) for entry in log if not entry.memoized]
 
     def answer(self, verdict: Verdict) -> None:
         probe = self.waiting_for()
@@ -93,11 +106,10 @@ class Inquiry:
                 "back the last answer, and `start` begins another.",
             )
         try:
-            answers = self.answers | {probe: _OUTCOMES[_CODES[verdict]]}
-            next_probe(self._question.investigation(), answers)
+            self._replay(self.answers | {probe.off: _OUTCOMES[_CODES[verdict]]})
         except PreconditionError as error:
             raise _cannot_start(error, verdict) from None
-        self._journal.record(probe, Run(Ending.EXITED, _CODES[verdict], 0.0))
+        self._journal.record(probe, Run(Ending.EXITED, _CODES[verdict], 0.0), self.changes)
 
     def undo(self) -> None:
         if not self._journal.runs:
@@ -105,39 +117,50 @@ class Inquiry:
         self._journal.rewind(len(self._journal.runs) - 1)
 
     def report(self) -> Report:
-        search = self._question.investigation()
-        next_probe(search, self.answers)
+        search, _ = self._replay(self.answers)
         tally = Tally(len(self.answers))
         facts = {"name": "manual"}
         return build_report(
             self.changes, search.finding(), search.log(), tally, (), facts, lambda _: None
         )
 
+    def _replay(self, answers: Mapping[Subset, Outcome]) -> tuple[Investigation, Probe | None]:
+        search = self._question.investigation()
+        return search, next_probe(search, lambda probe: answers.get(probe.off))
+
 
 @contextmanager
-def open_inquiry(repository: Repository) -> Iterator[Inquiry]:
+def open_search(repository: Repository) -> Iterator[ManualSearch]:
     if not journal_folder(repository).exists():
         raise Refusal(
             "no-search", "No manual search is under way; begin one with `git diffbisect start`."
         )
     with ExitStack() as stack:
-        try:
+        with _as_damaged():
             journal = stack.enter_context(closing(Journal(journal_folder(repository))))
-            terms = Terms.of(journal.identity)
-        except Refusal as refusal:
-            raise _damaged() if refusal.code == "damaged-journal" else refusal from None
-        except (FileNotFoundError, KeyError, TypeError, ValueError) as error:
-            raise _damaged() from error
-        if any(run.code not in _OUTCOMES for run in journal.runs.values()):
+            sides = msgspec.convert(journal.identity["sides"], Sides)
+        if any(stored.line.code not in _OUTCOMES for stored in journal.runs):
             raise _damaged()
-        if not repository.resolve(f"{terms.sides.full_commit}^{{commit}}"):
+        if not repository.resolve(f"{sides.full_commit}^{{commit}}"):
             raise Refusal(
                 "search-lost",
                 "git has pruned the changes that the manual search was about; "
                 "run `git diffbisect reset` and start again.",
             )
-        changes = stack.enter_context(closing(Changes(repository, terms.sides)))
-        yield Inquiry(journal, changes, terms)
+        changes = stack.enter_context(closing(Changes(repository, sides)))
+        with _as_damaged():
+            terms = Terms.of(journal.identity, changes)
+        yield ManualSearch(journal, changes, terms)
+
+
+@contextmanager
+def _as_damaged() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise _damaged() if refusal.code == "damaged-journal" else refusal from None
+    except (FileNotFoundError, msgspec.ValidationError, KeyError, TypeError, ValueError) as error:
+        raise _damaged() from error
 
 
 def _damaged() -> Refusal:

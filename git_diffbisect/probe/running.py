@@ -13,15 +13,15 @@ from git_diffbisect.worktree.job import Job, Run
 
 
 @dataclass(frozen=True)
-class Flight:
+class RunningProbe:
     job: Job
     cancel: threading.Event
     future: Future[Run]
 
 
-class Flights:
+class RunningProbes:
     def __init__(self, backend: Backend) -> None:
-        self.running: dict[Probe, Flight] = {}
+        self.running: dict[Probe, RunningProbe] = {}
         self.launched = 0
         self._backend = backend
         self._threads = ThreadPoolExecutor(backend.slots)
@@ -35,7 +35,7 @@ class Flights:
         cancel = threading.Event()
         future = self._threads.submit(self._backend.run, job, cancel)
         future.add_done_callback(lambda _: self.wake())
-        self.running[probe] = Flight(job, cancel, future)
+        self.running[probe] = RunningProbe(job, cancel, future)
         self.launched += 1
 
     def wake(self) -> None:
@@ -48,13 +48,13 @@ class Flights:
             while True:  # one look serves for all the news so far
                 self._news.get_nowait()
 
-    def landed(self) -> Iterator[tuple[Probe, Run]]:
-        for probe, flight in list(self.running.items()):
-            if flight.future.done():
+    def finished(self) -> Iterator[tuple[Probe, Run]]:
+        for probe, running in list(self.running.items()):
+            if running.future.done():
                 del self.running[probe]
-                yield probe, flight.future.result()
+                yield probe, running.future.result()
 
     def close(self) -> None:
-        for flight in self.running.values():
-            flight.cancel.set()
+        for running in self.running.values():
+            running.cancel.set()
         self._threads.shutdown()
