@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from git_diffbisect.ecosystems.errors import LINE, PATH, Sign, Tier
-from git_diffbisect.ecosystems.output.parts import fault, matches
+from git_diffbisect.ecosystems.output.faults import fault
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.sections import matches
 from git_diffbisect.failure.model import Fault
 
 _ASSERTIONS = [
@@ -50,4 +51,7 @@ PATTERNS = (
     (Sign.UNQUOTED_NAME, r"^([\w.]+): No such file"),
     (Sign.BROKEN_MESSAGE, r"undefined symbol: (\w+)"),
     (Sign.WRAPPER, r"g?make(?:\[\d+\])?: (?:\*\*\* \[|Entering|Leaving|\*\*\* Waiting)"),
+    (Sign.KEYWORD, r"bool|char|double|float|int|long|short|signed|unsigned|void"),
+    (Sign.KEYWORD, r"class|const|enum|struct|union"),
+    (Sign.SOURCE_FILE, r"[\w-]+\.(?:h|hpp|c|cc|cpp|o)"),
 )

@@ -8,9 +8,10 @@ from contextlib import suppress
 
 from git_diffbisect.ecosystems.errors import Tier
 from git_diffbisect.ecosystems.go.errors import panic
-from git_diffbisect.ecosystems.output import compilers, loose
-from git_diffbisect.ecosystems.output.parts import fault, matches, named, sections, until
+from git_diffbisect.ecosystems.output.faults import build_errors, fault, named
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.reader import complaints_in
+from git_diffbisect.ecosystems.output.sections import matches, sections, until
 from git_diffbisect.failure.model import Fault, Frame
 
 _PACKAGE = re.compile(r"(?:FAIL|ok  )\t(\S+)")
@@ -28,7 +29,7 @@ def report(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
             faults += _package(lines[start:at], package[1], paths)
             start = at
     if faults:  # other packages may not have built
-        yield from [*compilers.errors(lines, paths), *faults]
+        yield from [*build_errors(lines, paths), *faults]
 
 
 def _package(lines: Sequence[str], package: str, paths: ProjectPaths) -> Iterator[Fault]:
@@ -58,7 +59,7 @@ def _logged(lines: Sequence[str], package: str, paths: ProjectPaths) -> list[Fau
         message = [heading[3] or "", *(line for line in body if line.startswith(" " * 8))]
         faults.append(fault("assertion", message, [frame], [heading[0], *body]))
     # t.Log and t.Error print alike.
-    return [f for f in faults if loose.complaints(f.message.split("\n"))] or faults[-1:]
+    return [f for f in faults if complaints_in(f.message.split("\n"))] or faults[-1:]
 
 
 def parents_of(tests: Iterable[str]) -> set[str]:
@@ -69,7 +70,7 @@ def parents_of(tests: Iterable[str]) -> set[str]:
 def one_test(lines: Sequence[str], paths: ProjectPaths) -> list[Fault]:
     """What one test printed and then its package's last line, or else the errors of a build."""
     if not (package := matches(_PACKAGE, lines[-1:])):
-        return list(compilers.errors(lines, paths))
+        return list(build_errors(lines, paths))
     own = until(lines[:-1], _TEST_END)
     faults = [*_logged(own, package[0][1], paths), *panic(lines, paths)]
     return faults or [fault("failed", own, [], own)]

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from git_diffbisect.ecosystems.errors import LINE, Sign, Tier
-from git_diffbisect.ecosystems.output.parts import fault, matches, sections
+from git_diffbisect.ecosystems.output.faults import fault
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.sections import matches, sections
 from git_diffbisect.failure.model import Fault
 
 PANIC = re.compile(r"(?:panic|fatal error): (.*?)(?: \[recovered.*\])?$")
@@ -33,4 +34,6 @@ PATTERNS = (
     (Sign.UNQUOTED_NAME, r"^([\w.]+) (?:undefined|redeclared|declared)"),
     (Sign.UNQUOTED_NAME, r"(?:undefined:|in call to|argument to|unknown field|not used:) ([\w.]+)"),
     (Sign.HALT, r"panic: "),
+    (Sign.SOURCE_FILE, r"[\w-]+\.go"),
+    (Sign.TEST_START, r"=== RUN"),
 )

@@ -12,7 +12,7 @@ from pathlib import Path
 from git_diffbisect.ecosystems import wrappers
 from git_diffbisect.ecosystems.go import console
 from git_diffbisect.ecosystems.go.errors import PANIC
-from git_diffbisect.ecosystems.output.parts import matches, sections, until
+from git_diffbisect.ecosystems.output.sections import matches, sections, until
 from git_diffbisect.ecosystems.runners import Plan, Runner
 from git_diffbisect.failure.results import Result, Test
 

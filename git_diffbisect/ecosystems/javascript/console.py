@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from git_diffbisect.ecosystems.errors import Tier
 from git_diffbisect.ecosystems.javascript import errors as node
-from git_diffbisect.ecosystems.output import compilers
-from git_diffbisect.ecosystems.output.parts import matches, named, sections, unbuilt, until
+from git_diffbisect.ecosystems.output.faults import build_errors, named, unbuilt
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.sections import matches, sections, until
 from git_diffbisect.failure.model import Fault
 
 _TAP_TEST = re.compile(r"\s*not ok \d+ - (.*)")
@@ -72,7 +72,7 @@ def jest(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
         for heading, body in sections(part, _JEST_TEST):
             test = f"{file[1]} > {heading[1]}"
             if heading[1] == "Test suite failed to run":
-                type_errors = list(compilers.errors([line.strip() for line in body], paths))
+                type_errors = list(build_errors([line.strip() for line in body], paths))
                 yield from type_errors or [unbuilt(node.error(body, paths, file[1]))]
             elif heading[1] != "Console":
                 asserts = matches(_JEST_ASSERTION, body[:2])

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from git_diffbisect.ecosystems.errors import LINE, PATH, Sign, Tier
-from git_diffbisect.ecosystems.output.parts import fault, is_library, matches, unparsable, until
+from git_diffbisect.ecosystems.output.faults import fault, is_library, unparsable
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.sections import matches, until
 from git_diffbisect.failure.model import TOP_LEVEL, Fault, Frame
 
 # The second form is vitest's.
@@ -126,4 +127,8 @@ PATTERNS = (
     (Sign.LIBRARY, r"(?:^|/)node_modules/|^(?:node:|internal/)"),
     (Sign.WRAPPER, r"npm (?:ERR!|error|warn|WARN|notice)|> \S+@\S+ \S+$|\s*ELIFECYCLE"),
     (Sign.WRAPPER, r"yarn run v|info Visit |error Command failed"),
+    (Sign.ECHO, r"> "),
+    (Sign.KEYWORD, r"any|boolean|let|number|string|typeof|undefined"),
+    (Sign.SOURCE_FILE, r"[\w-]+\.[cm]?[jt]sx?"),
+    (Sign.TOTALS, r"\s*Tests:? +\d"),
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from git_diffbisect.ecosystems.javascript import errors, injected
-from git_diffbisect.ecosystems.output import compilers
+from git_diffbisect.ecosystems.output.faults import build_errors
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
 from git_diffbisect.ecosystems.runners import Plan, Runner
 from git_diffbisect.failure.model import Fault
@@ -25,7 +25,7 @@ def _prepare(plan: Plan) -> Mapping[str, str]:
 def _read_failure(lines: Sequence[str], paths: ProjectPaths) -> list[Fault]:
     if lines and (assertion := _JEST_ASSERTION.match(lines[0])):
         return [errors.error([assertion[1], *lines[1:]], paths, kind="AssertionError")]
-    type_errors = compilers.errors([line.strip() for line in lines], paths)
+    type_errors = build_errors([line.strip() for line in lines], paths)
     return list(type_errors) or [errors.error(lines, paths)]
 
 

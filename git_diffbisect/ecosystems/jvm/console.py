@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from git_diffbisect.ecosystems.errors import Tier
 from git_diffbisect.ecosystems.jvm.errors import FRAME, thrown
-from git_diffbisect.ecosystems.output.parts import matches, sections
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.sections import matches, sections
 from git_diffbisect.failure.model import Fault
 from git_diffbisect.failure.results import Result, Test
 from git_diffbisect.text import without_escapes

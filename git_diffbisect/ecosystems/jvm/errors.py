@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from git_diffbisect.ecosystems.errors import LINE, Sign, Tier
-from git_diffbisect.ecosystems.output.broken_code import identifiers_in
-from git_diffbisect.ecosystems.output.parts import fault, matches, sections, until
+from git_diffbisect.ecosystems.output.faults import fault, identifiers_in
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.sections import matches, sections, until
 from git_diffbisect.failure.model import TOP_LEVEL, Fault, Frame
 
 _PLACED_FRAME = re.compile(r"\s+at (?:\S*/)?([\w$.]+)\.([\w$<>]+)\(([\w$]+\.\w+):(\d{1,9})\)")
@@ -60,4 +60,5 @@ PATTERNS = (
     (Sign.BROKEN_KIND, r"(?:NoSuchMethod|NoSuchField|AbstractMethod|IncompatibleClassChange)Error"),
     (Sign.BROKEN_KIND, r"NoClassDefFoundError|\w*ClassNotFoundException"),
     (Sign.BROKEN_MESSAGE, r"Could not find or load main class ([\w.]+)"),
+    (Sign.TOTALS, r"(?:\[\w+\] )?Tests run: (\d{1,9})\b"),
 )

@@ -1,17 +1,17 @@
 """Turn a failing command's output into a Failure."""
 
-from collections.abc import Collection, Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 from typing import TypeVar
 
-from git_diffbisect.ecosystems.errors import Tier, readers
-from git_diffbisect.ecosystems.output import compilers, loose
-from git_diffbisect.ecosystems.output.broken_code import is_broken_code, names_in
-from git_diffbisect.ecosystems.output.parts import fault, named, unbuilt
+from git_diffbisect.ecosystems.errors import Sign, any_pattern, faults_in, first_match
+from git_diffbisect.ecosystems.output.faults import fault, is_broken_code, named, names_in, unbuilt
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.sections import matches
 from git_diffbisect.ecosystems.runners import all_runners
-from git_diffbisect.failure.model import Failure, Fault, Place
+from git_diffbisect.failure.model import Failure, Fault, Place, is_verdict
 from git_diffbisect.failure.noise import scrubbed
 from git_diffbisect.failure.results import Result
 from git_diffbisect.text import printable, shortened, without_escapes
@@ -27,6 +27,21 @@ _TAIL_LINES = 30
 _MOST_HINTS = 100
 _NOT_LAUNCHED = (126, 127)
 
+# What can be read from output in any format.
+_COMPLAINT = re.compile(
+    r"(?<![\w/.=-])(?:FAIL(?:ED|URE)?|ERROR|FATAL)(?![\w/=-]|\.\w)|^\s*(?:not ok\b|[✗✘✖] )"
+    r"|(?:Error|Exception):"
+    r"|(?i:\b(?:error|fatal|panic|fail|failure): |(?<![\w/.-])(?:failed|mismatch)(?![\w/-]|\.\w)"
+    r"|\b(?:expected|want)\b.{0,200}\b(?:got|but|actual|found)\b|\bgot\b.{0,200}\b(?:expected|want)"
+    r"|segmentation fault|no such file or directory|permission denied|syntax error)"
+)
+_HARMLESS = re.compile(r"(?i)\s*(?:ok|pass(?:ed)?|[✓✔]|\[?(?:info|debug)\]?)(?:\W|$)|.*warning:")
+_TOTALS = re.compile(r"(?i)\b\d+ (?:\w+ )?(?:failed|failures?|errors?)\b|(?:failed|errors): \d+")
+_PASS = re.compile(r"\W*(?:ok|OK|PASS(?:ED)?|[✓✔])(?:\W|$)|.*\s(?:ok|OK|PASS(?:ED)?)$")
+_COUNT = re.compile(r"\b(\d{1,9}) (?:passed|failed|passing|failing|errors?(?= in \d))\b")
+_POSITION = re.compile(r"(?<![\w@./-])([\w@./-]+\.\w+)(?:(?::|\(|\"?,? line |: line )(\d{1,9}))?")
+_MOST_COMPLAINTS = 100
+
 
 class FailureReader:
     """Reads the output of a command that ran in the folder `start` of a project with `paths`."""
@@ -35,18 +50,18 @@ class FailureReader:
         self._paths = ProjectPaths(paths, start)
 
     def read(self, output: str, exit_code: int) -> Failure:
-        lines = loose.without_wrappers(_lines_as_shown(output))
-        complaints = loose.complaints(lines)
+        lines = _without_wrappers(_lines_as_shown(output))
+        complaints = complaints_in(lines)
         launched = exit_code not in _NOT_LAUNCHED
-        faults = self._faults(lines)
+        faults = faults_in(lines, self._paths)
         failure = _recognised(faults) if faults else self._unknown(lines, complaints, exit_code)
         by_runner = any(fault.test for fault in faults)
         return replace(
             failure,
             broken=failure.broken or not launched,
             complaints=complaints,
-            tests_run=loose.tests_counted(lines) or (0 if by_runner else loose.tests_listed(lines)),
-            halted=loose.halted(lines),
+            tests_run=_tests_counted(lines) or (0 if by_runner else _tests_listed(lines)),
+            halted=bool(matches(any_pattern(Sign.HALT), lines)),
             launched=launched,
         )
 
@@ -59,17 +74,8 @@ class FailureReader:
         failure = _recognised(
             [named(f if result.test.name else unbuilt(f), str(result.test)) for f in faults]
         )
-        places = failure.places or _first_few(loose.places(lines, self._paths))
+        places = failure.places or _first_few(_places(lines, self._paths))
         return replace(failure, places=places, tests_run=1)
-
-    def _faults(self, lines: Sequence[str]) -> list[Fault]:
-        for tier in Tier:
-            shared = [compilers.errors] if tier is Tier.BUILD else []
-            if faults := [
-                fault for read in readers(tier) + shared for fault in read(lines, self._paths)
-            ]:
-                return faults
-        return []
 
     def _unknown(self, lines: Sequence[str], complaints: Sequence[str], exit_code: int) -> Failure:
         broken = [line for line in complaints if is_broken_code("", line)]
@@ -79,7 +85,7 @@ class FailureReader:
             summary=_one_line(telling[0]) if telling else f"exit code {exit_code}",
             broken=bool(broken),
             names=_first_few(name for line in telling for name in names_in(line)),
-            places=_first_few(loose.places(lines, self._paths)),
+            places=_first_few(_places(lines, self._paths)),
             excerpt="\n".join(dict.fromkeys([*telling, *tail]))[:_EXCERPT_SIZE],
         )
 
@@ -88,6 +94,46 @@ def _lines_as_shown(output: str) -> list[str]:
     """Each line as a terminal would leave it: no colours, and no text that was written over."""
     lines = without_escapes(output).removeprefix("\ufeff").split("\n")
     return [line.rstrip().rpartition("\r")[2][:_LINE_WIDTH].rstrip() for line in lines]
+
+
+def _without_wrappers(lines: Sequence[str]) -> list[str]:
+    """The lines that the test itself printed."""
+    wrapper, echo = any_pattern(Sign.WRAPPER), any_pattern(Sign.ECHO)
+    return [
+        line
+        for above, line in pairwise(["", *lines])
+        if not (wrapper.match(line) or (echo.match(above) and echo.match(line)))
+    ]
+
+
+def complaints_in(lines: Sequence[str]) -> tuple[str, ...]:
+    """The lines that read like errors, without noise."""
+    found = [
+        line.strip()
+        for line in lines
+        if (_COMPLAINT.search(line) or is_broken_code("", line))
+        and not (_HARMLESS.match(line) or _TOTALS.search(line))
+    ]
+    return tuple(dict.fromkeys(scrubbed(line)[:300] for line in found[-_MOST_COMPLAINTS:]))
+
+
+def _tests_counted(lines: Sequence[str]) -> int:
+    """How far a runner says that it got. It only compares with other runs of the same command."""
+    totals = (found for line in lines if (found := first_match(Sign.TOTALS, line)))
+    counts = (count for found in totals for count in found.groups() or _COUNT.findall(found.string))
+    return sum(map(int, counts)) or len(matches(any_pattern(Sign.TEST_START), lines))
+
+
+def _tests_listed(lines: Sequence[str]) -> int:
+    """The same for a script that prints a line for each check."""
+    return sum(1 for line in lines if _PASS.match(line) or is_verdict(line))
+
+
+def _places(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Place]:
+    for line in lines:
+        for printed, number in _POSITION.findall(line):
+            if (number or _COMPLAINT.search(line)) and (path := paths.resolve(printed)):
+                yield Place(path, int(number or 0))
 
 
 def _recognised(faults: Sequence[Fault]) -> Failure:

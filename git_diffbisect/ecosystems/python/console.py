@@ -8,8 +8,9 @@ from functools import reduce
 from itertools import pairwise
 
 from git_diffbisect.ecosystems.errors import Tier
-from git_diffbisect.ecosystems.output.parts import fault, matches, named, sections, unbuilt
+from git_diffbisect.ecosystems.output.faults import fault, named, unbuilt
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.sections import matches, sections
 from git_diffbisect.ecosystems.python import errors as python
 from git_diffbisect.failure.model import Fault, Frame
 

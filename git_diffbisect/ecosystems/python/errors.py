@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from git_diffbisect.ecosystems.errors import Sign, Tier
-from git_diffbisect.ecosystems.output.parts import fault, named, sections, unbuilt, unparsable
+from git_diffbisect.ecosystems.output.faults import fault, named, unbuilt, unparsable
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.sections import sections
 from git_diffbisect.failure.model import Fault, Frame
 
 _FRAME = re.compile(r'  File "(.+)", line (\d{1,9})(?:, in (.+))?$')
@@ -121,4 +122,6 @@ PATTERNS = (
     (Sign.BROKEN_MESSAGE, r"can't open file '([^']+)'"),
     (Sign.LIBRARY, r"(?:^|/)(?:(?:site|dist)-packages|lib/(?:python|pypy)[\d.]+)/|^<frozen "),
     (Sign.HALT, r"!+ stopping after \d+ failures"),
+    (Sign.SOURCE_FILE, r"[\w-]+\.py"),
+    (Sign.TOTALS, r"Ran (\d{1,9})\b"),
 )

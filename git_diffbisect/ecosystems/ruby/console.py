@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from git_diffbisect.ecosystems.errors import Tier
-from git_diffbisect.ecosystems.output.parts import fault, sections, unbuilt, until
+from git_diffbisect.ecosystems.output.faults import fault, unbuilt
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.sections import sections, until
 from git_diffbisect.ecosystems.ruby.errors import FRAME, raised, raised_in_test
 from git_diffbisect.failure.model import Fault
 

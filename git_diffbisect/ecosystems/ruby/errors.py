@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from git_diffbisect.ecosystems.errors import Sign, Tier
-from git_diffbisect.ecosystems.output.parts import fault, matches, sections, unparsable, until
+from git_diffbisect.ecosystems.output.faults import fault, unparsable
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.sections import matches, sections, until
 from git_diffbisect.failure.model import TOP_LEVEL, Fault
 
 FRAME = re.compile(r"\s*(?:from |# )?((?:<internal:)?[^\s:][^:]*):(\d{1,9}):in [`']([^']*)'")
@@ -58,4 +59,6 @@ PATTERNS = (
     (Sign.BROKEN_MESSAGE, r"uninitialized constant (?:\w+::)*(\w+)"),
     (Sign.BROKEN_MESSAGE, r"^wrong number of arguments|^(?:unknown|missing) keywords?: :(\w+)"),
     (Sign.LIBRARY, r"(?:^|/)(?:lib/ruby|gems)/|^<internal:"),
+    (Sign.SOURCE_FILE, r"[\w-]+\.rb"),
+    (Sign.TOTALS, r"(\d{1,9}) (?:runs|examples?), \d"),
 )

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from git_diffbisect.ecosystems.errors import Tier
-from git_diffbisect.ecosystems.output.parts import fault, named, sections
+from git_diffbisect.ecosystems.output.faults import fault, named
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.sections import sections
 from git_diffbisect.ecosystems.rust.errors import panic, rustc
 from git_diffbisect.failure.model import Fault
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from git_diffbisect.ecosystems.errors import LINE, Sign, Tier
-from git_diffbisect.ecosystems.output import compilers
-from git_diffbisect.ecosystems.output.parts import fault, matches, sections, until
+from git_diffbisect.ecosystems.output.faults import build_error, fault
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.sections import matches, sections, until
 from git_diffbisect.failure.model import Fault
 
 _COMPILER_ERROR = re.compile(r"error(?P<code>\[E\d+\])?: (?P<message>.+)")
@@ -25,7 +25,7 @@ def rustc(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
         # Any program may print "error: ", so it takes a code or a position to be the compiler's.
         found = _COMPILER_ERROR.match(line)
         if found and (found["code"] or matches(_ARROW, lines[at + 1 : at + 2])):
-            yield compilers.error(found, lines, at, paths)
+            yield build_error(found, lines, at, paths)
 
 
 def panic(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
@@ -44,4 +44,10 @@ def panic(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
 
 
 READERS = ((Tier.BUILD, rustc), (Tier.CRASH, panic))
-PATTERNS = ((Sign.BUILD_NOTE, _ARROW.pattern), (Sign.LIBRARY, r"^/rustc/|/rustdoctest\w+/"))
+PATTERNS = (
+    (Sign.BUILD_NOTE, _ARROW.pattern),
+    (Sign.LIBRARY, r"^/rustc/|/rustdoctest\w+/"),
+    (Sign.KEYWORD, r"fn|mut|str"),
+    (Sign.SOURCE_FILE, r"[\w-]+\.rs"),
+    (Sign.TOTALS, r"test result: "),
+)

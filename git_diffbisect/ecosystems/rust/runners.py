@@ -12,7 +12,13 @@ from itertools import pairwise
 from pathlib import Path, PurePath
 
 from git_diffbisect.ecosystems import wrappers
-from git_diffbisect.ecosystems.output.parts import matches, outermost, own_sections, sections, until
+from git_diffbisect.ecosystems.output.sections import (
+    matches,
+    outermost,
+    own_sections,
+    sections,
+    until,
+)
 from git_diffbisect.ecosystems.runners import Plan, Runner
 from git_diffbisect.ecosystems.rust import console
 from git_diffbisect.failure.results import Result, Test

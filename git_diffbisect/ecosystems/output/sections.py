@@ -1,23 +1,8 @@
-"""What the readers of all tools share: cutting a report into sections, and making faults."""
+"""Cut a tool's output into sections, at the lines that match a pattern."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
-
-from git_diffbisect.ecosystems.errors import Sign, any_pattern
-from git_diffbisect.ecosystems.output.broken_code import is_broken_code, names_in
-from git_diffbisect.failure.model import Fault, Frame
-from git_diffbisect.failure.noise import scrubbed
-
-_MESSAGE_LINES = 30
-# Well under the reader's limit, so that noise of changing length cannot move the cut.
-_MESSAGE_WIDTH = 300
-_TEXT_LINES = 60
-# Suggestions depend on what else the candidate defines.
-_SUGGESTION = re.compile(
-    r"[.;,]? ?\(?\b(?:did you mean|did you forget|do you need to)\b.*", re.IGNORECASE
-)
 
 
 def sections(
@@ -68,36 +53,3 @@ def until(lines: Sequence[str], end: re.Pattern[str]) -> Sequence[str]:
 
 def matches(pattern: re.Pattern[str], lines: Iterable[str]) -> list[re.Match[str]]:
     return [found for line in lines if (found := pattern.match(line))]
-
-
-def fault(
-    kind: str, message: Iterable[str], frames: Iterable[Frame], text: Sequence[str], test: str = ""
-) -> Fault:
-    """Something that went wrong while the code ran. `frames` are outermost first."""
-    said = [_SUGGESTION.sub("", line).strip() for line in message if line.strip()][:_MESSAGE_LINES]
-    wording = "\n".join(scrubbed(line)[:_MESSAGE_WIDTH] for line in said if line)
-    own = tuple(frame for frame in frames if not is_library(frame))
-    if len(text) > _TEXT_LINES:
-        text = [*text[: _TEXT_LINES // 2], *text[-_TEXT_LINES // 2 :]]
-    made = Fault(kind, wording, own, scrubbed(test), text="\n".join([test, *text]).strip())
-    if made.is_assertion:  # it may quote any error, and its strings are values
-        return made
-    return replace(made, broken=is_broken_code(kind, wording), names=names_in(wording))
-
-
-def is_library(frame: Frame) -> bool:
-    return not frame.in_project and bool(any_pattern(Sign.LIBRARY).search(frame.path))
-
-
-def named(cause: Fault, test: str) -> Fault:
-    return replace(cause, test=scrubbed(test), text=f"{test}\n{cause.text}")
-
-
-def unbuilt(cause: Fault) -> Fault:
-    """The same fault as one that kept code from being compiled or loaded."""
-    return replace(cause, broken=True, unbuilt=True)
-
-
-def unparsable(cause: Fault, path: str) -> Fault:
-    """The same fault as a syntax error. Their wordings are few, so the file tells them apart."""
-    return replace(cause, message=f"{cause.message}\n{path}", broken=True, names=(path,))
