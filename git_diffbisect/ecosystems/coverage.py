@@ -1,32 +1,78 @@
-"""Have the interpreters that a command starts record what they run."""
+"""The interface of each ecosystem's `coverage.py`: learn which files and lines a run used.
+
+As with runners, nothing tells which language is behind a command. So every tracer is prepared for
+a traced probe, through the environment, and most stay unused.
+"""
 
 import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from git_diffbisect.ecosystems.javascript.coverage import read_v8_coverage
-from git_diffbisect.ecosystems.python.coverage import read_python_log
+from git_diffbisect.ecosystems import gathered
 from git_diffbisect.trace import Trace
 
+# Names `Recording.folder` to code that runs inside the command. Such code finds the wanted paths
+# there in the file `wanted`, separated by NULs, and appends records to a log of its own:
+#   used 0 PATH\0     The file was loaded or opened.
+#   line N PATH\0     That line ran. Line 0 only says that the lines of this file are recorded.
+#   import N PATH\0   It ran while a module was being imported.
+FOLDER_VARIABLE = "DIFFBISECT_TRACE"
+_RECORD = re.compile(r"(used|line|import) (\d+) ([^\0]+)\0")
 
+
+@dataclass(frozen=True)
 class Recording:
-    """`wanted` are the paths whose lines are of interest. With None, nothing is recorded."""
+    """One traced run of the command, as a tracer is told of it."""
 
-    def __init__(self, root: Path, folder: Path, wanted: frozenset[str] | None) -> None:
-        self._root, self._folder, self._wanted = root, folder, wanted
-        self.env: dict[str, str] = {}
-        if wanted is not None:
-            folder.mkdir()
-            (folder / "wanted").write_bytes(os.fsencode("\0".join(wanted)))
-            self.env = {"DIFFBISECT_TRACE": str(folder), "NODE_V8_COVERAGE": str(folder)}
+    root: Path  # of the candidate, as the command sees it
+    folder: Path  # not yet made, and writable by the command
+    wanted: frozenset[str]  # the paths whose lines are of interest
+    env: Mapping[str, str]  # what the command would get, with what other tracers have added
 
-    def finish(self) -> Trace | None:
-        """None unless an interpreter ran some of the project's own code."""
-        if self._wanted is None:
-            return None
-        files = [] if self._folder.is_symlink() else list(self._folder.glob("*"))
-        files = [file for file in files if file.is_file() and not file.is_symlink()]
-        traces = [read_python_log(file) for file in files if file.name == "python"]
-        reports = [file for file in files if file.suffix == ".json"]
-        traces += read_v8_coverage(reports, self._root, self._wanted)
-        trace = Trace.union(traces)
-        return trace if trace.watched_suffixes else None
+    def read_log(self, name: str) -> Trace:
+        """What the records in one log say. It is for the tracer to add which files it watched."""
+        log = self.folder / name
+        if self.folder.is_symlink() or log.is_symlink() or not log.is_file():
+            return Trace()
+        facts: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
+        for kind, line, path in _RECORD.findall(os.fsdecode(log.read_bytes())):
+            facts[kind][path].add(int(line))
+        called, imported = facts["line"], facts["import"]
+        paths = called.keys() | imported.keys()
+        return Trace(
+            frozenset(facts["used"].keys() | paths),
+            lines={path: frozenset((called[path] | imported[path]) - {0}) for path in paths},
+            import_lines={path: frozenset(imported[path] - called[path]) for path in paths},
+        )
+
+
+@dataclass(frozen=True)
+class Tracer:
+    # Afterwards: what this language's code was seen to do.
+    read: Callable[[Recording], Trace]
+    # Writes what the tracer needs into the recording's folder, and returns the variables to set.
+    prepare: Callable[[Recording], Mapping[str, str]] = lambda recording: {}
+
+
+def all_tracers() -> Iterable[Tracer]:
+    """From `TRACERS: tuple[Tracer, ...]`."""
+    return gathered("coverage", "TRACERS")
+
+
+def prepare(recording: Recording) -> dict[str, str]:
+    """The variables to add to the command's environment."""
+    recording.folder.mkdir()
+    (recording.folder / "wanted").write_bytes(os.fsencode("\0".join(recording.wanted)))
+    added = {FOLDER_VARIABLE: str(recording.folder)}
+    for tracer in all_tracers():
+        added |= tracer.prepare(replace(recording, env={**recording.env, **added}))
+    return added
+
+
+def collect(recording: Recording) -> Trace | None:
+    """None unless a tracer saw some of the project's own code run."""
+    trace = Trace.union([tracer.read(recording) for tracer in all_tracers()])
+    return trace if trace.watched_suffixes else None

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from git_diffbisect.ecosystems import runners
-from git_diffbisect.ecosystems.coverage import Recording
+from git_diffbisect.ecosystems import coverage, runners
 from git_diffbisect.errors import Refusal
 from git_diffbisect.failure.results import Result
 from git_diffbisect.files import Overlay
@@ -78,14 +77,16 @@ class Worktree:
         folder = self._surroundings.trace_folder
         remove(folder)
         folder.mkdir()
-        recording = Recording(self.root, folder / "trace", job.trace)
-        env, began = dict(recording.env), (folder / "..").resolve() / "began"
+        given = {**self._surroundings.env, **self._recipe.env}
+        recording = coverage.Recording(self.root, folder / "trace", job.trace or frozenset(), given)
+        env = {} if job.trace is None else coverage.prepare(recording)
+        began = (folder / "..").resolve() / "began"
         began.touch()
         plan = runners.Plan(
             self.root,
             self._start,
             folder,
-            {**self._surroundings.env, **self._recipe.env, **env},
+            given | env,
             job.focus,
             lambda: _files_since(self.root, began.stat().st_mtime_ns),
         )
@@ -94,7 +95,8 @@ class Worktree:
         finished = self._launch(self._recipe.command, cancel, job.timeout, env, job.silence)
         output = finished.output.decode(errors="replace")
         results = runners.collect(plan, output) if job.reads_tests else []
-        return finished, recording.finish(), tuple(map(self._placeless_result, results))
+        trace = None if job.trace is None else coverage.collect(recording)
+        return finished, trace, tuple(map(self._placeless_result, results))
 
     def _placeless_result(self, result: Result) -> Result:
         def placeless(text: str) -> str:

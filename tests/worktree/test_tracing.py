@@ -121,20 +121,6 @@ def test_node(repo, name, export, load, saved):
     assert trace["importLines"][name] == [1, 13]
 
 
-@needs("jest")
-def test_under_jest_whole_functions_are_known_to_have_run(repo):
-    more = (
-        "class Box {\n  constructor() {\n    this.x = 1;\n  }\n  open() {\n    return 1;\n  }\n}\n"
-    )
-    test = "const l = require('./lib'); it('x', () => { new l.Box(); expect(l.used(1)).toBe(1) });"
-    text = f"{_SCRIPT}{more}module.exports = {{ used, Box }};\n"
-    change(repo, "lib.js", text, {"lib.test.js": test, "package.json": "{}"})
-    assert repo.search("--confirm", 0, "--", "jest")["culprits"] == ["H2"]
-    trace = trace_of_full(repo)
-    assert {1, 5, 7, 11, 15, 18} & set(trace["lines"]["lib.js"]) == {1, 5, 7, 15}
-    assert {1, 5, 15} & set(trace["importLines"]["lib.js"]) == {1}
-
-
 @pytest.fixture
 def many(repo):
     def files(word):

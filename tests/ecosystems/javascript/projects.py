@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 from support import Repo, needs
 
-from git_diffbisect.ecosystems import runners
-from git_diffbisect.ecosystems.coverage import Recording
+from git_diffbisect.ecosystems import coverage, runners
 from git_diffbisect.ecosystems.output.reader import FailureReader
 from git_diffbisect.failure.results import Result
 from git_diffbisect.trace import Trace
@@ -54,7 +53,8 @@ class Project:
         tools = Path(shutil.which(self.runner)).parent.parent
         if tools.name == "node_modules":
             (self.root / "node_modules").mkdir()
-            (self.root / "node_modules" / self.runner).symlink_to(tools / self.runner)
+            for package in tools.glob("[!.]*"):  # not the caches, which are each project's own
+                (self.root / "node_modules" / package.name).symlink_to(package)
 
     def write(self, files):
         headed = {
@@ -63,10 +63,11 @@ class Project:
         }
         Repo(self.root).write(headed)
 
-    def run(self, focus=None, traced=None, command=None, env=None):
+    def run(self, focus=None, traced=(), command=None, env=None):
         folder = Path(tempfile.mkdtemp(prefix='a "probe" é'))
-        recording = Recording(self.root, folder / "trace", traced and frozenset(traced))
-        env = {**os.environ, **(env or {}), **recording.env}
+        env = os.environ | (env or {})
+        recording = coverage.Recording(self.root, folder / "trace", frozenset(traced), env)
+        env = env | (coverage.prepare(recording) if traced else {})
         plan = runners.Plan(self.root, self.root, folder, env, focus and tuple(focus), list)
         done = subprocess.run(
             command or self.command,
@@ -81,7 +82,7 @@ class Project:
         )
         print(done.stdout)
         results = runners.collect(plan, done.stdout)
-        return Ran(done.returncode, done.stdout, results, recording.finish())
+        return Ran(done.returncode, done.stdout, results, coverage.collect(recording))
 
     def failure(self, ran, name):
         result = next(r for r in ran.results if r.test.name == name and not r.passed)

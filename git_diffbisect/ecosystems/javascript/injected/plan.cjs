@@ -85,4 +85,4 @@ function withQuotedCode(text) {
   }
 }
 
-module.exports = { Plan, hideFromChildren };
+module.exports = { Plan, hasFocus: Boolean(focus), hideFromChildren };
