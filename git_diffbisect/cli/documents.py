@@ -17,10 +17,10 @@ def completion(shell: str) -> None:
     in ~/.zshrc after compinit. For fish, save it as ~/.config/fish/conf.d/git-diffbisect.fish;
     fish 3.6.0 needs that in any case, to complete `git diffbisect` as well as `git-diffbisect`.
     """
-    from git_diffbisect.cli.pages.catalog import SCRIPTS
+    from git_diffbisect.cli.pages.completion import SCRIPTS
     from git_diffbisect.cli.pages.outline import outline
 
-    click.echo(SCRIPTS[shell](outline()), nl=False)
+    click.echo(SCRIPTS[shell](outline(click.get_current_context().find_root().command)), nl=False)
 
 
 @click.command()
@@ -29,6 +29,6 @@ def manual() -> None:
     from git_diffbisect.cli.pages.man_page import display, man_page
     from git_diffbisect.cli.pages.outline import outline
 
-    page = man_page(outline())
+    page = man_page(outline(click.get_current_context().find_root().command))
     if not (sys.stdout.isatty() and display(page)):
         click.echo(page, nl=False)

@@ -19,7 +19,7 @@ import click
 def why(paths: tuple[str, ...], budget: int, retired: bool, json_output: bool) -> None:
     """Show what the history says about paths, or about the last culprits."""
     from git_diffbisect.commands.manual.owner import users_checkout
-    from git_diffbisect.history.answer import ask
+    from git_diffbisect.commands.why import ask
 
     answer = ask(users_checkout(), paths, budget, retired=retired)
     for warning in answer.warnings:

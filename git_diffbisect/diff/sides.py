@@ -30,6 +30,11 @@ class Sides:
     # assume-unchanged. Such an edit is usually a local setting that every probe needs.
     hidden_edits: tuple[str, ...] = ()
 
+    @property
+    def tips(self) -> list[str]:
+        """The revisions whose history bears on the diff. A range may be on another branch."""
+        return ["HEAD", self.full_commit] if self.source is Source.COMMIT else ["HEAD"]
+
     def same(self, other: "Sides") -> bool:
         return (self.base_tree, self.full_tree) == (other.base_tree, other.full_tree)
 

@@ -1,34 +1,23 @@
-"""Which commits of a range wrote each region.
+"""The commits behind a region: those of the range that wrote it, and those that it overwrote."""
 
-`git blame` needs a process for each file and cannot tell who removed a line. So the range's
-diffs are read at once and replayed from base, with a writer on every line.
-"""
-
-from collections import Counter, defaultdict
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from git_diffbisect.diff import Changes, Kind, Region, Source
-from git_diffbisect.files import Entry
-from git_diffbisect.history.edits import FileEdit, Step, file_edits, splices
-from git_diffbisect.history.tracks import NOBODY, OUTSIDER, Track, merged
+from git_diffbisect.git import GitError, Repository
+from git_diffbisect.history.commits import shallow_commits
+from git_diffbisect.history.replay import OUTSIDER, Replay, Track
 
-# The files that differ from base, by path. A deleted one stays, under a name no path can have.
-_Tree = dict[str, Track]
-_DELETED = "\0"
-
-
-def writers(changes: Changes) -> Mapping[int, tuple[str, ...]]:
-    """By region index, the commits that wrote it, newest first. Empty unless full is a commit."""
-    return {
-        region.index: commits
-        for region in changes.regions
-        if (commits := writers_of(changes, region))
-    }
+_RUN = re.compile(r"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", re.MULTILINE)
+_REPLACED_WHOLE = (Kind.DELETED, Kind.BINARY, Kind.TYPE, Kind.SUBMODULE)
 
 
 def writers_of(changes: Changes, region: Region) -> tuple[str, ...]:
-    """The same for one region, or for a piece of one."""
+    """The commits that wrote a region or piece, newest first. Empty unless full is a commit."""
     authorship = _authorship(changes)
     return tuple(authorship.commits[rank - 1] for rank in authorship.ranks(region))
 
@@ -39,13 +28,60 @@ def recency(changes: Changes) -> Mapping[int, int]:
     return {region.index: ranks[0] for region in changes.regions if (ranks := ranks_of(region))}
 
 
+def replaced(changes: Changes, regions: Sequence[Region]) -> dict[str, tuple[str, ...]]:
+    """By region id, the commits up to base that wrote what it removes, in the order of lines."""
+    repository, base = changes.repository, changes.sides.base_commit
+    if base is None:
+        return {}
+    by_path: dict[str, dict[Region, range]] = defaultdict(dict)
+    for region in regions:
+        lines, _ = changes.spans(region)
+        if region.file.old and (lines or region.kind in _REPLACED_WHOLE):
+            by_path[region.file.old.path][region] = lines
+    # A shallow clone's oldest commits seem to have written all that came before them.
+    unknown = shallow_commits(repository)
+
+    def in_file(path: str) -> dict[str, tuple[str, ...]]:
+        runs = _blame(repository, base, path, [span for span in by_path[path].values() if span])
+        found = {}
+        for region, span in by_path[path].items():
+            commits = [c for run, c in runs if run.start < span.stop and span.start < run.stop]
+            if not span:
+                last = ("--literal-pathspecs", "rev-list", "-1", base, "--", path)
+                commits = repository.text(*last).split()
+            found[region.id] = tuple(c for c in dict.fromkeys(commits) if c not in unknown)
+        return found
+
+    with ThreadPoolExecutor(4) as pool:
+        return {name: ids for found in pool.map(in_file, by_path) for name, ids in found.items()}
+
+
+def _blame(
+    repository: Repository, base: str, path: str, spans: Sequence[range]
+) -> list[tuple[range, str]]:
+    if not spans:
+        return []
+    limits = [f"-L{span.start + 1},{span.stop}" for span in spans]
+    # blame.ignoreRevsFile is often set globally, and git gives up where that file is missing.
+    for ignoring in ((), ("--no-ignore-revs-file",)):
+        with suppress(GitError):
+            output = repository.text(
+                "blame", "--incremental", "--no-textconv", *ignoring, *limits, base, "--", path
+            )
+            runs = sorted((int(at) - 1, int(size), c) for c, at, size in _RUN.findall(output))
+            return [(range(start, start + size), commit) for start, size, commit in runs]
+    return []  # a partial clone that cannot fetch; the finding matters more than its history
+
+
 class _Authorship:
+    """The writers of one diff's regions. A writer is its rank in `commits`, from 1."""
+
     def __init__(self, changes: Changes) -> None:
         base = changes.sides.base_commit
         parents = _range(changes)
         self.commits = list(parents)
         self._is_one_commit = list(parents.values()) == [[base] if base else []]
-        self._tree = _Replay(changes, parents).run() if parents and not self._is_one_commit else {}
+        self._tree = Replay(changes, parents).run() if parents and not self._is_one_commit else {}
         self._by_origin = {track.origin: track for track in self._tree.values()}
 
     def ranks(self, region: Region) -> list[int]:
@@ -94,100 +130,3 @@ def _range(changes: Changes) -> dict[str, list[str]]:
         "rev-list", "--parents", "--date-order", "--reverse", *ends, "--"
     )
     return {commit: parents for commit, *parents in map(str.split, listing.splitlines())}
-
-
-class _Replay:
-    def __init__(self, changes: Changes, parents: Mapping[str, Sequence[str]]) -> None:
-        self._changes = changes
-        self._parents = parents
-        base = changes.sides.base_commit
-        # A branch may have forked before base. An outsider's edits lead from base to that fork.
-        forks = {parent for some in parents.values() for parent in some} - {*parents, base}
-        self._forks: list[Step] = [(fork, base) for fork in sorted(forks)]
-        steps = self._forks + [step for commit in parents for step in self._steps(commit)]
-        edits = file_edits(changes.repository, steps)
-        names = _all_names(changes.changed_paths, edits.values())
-        self._edits = {
-            step: [edit for edit in edits[step] if not names.isdisjoint(edit.paths)]
-            for step in steps
-        }
-        self._splices = splices(changes.repository, [s for s in steps if self._edits[s]], names)
-
-    def run(self) -> _Tree:
-        """The files of full."""
-        trees: dict[str | None, _Tree] = {None: {}, self._changes.sides.base_commit: {}}
-        for step in self._forks:
-            trees[step[0]] = self._after(step, {}, OUTSIDER)
-        children = Counter(parent for some in self._parents.values() for parent in some)
-        for rank, (commit, parents) in enumerate(self._parents.items(), 1):
-            views = [self._after(step, trees[step[1]], rank) for step in self._steps(commit)]
-            trees[commit] = _joined(views, rank) if len(views) > 1 else views[0]
-            for parent in parents:
-                children[parent] -= 1
-                if not children[parent]:
-                    del trees[parent]
-        return trees[self._changes.sides.full_commit]
-
-    def _steps(self, commit: str) -> list[Step]:
-        return [(commit, parent) for parent in self._parents[commit]] or [(commit, None)]
-
-    def _after(self, step: Step, before: _Tree, writer: int) -> _Tree:
-        tree = dict(before)
-        for edit in self._edits[step]:
-            if edit.old:
-                tree.pop(edit.old.path, None)
-        for edit in self._edits[step]:
-            old, new = edit.old, edit.new
-            if old:
-                track = before.get(old.path) or self._untouched(old)
-            else:
-                assert new
-                track = tree.pop(_DELETED + new.path, Track())
-            track = self._edited(track, old, new, writer)
-            tree[new.path if new else _DELETED + (track.origin or min(edit.paths))] = track
-        return tree
-
-    def _untouched(self, entry: Entry) -> Track:
-        return Track(entry.path, [(place, NOBODY) for place in range(self._length(entry))])
-
-    def _edited(self, track: Track, old: Entry | None, new: Entry | None, writer: int) -> Track:
-        blobs = (old.object_id if old else "", new.object_id if new else "")
-        if blobs[0] != blobs[1]:
-            cuts = self._splices.get(blobs) or [(range(len(track.lines)), self._length(new))]
-            track = track.spliced(cuts, writer).marked(Kind.BINARY, writer)
-        if not (old and new):
-            return track.marked(Kind.ADDED if new else Kind.DELETED, writer)
-        if old.path != new.path:
-            track = track.marked(Kind.RENAME, writer)
-        if old.mode != new.mode:
-            track = track.marked(Kind.MODE, writer).marked(Kind.TYPE, writer)
-        return track
-
-    def _length(self, entry: Entry | None) -> int:
-        return len(self._changes.lines(entry))
-
-
-def _joined(views: Sequence[_Tree], merge: int) -> _Tree:
-    tree = {}
-    for path in dict.fromkeys(path for view in views for path in view):
-        tracks = [view[path] for view in views if path in view]
-        if len(tracks) < len(views) and not path.startswith(_DELETED):
-            continue  # one parent has it as base does
-        # As in `git blame`, a file taken whole from one parent is that parent's alone.
-        taken = (t for t in tracks if not any(merge in some for some in t.marks.values()))
-        tree[path] = next(taken, None) or merged(tracks, merge)
-    return tree
-
-
-def _all_names(paths: Iterable[str], edits: Iterable[Sequence[FileEdit]]) -> set[str]:
-    """These paths, and all that they were called on the way."""
-    aliases: dict[str, set[str]] = defaultdict(set)
-    for edit in (edit for some in edits for edit in some):
-        for path in edit.paths:
-            aliases[path] |= edit.paths
-    names, pending = set(paths), list(paths)
-    while pending:
-        others = aliases[pending.pop()] - names
-        names |= others
-        pending += others
-    return names

@@ -10,12 +10,21 @@ from git_diffbisect.diff import Changes, Region
 from git_diffbisect.diff.regions import header_start
 from git_diffbisect.failure.results import Test
 from git_diffbisect.git.trees import DIFF_TREE, changed_files, path_of
-from git_diffbisect.history.blame import writers_of
-from git_diffbisect.history.culprits import records_for_report
-from git_diffbisect.history.origins import describe, replaced
+from git_diffbisect.history.blame import replaced, writers_of
+from git_diffbisect.history.commits import describe
+from git_diffbisect.history.records.section import records_for_report
 from git_diffbisect.probe.driver import Tally
 from git_diffbisect.report.diffs import diff_of
-from git_diffbisect.report.model import Breakage, Edit, Hunk, LoggedProbe, Report, Revert, TestNames
+from git_diffbisect.report.model import (
+    Breakage,
+    Edit,
+    Hunk,
+    LoggedProbe,
+    Report,
+    Revert,
+    TestNames,
+    names_by_path,
+)
 from git_diffbisect.search.model import Cause, Finding, LogEntry, Probe, TestGroups
 from git_diffbisect.subset import Subset
 
@@ -69,7 +78,7 @@ def build_report(
             for r in shown
         },
         commits=describe(changes.repository, named),
-        records=records_for_report(changes.repository, changes.sides, culprits),
+        records=records_for_report(changes.repository, changes.sides, names_by_path(culprits)),
         lost=finding.lost,
         tests=_test_names(finding.tests) if finding.tests else None,
         was_misled=finding.was_misled,

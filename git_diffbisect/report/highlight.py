@@ -6,26 +6,26 @@ from dataclasses import dataclass
 from itertools import groupby, takewhile
 
 from pygments.lexers import find_lexer_class_for_filename  # type: ignore[import-untyped]
-from pygments.token import Token as Pygments  # type: ignore[import-untyped]
+from pygments.token import Token  # type: ignore[import-untyped]
 
 from git_diffbisect.report.model import Diff, Line
 
 _STYLES = (
-    (Pygments.Comment, "comment"),
-    (Pygments.Keyword, "keyword"),
-    (Pygments.Operator.Word, "keyword"),
-    (Pygments.String, "string"),
-    (Pygments.Number, "number"),
-    (Pygments.Name.Builtin, "number"),
-    (Pygments.Name.Function, "name"),
-    (Pygments.Name.Class, "name"),
-    (Pygments.Name.Tag, "name"),
+    (Token.Comment, "comment"),
+    (Token.Keyword, "keyword"),
+    (Token.Operator.Word, "keyword"),
+    (Token.String, "string"),
+    (Token.Number, "number"),
+    (Token.Name.Builtin, "number"),
+    (Token.Name.Function, "name"),
+    (Token.Name.Class, "name"),
+    (Token.Name.Tag, "name"),
 )
 _WORD = re.compile(r"\w+|[-+*/%<>=!&|^]+|.", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Token:
+class Span:
     text: str
     style: str
     changed: bool  # it is where this line differs from its counterpart
@@ -35,7 +35,7 @@ class Token:
 class ColouredLine:
     sign: str
     number: int | None
-    tokens: tuple[Token, ...]
+    tokens: tuple[Span, ...]
 
 
 def highlighted(path: str, diff: Diff) -> list[ColouredLine]:
@@ -89,11 +89,11 @@ def _shared(old: Sequence[str], new: Sequence[str]) -> list[str]:
     ]
 
 
-def _tokens(text: str, styles: Sequence[str], changed: range) -> tuple[Token, ...]:
+def _tokens(text: str, styles: Sequence[str], changed: range) -> tuple[Span, ...]:
     def look(place: int) -> tuple[str, bool]:
         return styles[place] if place < len(styles) else "", place in changed
 
     return tuple(
-        Token("".join(text[place] for place in places), *key)
+        Span("".join(text[place] for place in places), *key)
         for key, places in groupby(range(len(text)), look)
     )

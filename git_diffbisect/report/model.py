@@ -4,13 +4,14 @@ These classes are also the stored format, so a new field needs a default and non
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from git_diffbisect.diff.regions import Kind
 from git_diffbisect.diff.sides import Sides
 from git_diffbisect.files import Entry, Mode
+from git_diffbisect.history.commits import Commit
 from git_diffbisect.probe.driver import Tally
 from git_diffbisect.search.model import Purpose, Stop, Verdict
 from git_diffbisect.subset import EMPTY, Subset
@@ -42,6 +43,11 @@ class Hunk:
         return max(self.new_start, 1) if self.kind is Kind.REGION else None
 
 
+def names_by_path(hunks: Iterable[Hunk]) -> dict[str, set[str]]:
+    """The names that the hunks' files have in base and in full."""
+    return {hunk.path: {hunk.path, hunk.old_path or hunk.path} for hunk in hunks}
+
+
 @dataclass(frozen=True, slots=True)
 class Line:
     """A line of a diff. `text` is the user's, and may hold anything."""
@@ -60,14 +66,6 @@ class Diff:
     removed: int
     added: int
     replaces: tuple[str, ...] = ()  # the commits that wrote the removed lines
-
-
-@dataclass(frozen=True)
-class Commit:
-    id: str
-    author: str
-    date: str
-    subject: str
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from git_diffbisect.errors import Refusal
-from git_diffbisect.history.records import PATH_KEY
+from git_diffbisect.history.records.syntax import PATH_KEY
 from git_diffbisect.report import wording
 from git_diffbisect.report.model import Hunk, Report
 from git_diffbisect.subset import Subset

@@ -6,27 +6,28 @@ import pytest
 from support import needs
 from terminal import Terminal
 
-from git_diffbisect.cli.pages.catalog import documents
+from git_diffbisect.cli.main import diffbisect
+from git_diffbisect.cli.pages import fill
 from git_diffbisect.cli.pages.outline import outline
 
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "man/git-diffbisect.1"
-
-
-@pytest.mark.parametrize("path", documents())
-def test_committed_file_is_current(path):
-    is_current = (ROOT / path).read_text() == documents()[path]
-    assert is_current, f"{path} is behind; run `python -m git_diffbisect.cli.pages`"
+BEHIND = "The committed file is behind; run `make documents`."
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
-def test_completion_prints_the_script_anywhere(tmp_path, shell):
+def test_completion_prints_the_committed_script_anywhere(tmp_path, shell):
     printed = subprocess.check_output(["git", "diffbisect", "completion", shell], cwd=tmp_path)
-    assert printed.decode() == documents()[f"completions/git-diffbisect.{shell}"]
+    assert printed == (ROOT / f"completions/git-diffbisect.{shell}").read_bytes(), BEHIND
 
 
-def test_manual_prints_its_source_into_a_pipe(repo):
-    assert repo.diffbisect("manual").stdout == documents()["man/git-diffbisect.1"]
+def test_the_bridge_for_zsh_is_current():
+    bridge = (ROOT / "completions/git-diffbisect-bridge.zsh").read_text()
+    assert bridge == "#autoload\n" + fill("bridge.zsh"), BEHIND
+
+
+def test_manual_prints_the_committed_page_into_a_pipe(repo):
+    assert repo.diffbisect("manual").stdout == PAGE.read_text(), BEHIND
 
 
 @needs("man", "groff")
@@ -47,7 +48,7 @@ def test_page_is_clean_and_names_every_command_and_option():
         "NAME, SYNOPSIS, DESCRIPTION, COMMANDS, OPTIONS, EXIT STATUS, CONFIGURATION, "
         "ENVIRONMENT, FILES, EXAMPLES, SEE ALSO"
     )
-    for command in outline().walk():
+    for command in outline(diffbisect).walk():
         assert command.name in done.stdout
         for option in command.options:
             assert all(name in done.stdout for name in option.names)

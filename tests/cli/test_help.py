@@ -5,13 +5,14 @@ import sys
 
 import pytest
 
+from git_diffbisect.cli.main import diffbisect
 from git_diffbisect.cli.pages.outline import outline
 
 
 def test_help_is_complete_by_itself(repo):
     done = repo.diffbisect("-h")
     assert done.returncode == 0
-    subcommands = {command.name: command for command in outline().subcommands}
+    subcommands = {command.name: command for command in outline(diffbisect).subcommands}
     for name in subcommands:
         assert f"\n  {name} " in done.stdout
     for option in subcommands["run"].options:

@@ -2,8 +2,12 @@ import random
 
 from git_diffbisect.diff import Changes, freeze
 from git_diffbisect.git import Repository
-from git_diffbisect.history.blame import recency, writers, writers_of
-from git_diffbisect.history.origins import describe, replaced
+from git_diffbisect.history.blame import recency, replaced, writers_of
+from git_diffbisect.history.commits import describe
+
+
+def writers(changes):
+    return {r.index: commits for r in changes.regions if (commits := writers_of(changes, r))}
 
 
 def numbered(name="line", count=30, **changed):

@@ -3,20 +3,21 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from git_diffbisect.history.history import Citation
-from git_diffbisect.history.ledger import Record, Status
-from git_diffbisect.history.section import Facts, section
+from git_diffbisect.history.commits import Commit
+from git_diffbisect.history.records.index import Decision, Status
+from git_diffbisect.history.records.section import section
+from git_diffbisect.history.records.survey import PathFacts
 
-COMMIT = Citation("0" * 40, "2026-01-01", "Subject")
+COMMIT = Commit("0" * 40, "Author", "2026-01-01", "Subject")
 
 
 def facts(lengths):
     def record(number, sizes):
         limits = [("Ruled-out", f"{number}.{n} | " + "x" * size) for n, size in enumerate(sizes)]
         trailers = (("Verified", "less important"), *limits)
-        return Record(f"r-{number:06}", COMMIT, number, trailers, Status.ACTIVE, False)
+        return Decision(f"r-{number:06}", COMMIT, number, trailers, Status.ACTIVE, False)
 
-    return Facts("a", [record(*pair) for pair in enumerate(lengths)], [], 1, False)
+    return PathFacts("a", [record(*pair) for pair in enumerate(lengths)], [], 1, False)
 
 
 @given(

@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from git_diffbisect.cli.pages import fill
 from git_diffbisect.cli.pages.outline import Command, Option
-from git_diffbisect.cli.pages.template import fill
 
 _ESCAPES = str.maketrans({"\\": r"\e", "-": r"\-", "'": r"\(aq", "^": r"\(ha", "~": r"\(ti"})
 
@@ -26,7 +26,7 @@ def man_page(root: Command) -> str:
 
 
 def display(page: str) -> bool:
-    """False where there is no `man` to show it with."""
+    """Show the page with `man`, and return whether that worked."""
     if not shutil.which("man"):
         return False
     with tempfile.TemporaryDirectory() as folder:

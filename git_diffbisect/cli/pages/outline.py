@@ -9,13 +9,10 @@ from typing import Any
 
 import click
 
-from git_diffbisect.cli.main import diffbisect
-from git_diffbisect.cli.options import Configurable
-
 _COMMAND = "CMD"  # in a usage line, the user's own command
 
 
-class Kind(StrEnum):
+class Offer(StrEnum):
     """What can be offered for a value."""
 
     TEXT = "text"  # nothing
@@ -26,17 +23,17 @@ class Kind(StrEnum):
     RANGE = "range"  # a revision, or two with dots between
 
 
-_KINDS = {
-    "REV": Kind.REVISION,
-    "DIR": Kind.FOLDER,
-    **dict.fromkeys(("FILE", "PATH", "PATHSPEC", "PATTERN"), Kind.FILE),
+_OFFERS = {
+    "REV": Offer.REVISION,
+    "DIR": Offer.FOLDER,
+    **dict.fromkeys(("FILE", "PATH", "PATHSPEC", "PATTERN"), Offer.FILE),
 }
 
 
 @dataclass(frozen=True)
 class Value:
     metavar: str
-    kind: Kind
+    kind: Offer
     choices: tuple[str, ...]
     repeats: bool
 
@@ -81,17 +78,13 @@ class Command:
             yield from subcommand.walk()
 
 
-def outline() -> Command:
-    return _command(diffbisect, ())
-
-
-def _command(command: click.Command, path: tuple[str, ...]) -> Command:
+def outline(command: click.Command, path: tuple[str, ...] = ()) -> Command:
     context = click.Context(command)
     subcommands = []
     if isinstance(command, click.Group):
         for name in command.list_commands(context):
             if (found := command.get_command(context, name)) and not found.hidden:
-                subcommands.append(_command(found, (*path, name)))
+                subcommands.append(outline(found, (*path, name)))
     options = [p for p in command.params if isinstance(p, click.Option) and not p.hidden]
     arguments = [p for p in command.params if isinstance(p, click.Argument)]
     pieces = command.collect_usage_pieces(context)
@@ -114,7 +107,7 @@ def _option(option: click.Option) -> Option:
         None if option.is_flag else _value(option),
         text.strip(),
         str(option.default) if option.show_default else stated.removesuffix("]") or None,
-        option.key if isinstance(option, Configurable) else None,
+        getattr(option, "key", None),  # only an option that `git config` can set has one
     )
 
 
@@ -123,12 +116,12 @@ def _value(param: click.Parameter) -> Value:
     repeats = param.multiple or param.nargs < 0
     declared: Any = param.type
     if isinstance(declared, click.Choice):
-        return Value(param.metavar or "NAME", Kind.CHOICE, tuple(declared.choices), repeats)
+        return Value(param.metavar or "NAME", Offer.CHOICE, tuple(declared.choices), repeats)
     if isinstance(declared, click.Path):
-        kind = Kind.FILE if declared.file_okay else Kind.FOLDER
+        kind = Offer.FILE if declared.file_okay else Offer.FOLDER
     else:
-        kind = Kind.RANGE if param.name == "target" else Kind.TEXT
-    return Value(metavar, kind if kind is Kind.RANGE else _KINDS.get(metavar, kind), (), repeats)
+        kind = Offer.RANGE if param.name == "target" else Offer.TEXT
+    return Value(metavar, kind if kind is Offer.RANGE else _OFFERS.get(metavar, kind), (), repeats)
 
 
 def _first_sentence(text: str) -> str:

@@ -4,13 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from git_diffbisect.history.budget import Entry, Line, fit
-from git_diffbisect.history.history import Citation
-from git_diffbisect.history.ledger import Record, Status
-from git_diffbisect.history.paragraphs import Trailer
-from git_diffbisect.history.records import PATH_KEY, VOCABULARY
+from git_diffbisect.diff.sides import Sides
+from git_diffbisect.git import GitError, Repository
+from git_diffbisect.history.commits import Commit, History
+from git_diffbisect.history.records.budget import Paragraph, Row, fit
+from git_diffbisect.history.records.index import Decision, Status
+from git_diffbisect.history.records.survey import Names, PathFacts, survey
+from git_diffbisect.history.records.syntax import PATH_KEY, VOCABULARY, Trailer, may_hold_record
 from git_diffbisect.text import counted, printable, without_escapes
 
+REPORT_BUDGET = 800  # tokens
 CHARACTERS_PER_TOKEN = 4
 MAX_EARLY_ORIGINS = 3  # the others wait until every record has a line
 
@@ -21,61 +24,69 @@ _REPLACED = "The culprits replace lines from:"
 
 
 @dataclass(frozen=True)
-class Facts:
-    path: str
-    records: Sequence[Record]  # retired ones too, newest first
-    latest: Sequence[Citation]  # the last few that changed it
-    commits: int  # how many did
-    is_incomplete: bool
-    origins: Sequence[tuple[str, Citation]] = ()  # a culprit's id, and who wrote what it replaced
-
-
-@dataclass(frozen=True)
 class Section:
     path: str
     text: str
-    records: Sequence[Record]  # those that have a line
+    records: Sequence[Decision]  # those that have a line
     omitted: int  # lines shortened or left out
     omitted_records: int
 
 
-def section(facts: Facts, budget: int, *, retired: bool = False) -> Section:
+def section(facts: PathFacts, budget: int, *, retired: bool = False) -> Section:
     records = sorted(
         (record for record in facts.records if retired or record.status is Status.ACTIVE),
         key=lambda record: (record.status is not Status.ACTIVE, not _has_decision(record)),
     )
-    origins = [Entry([_commit(c, f"{name}: ")], _REPLACED) for name, c in facts.origins]
+    origins = [Paragraph([_commit(c, f"{name}: ")], _REPLACED) for name, c in facts.origins]
     early, late = origins[:MAX_EARLY_ORIGINS], origins[MAX_EARLY_ORIGINS:]
     if not records:
-        late += [Entry([_commit(commit)], "Latest commits:") for commit in facts.latest]
+        late += [Paragraph([_commit(commit)], "Latest commits:") for commit in facts.latest]
     places = range(len(early), len(early) + len(records))
     # Where some record would get no line, the keys move into headings to make room.
     for is_tight in (False, True):
-        entries = [_entry(record, retired, is_tight, bool(origins)) for record in records]
+        paragraphs = [_paragraph(record, retired, is_tight, bool(origins)) for record in records]
         limit = budget * CHARACTERS_PER_TOKEN or None
-        page = fit(_title(facts), early + entries + late, limit)
+        page = fit(_title(facts), early + paragraphs + late, limit)
         if page.shown.issuperset(places):
             break
     shown = [record for place, record in zip(places, records, strict=True) if place in page.shown]
     return Section(facts.path, page.text, shown, page.omitted, len(records) - len(shown))
 
 
-def statements(record: Record, *, retired: bool) -> list[Trailer]:
-    """Safe to show, the most important first. Links may name retired records, so they wait."""
+def records_for_report(repository: Repository, sides: Sides, paths: Names) -> dict[str, str]:
+    """The text of `why` for each of these paths that has an active record."""
+    if not paths:
+        return {}
+    try:
+        history = History(repository, sides.tips)
+        if not any(map(may_hold_record, [*history.messages, *history.notes.values()])):
+            return {}
+        found = survey(history, paths)
+    except GitError:  # a partial clone that cannot fetch; the finding matters more
+        return {}
+    sections = (section(facts, REPORT_BUDGET) for facts in found.facts)
+    return {each.path: each.text for each in sections if each.records}
+
+
+def statements(record: Decision, *, retired: bool) -> list[Trailer]:
+    """A record's trailers, safe to show, with the most important first.
+
+    Links to other records may name retired ones, so they are shown only with `retired`.
+    """
     hidden = (PATH_KEY,) if retired else (PATH_KEY, "Supersedes", "Follows")
-    kept = [(key, clean(value)) for key, value in record.trailers if key not in hidden]
+    kept = [(key, _clean(value)) for key, value in record.trailers if key not in hidden]
     return sorted(kept, key=lambda trailer: _IMPORTANCE.get(trailer[0], len(_IMPORTANCE)))
 
 
-def clean(text: str) -> str:
+def _clean(text: str) -> str:
     return printable(_CONTROLS.sub("", without_escapes(text)).replace("\t", " "))
 
 
-def _has_decision(record: Record) -> bool:
+def _has_decision(record: Decision) -> bool:
     return any(key in _DECISIONS for key, _ in record.trailers)
 
 
-def _title(facts: Facts) -> str:
+def _title(facts: PathFacts) -> str:
     active = sum(record.status is Status.ACTIVE for record in facts.records)
     retired = len(facts.records) - active
     about = counted(facts.commits, "commit")
@@ -85,17 +96,17 @@ def _title(facts: Facts) -> str:
     return f"{printable(facts.path or '.')}: {about}{caveat}"
 
 
-def _entry(record: Record, retired: bool, is_tight: bool, needs_heading: bool) -> Entry:
+def _paragraph(record: Decision, retired: bool, is_tight: bool, needs_heading: bool) -> Paragraph:
     flag = "review" if record.needs_review else ""
     flag = flag if record.status is Status.ACTIVE else record.status
     name = (record.id or record.commit.id[:10]) + (f" [{flag}]" if flag else "")
     source = "Commit", _commit(record.commit).whole.removeprefix("> ")
     (key, text), *rest = [*statements(record, retired=retired), source]
-    more = [Line(f">   {other}: ", value, other not in _DECISIONS) for other, value in rest]
+    more = [Row(f">   {other}: ", value, other not in _DECISIONS) for other, value in rest]
     if is_tight:
-        return Entry([Line(f"> {name} ", text), *more], f"{key}:")
-    return Entry([Line(f"> {name} {key}: ", text), *more], "Records:" if needs_heading else "")
+        return Paragraph([Row(f"> {name} ", text), *more], f"{key}:")
+    return Paragraph([Row(f"> {name} {key}: ", text), *more], "Records:" if needs_heading else "")
 
 
-def _commit(commit: Citation, label: str = "") -> Line:
-    return Line(f"> {label}{commit.id[:10]} {commit.date} ", clean(commit.subject))
+def _commit(commit: Commit, label: str = "") -> Row:
+    return Row(f"> {label}{commit.id[:10]} {commit.date} ", _clean(commit.subject))

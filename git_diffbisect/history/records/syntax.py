@@ -1,11 +1,15 @@
-"""The CommitLore record format: which paragraphs are records, and which are well formed."""
+"""Parse records in the CommitLore format, and tell which are well formed.
+
+Trailers are found as by `git interpret-trailers --parse --no-divider`, and the tests compare the
+two. Starting git for each paragraph would be too slow.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from git_diffbisect.history.paragraphs import Trailer, paragraphs, trailers
+Trailer = tuple[str, str]
 
 RECORD_ID = re.compile(r"r-[a-z0-9]{6,}")
 # Our own extension. A change that was reverted before it was committed leaves no changed path
@@ -38,6 +42,12 @@ VOCABULARY = {
 SINGLE_KEYS = frozenset({"Record-Id", "Expires", "Certainty", "Undo", "Blast"})
 _KEY = re.compile(rf"\n(?:{'|'.join(VOCABULARY)})[ \t]*:")
 
+_SPACE = " \t\r"
+_TRAILER = re.compile(r"([A-Za-z0-9-]+)[ \t]*:(.*)")
+_WRITTEN_BY_GIT = ("Signed-off-by: ", "(cherry picked from commit ")
+_SCISSORS = "\n# ------------------------ >8 ------------------------\n"
+_OLD_CONFLICT_LIST = re.compile(r"^Conflicts:\n(?:[\t#].*\n|\n)*\Z", re.MULTILINE)
+
 
 @dataclass(frozen=True)
 class Declaration:
@@ -58,7 +68,7 @@ class Declaration:
 
     @property
     def flaw(self) -> str | None:
-        """Why it is malformed. It quotes nothing of the record."""
+        """Why the record is malformed, in words that quote nothing from it."""
         for key, value in self.trailers:
             if key in VOCABULARY and not _is_valid(key, value):
                 return f"{key} must be {VOCABULARY[key][1]}"
@@ -83,7 +93,7 @@ def may_hold_record(text: str) -> bool:
 
 
 def expiry_date(value: str) -> date | None:
-    """None for a condition in words."""
+    """The date that an `Expires` value gives, or None if it gives a condition in words."""
     return date.fromisoformat(value) if _DATE.fullmatch(value) else None
 
 
@@ -104,3 +114,43 @@ def _is_meant_as_record(declaration: Declaration) -> bool:
         or (key == "Supersedes" and RECORD_ID.match(value))
         for key, value in declaration.trailers
     )
+
+
+def paragraphs(message: str) -> list[list[str]]:
+    """The lines of each paragraph, less the comments and blanks at the end that git passes over."""
+    kept = _OLD_CONFLICT_LIST.sub("", (message + "\n").partition(_SCISSORS)[0] + "\n")
+    found: list[list[str]] = [[]]
+    for line in kept.split("\n"):
+        if line.strip(_SPACE):
+            found[-1].append(line)
+        elif found[-1]:
+            found.append([])
+    while found and all(line.startswith("#") for line in found[-1]):
+        found.pop()
+    return found
+
+
+def trailers(lines: Sequence[str], *, among_prose: bool) -> list[Trailer]:
+    """A paragraph's trailers, or none if it also holds prose.
+
+    With `among_prose`, git's allowance for a last paragraph applies: a quarter of its lines
+    will do, if git wrote one of them.
+    """
+    found: list[list[str]] = []
+    prose = 0
+    is_open = False
+    for line in lines:
+        if line[0] in _SPACE and is_open:
+            found[-1][1] += " " + line.lstrip(_SPACE)
+            continue
+        match = _TRAILER.match(line)
+        is_open = bool(match)
+        if match:
+            found.append([match[1], match[2]])
+        elif not line.startswith("#"):
+            prose += 1
+    picks = sum(line.startswith(_WRITTEN_BY_GIT[1]) for line in lines)
+    is_signed = among_prose and any(line.startswith(_WRITTEN_BY_GIT) for line in lines)
+    if prose and not (is_signed and 3 * (len(found) + picks) >= prose - picks):
+        return []
+    return [(key, value.replace("\r ", " ").strip(_SPACE)) for key, value in found]

@@ -1,7 +1,7 @@
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from git_diffbisect.history.paragraphs import paragraphs, trailers
+from git_diffbisect.history.records.syntax import paragraphs, trailers
 
 LINES = [
     *("Limit: one", "Limit: one", "Warn : two  ", "Warn:", "X-y:a: b", "Limit: é\u2028x"),

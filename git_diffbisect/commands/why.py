@@ -1,17 +1,17 @@
-"""`why`: from the paths that the user typed, or the last result, to text and JSON."""
+"""`why`: what the history says about the paths that the user typed, or the last culprits."""
 
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository, split_nul
-from git_diffbisect.history.history import History
-from git_diffbisect.history.ledger import Record
-from git_diffbisect.history.section import Section, section, statements
-from git_diffbisect.history.survey import Names, survey
+from git_diffbisect.history.commits import History
+from git_diffbisect.history.records.index import Decision
+from git_diffbisect.history.records.section import Section, section, statements
+from git_diffbisect.history.records.survey import Names, Survey, survey
 from git_diffbisect.text import printable
 
 SCHEMA_VERSION = 1
@@ -23,7 +23,7 @@ _SHALLOW = (
 
 
 @dataclass(frozen=True)
-class Answer:
+class PathHistories:
     sections: Sequence[Section]
     warnings: Sequence[str]
     is_incomplete: bool
@@ -46,7 +46,7 @@ class Answer:
         about = {"incomplete": self.is_incomplete, "warnings": self.warnings}
         return json.dumps({"schemaVersion": SCHEMA_VERSION, "paths": paths, **about})
 
-    def _record(self, record: Record) -> dict[str, object]:
+    def _record(self, record: Decision) -> dict[str, object]:
         trailers = statements(record, retired=self.retired)
         return {
             "id": record.id,
@@ -58,15 +58,14 @@ class Answer:
         }
 
 
-def ask(repository: Repository, typed: Sequence[str], budget: int, *, retired: bool) -> Answer:
+def ask(
+    repository: Repository, typed: Sequence[str], budget: int, *, retired: bool
+) -> PathHistories:
     if typed:
         paths = [_from_root(repository, path) for path in typed]
         found = survey(History(repository), _with_staged_renames(repository, paths))
     else:
-        # Only now, for the result's classes take a tenth of a second to import.
-        from git_diffbisect.history.culprits import about_last_culprits
-
-        found = about_last_culprits(repository)
+        found = _about_last_culprits(repository)
     warnings = [*found.warnings, *[_SHALLOW] * found.is_incomplete]
     warnings += [
         f"'{printable(facts.path)}' is neither in the history nor on disk; check its spelling."
@@ -74,7 +73,36 @@ def ask(repository: Repository, typed: Sequence[str], budget: int, *, retired: b
         if not (facts.commits or facts.origins or os.path.lexists(repository.root / facts.path))
     ]
     sections = [section(facts, budget, retired=retired) for facts in found.facts]
-    return Answer(sections, warnings, found.is_incomplete, retired)
+    return PathHistories(sections, warnings, found.is_incomplete, retired)
+
+
+def _about_last_culprits(repository: Repository) -> Survey:
+    # Imported here, since the result's classes take a tenth of a second to load.
+    from git_diffbisect.report.model import names_by_path
+    from git_diffbisect.report.store import load_last
+
+    way_on = "name a path, as in `git diffbisect why FILE`"
+    try:
+        report = load_last(repository)
+    except Refusal as error:
+        if error.code != "no-result":
+            raise
+        raise Refusal(error.code, f"No search has finished here yet; {way_on}.") from None
+    culprits = report.named(report.culprits)
+    if not culprits:
+        raise Refusal("no-culprits", f"The last search confirmed no culprit; {way_on}.")
+    found = survey(History(repository, report.sides.tips), names_by_path(culprits))
+    origins = [
+        (hunk, report.commits[name])
+        for hunk in culprits
+        if hunk.id in report.diffs
+        for name in report.diffs[hunk.id].replaces
+    ]
+    facts = [
+        replace(each, origins=[(hunk.id, c) for hunk, c in origins if hunk.path == each.path])
+        for each in found.facts
+    ]
+    return replace(found, facts=facts)
 
 
 def _from_root(repository: Repository, typed: str) -> str:

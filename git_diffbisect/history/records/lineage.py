@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
-from git_diffbisect.history.history import BUFFERED, History
+from git_diffbisect.history.commits import BUFFERED, History
 
 # Comparing trees along a few paths takes a third of the time of comparing them whole.
 MAX_PATHSPECS = 50
@@ -30,7 +30,7 @@ def enclosing(path: str) -> Iterator[str]:
 
 
 class Lineage:
-    """Reads what the asked files and folders went through, all of them together."""
+    """The changes and renames of some files and folders, read for all of them together."""
 
     def __init__(self, history: History, paths: Collection[str]) -> None:
         self._history = history
@@ -51,7 +51,7 @@ class Lineage:
                 self._below[folder].append(name)
 
     def trace(self, path: str, events: Mapping[str, set[int]]) -> set[tuple[int, str]]:
-        """Those events, each a commit at a name, that happened to this file or folder.
+        """Return the (commit, name) pairs among `events` that concern this file or folder.
 
         An old name stops counting in the rename's descendants, where it is another file's. It
         still counts on a branch that ran beside the rename.

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from support import Repo
 
+from git_diffbisect.commands.why import ask
 from git_diffbisect.git import Repository
-from git_diffbisect.history import lineage
-from git_diffbisect.history.answer import ask
+from git_diffbisect.history.records import lineage
 
 BODY = "".join(f"line number {number}\n" for number in range(20))
 

@@ -1,39 +1,53 @@
-"""Every commit's message, parents and note, from one walk."""
+"""Read commits: a few by their ids, or every message, parent and note in one walk."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from io import BytesIO
 
 from git_diffbisect.git import Repository
 
-LOG = ("log", "--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8", "-z")
+_LOG = ("log", "--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8", "-z")
 NOTES_REF = "refs/notes/commitlore"
 BUFFERED = {"GIT_FLUSH": "0"}  # into a pipe, git would make a system call for each commit
 
 
 @dataclass(frozen=True)
-class Citation:
-    """A commit, as an answer names it."""
-
+class Commit:
     id: str
+    author: str
     date: str
     subject: str
 
 
+def describe(repository: Repository, ids: Iterable[str]) -> dict[str, Commit]:
+    request = "".join(f"{name}\n" for name in dict.fromkeys(ids))
+    if not request:
+        return {}
+    output = repository.run(
+        *_LOG, "--no-walk=unsorted", "--stdin", "--format=%H%n%aN%n%as%n%s", stdin=request.encode()
+    )
+    entries = output.decode(errors="replace").split("\0")[:-1]
+    return {commit.id: commit for commit in (Commit(*entry.split("\n", 3)) for entry in entries)}
+
+
 class History:
-    """A commit is named by its age: 0 is the newest, and a parent is older than its child."""
+    """All the commits that some revisions reach.
+
+    A commit is named by its age, which is its place in the lists here. Age 0 is the newest, and
+    a parent is always older than its child.
+    """
 
     def __init__(self, repository: Repository, revisions: Sequence[str] = ("HEAD",)) -> None:
         self.repository = repository
         tips = [tip for name in revisions if (tip := repository.resolve(f"{name}^{{commit}}"))]
-        walk = (*LOG, "--date-order", "--format=%H%x00%T%x00%P%x00%as%x00%B", *tips, "--")
+        walk = (*_LOG, "--date-order", "--format=%H%x00%T%x00%P%x00%an%x00%as%x00%B", *tips, "--")
         with ThreadPoolExecutor(1) as pool:
             notes = pool.submit(_notes, repository)
             output = repository.run(*walk, env=BUFFERED) if tips else b""
         fields = output.decode(errors="replace").split("\0")[:-1]
-        self._ids, self.trees, parents, self._dates, self.messages = (
-            fields[column::5] for column in range(5)
+        self._ids, self.trees, parents, self._authors, self._dates, self.messages = (
+            fields[column::6] for column in range(6)
         )
         ages = {name: age for age, name in enumerate(self._ids)}
         self.parents = [tuple(map(ages.__getitem__, names.split())) for names in parents]
@@ -41,13 +55,15 @@ class History:
         # A shallow clone's oldest commits: what they changed is unknown.
         self.cut_off = {ages[name] for name in shallow_commits(repository) if name in ages}
 
-    def commit(self, age: int) -> Citation:
+    def commit(self, age: int) -> Commit:
         subject = self.messages[age].lstrip().partition("\n")[0]
-        return Citation(self._ids[age], self._dates[age], subject)
+        return Commit(self._ids[age], self._authors[age], self._dates[age], subject)
 
     def descent(self, ancestors: Collection[int]) -> tuple[dict[int, int], list[int]]:
-        """A bit for each of these commits, and for every commit the bits of those that it is
-        or descends from."""
+        """Return a bit for each of `ancestors`, and a mask for every commit.
+
+        A commit's mask has an ancestor's bit if the commit is that ancestor or descends from it.
+        """
         bits = {age: 1 << place for place, age in enumerate(ancestors)}
         masks = [0] * len(self.parents)
         for age in range(max(ancestors, default=-1), -1, -1):

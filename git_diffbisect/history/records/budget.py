@@ -1,4 +1,4 @@
-"""Fit entries into a number of characters, breadth first."""
+"""Fit text into a number of characters. Every paragraph gets one line before any gets two."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,12 +8,14 @@ from git_diffbisect.text import counted
 MIN_SHOWN = 24  # characters of a line's text
 ELLIPSIS = "…"
 
+_Place = tuple[int, int]  # the number of a paragraph, and of a line in it
+
 
 @dataclass(frozen=True)
-class Line:
+class Row:
     label: str  # never cut
     text: str
-    is_detail: bool = False  # it waits for all other lines
+    is_detail: bool = False  # shown only once all other lines are
 
     def cut(self, length: int) -> str:
         if length + len(ELLIPSIS) >= len(self.text):
@@ -26,53 +28,56 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Entry:
-    lines: Sequence[Line]  # the most important first
-    heading: str = ""  # entries that share one are shown together, below it
+class Paragraph:
+    lines: Sequence[Row]  # the most important first
+    heading: str = ""  # paragraphs that share one are shown together, below it
 
 
 @dataclass(frozen=True)
 class Page:
     text: str
-    shown: frozenset[int]  # the entries that have a line
+    shown: frozenset[int]  # the paragraphs that have a line
     omitted: int  # lines shortened or left out
 
 
-def fit(title: str, entries: Sequence[Entry], limit: int | None) -> Page:
-    """Earlier entries come first. The title and the count of what was cut are within the limit."""
+def fit(title: str, paragraphs: Sequence[Paragraph], limit: int | None) -> Page:
+    """Earlier paragraphs are preferred. The limit includes the title and the count of cuts."""
     everything = {
         (number, depth): line.whole
-        for number, entry in enumerate(entries)
-        for depth, line in enumerate(entry.lines)
+        for number, paragraph in enumerate(paragraphs)
+        for depth, line in enumerate(paragraph.lines)
     }
-    page = _page(title, entries, everything)
+    page = _page(title, paragraphs, everything)
     if limit is None or len(page.text) <= limit:
         return page
-    longest_footer = _footer(len(everything), len(everything), len(entries))
-    page = _page(title, entries, _spend(entries, limit - len(title) - len(longest_footer) - 1))
+    longest_footer = _footer(len(everything), len(everything), len(paragraphs))
+    page = _page(
+        title, paragraphs, _spend(paragraphs, limit - len(title) - len(longest_footer) - 1)
+    )
     return Page(page.text[:limit], page.shown, page.omitted)
 
 
-def _spend(entries: Sequence[Entry], room: int) -> dict[tuple[int, int], str]:
-    shown: dict[tuple[int, int], str] = {}
+def _spend(paragraphs: Sequence[Paragraph], room: int) -> dict[_Place, str]:
+    """Choose the text to show for each line that gets any."""
+    shown: dict[_Place, str] = {}
     headings = {""}
 
-    def line(place: tuple[int, int]) -> Line:
-        return entries[place[0]].lines[place[1]]
+    def line(place: _Place) -> Row:
+        return paragraphs[place[0]].lines[place[1]]
 
-    def cost(place: tuple[int, int], text: str) -> int:
-        heading = entries[place[0]].heading
+    def cost(place: _Place, text: str) -> int:
+        heading = paragraphs[place[0]].heading
         opening = 0 if heading in headings else len(heading) + 1
         return opening + len(text) - (len(shown[place]) if place in shown else -1)
 
-    def show(place: tuple[int, int], text: str) -> None:
+    def show(place: _Place, text: str) -> None:
         nonlocal room
         if (price := cost(place, text)) <= room:
             room -= price
             shown[place] = text
-            headings.add(entries[place[0]].heading)
+            headings.add(paragraphs[place[0]].heading)
 
-    def fill(places: Sequence[tuple[int, int]]) -> None:
+    def fill(places: Sequence[_Place]) -> None:
         """Whole lines first, so that one huge line cannot starve the others."""
         for place in places:
             show(place, line(place).whole)
@@ -81,28 +86,32 @@ def _spend(entries: Sequence[Entry], room: int) -> dict[tuple[int, int], str]:
             if length >= MIN_SHOWN:
                 show(place, line(place).cut(length))
 
-    for number, entry in enumerate(entries):
-        show((number, 0), entry.lines[0].cut(MIN_SHOWN))
+    for number, paragraph in enumerate(paragraphs):
+        show((number, 0), paragraph.lines[0].cut(MIN_SHOWN))
     # The cheapest first, which leaves the fewest half said.
     firsts = sorted(shown, key=lambda place: cost(place, line(place).whole))
-    later = [(n, depth) for n, entry in enumerate(entries) for depth in range(1, len(entry.lines))]
-    later = sorted(later, key=lambda place: place[1]) if len(shown) == len(entries) else []
+    later = [
+        (n, depth)
+        for n, paragraph in enumerate(paragraphs)
+        for depth in range(1, len(paragraph.lines))
+    ]
+    later = sorted(later, key=lambda place: place[1]) if len(shown) == len(paragraphs) else []
     fill(firsts + [place for place in later if not line(place).is_detail])
     fill([place for place in later if line(place).is_detail])
     return shown
 
 
-def _page(title: str, entries: Sequence[Entry], shown: dict[tuple[int, int], str]) -> Page:
+def _page(title: str, paragraphs: Sequence[Paragraph], shown: dict[_Place, str]) -> Page:
     groups: dict[str, list[str]] = {}
     shortened = 0
     for (number, depth), text in sorted(shown.items()):
-        groups.setdefault(entries[number].heading, []).append(text)
-        shortened += text != entries[number].lines[depth].whole
+        groups.setdefault(paragraphs[number].heading, []).append(text)
+        shortened += text != paragraphs[number].lines[depth].whole
     numbers = frozenset(number for number, _ in shown)
-    left_out = sum(len(entry.lines) for entry in entries) - len(shown)
+    left_out = sum(len(paragraph.lines) for paragraph in paragraphs) - len(shown)
     rows = [title, *(row for heading, lines in groups.items() for row in (heading, *lines))]
     if shortened or left_out:
-        rows.append(_footer(shortened, left_out, len(entries) - len(numbers)))
+        rows.append(_footer(shortened, left_out, len(paragraphs) - len(numbers)))
     return Page("\n".join(filter(None, rows)), numbers, shortened + left_out)
 
 
