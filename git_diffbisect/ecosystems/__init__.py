@@ -9,7 +9,7 @@ import importlib.util
 from functools import cache
 from typing import Any
 
-NAMES = ("python", "javascript", "go", "rust", "c", "jvm", "ruby", "generic")
+NAMES = ("python", "javascript", "go", "rust", "c", "jvm", "ruby", "php", "generic")
 
 
 @cache

@@ -1,0 +1,103 @@
+"""PHPUnit, really run, and a whole search of a PHP project."""
+
+import pytest
+from ecosystems.one_probe import probe
+from support import culprit_paths, needs
+
+from git_diffbisect.ecosystems.php.runners import RUNNERS
+from git_diffbisect.failure import Place
+from git_diffbisect.failure.results import Test
+
+pytestmark = [needs("php", "phpunit"), pytest.mark.slow]
+
+CALC = "<?php\nnamespace Shop;\nfunction add($a, $b) {\n    return $a - $b;\n}\n"
+
+
+def php_test(name, body):
+    head = "<?php namespace Shop; require_once __DIR__ . '/../src/calc.php';"
+    source = f"{head}\nclass {name} extends \\PHPUnit\\Framework\\TestCase {{\n{body}\n}}\n"
+    return {f"tests/{name}.php": source}
+
+
+TESTS = php_test(
+    "CalcTest",
+    """function testAdds() { $this->assertSame(5, add(2, 3)); }
+function testAddsZero() { $this->assertSame(2, add(2, 0)); }
+function testTriples() { triple(1); }
+function testSkipped() { $this->markTestSkipped(); }
+function testRisky() {}
+function testNests() { $this->assertStringContainsString('Failures: 1', `phpunit tests/In.php`); }
+/** @dataProvider rows */
+function testRow($n) { $this->assertSame(1, $n); }
+static function rows() { return [[1], "(a+)~'|é\\n" => [2]]; }""",
+) | php_test("In", "function testIn() { $this->fail(); }")
+ADDS, TRIPLES, NESTS = (f"Shop\\CalcTest::test{name}" for name in ("Adds", "Triples", "Nests"))
+ROW = 'Shop\\CalcTest::testRow with data set "(a+)~\'|é\n"'
+
+
+def test_each_test_has_a_result_and_can_be_focused(repo):
+    repo.write({"src/calc.php": CALC, **TESTS})
+    full = probe(repo, "phpunit --log-junit own.xml tests")
+    assert full.outcomes == {
+        ADDS: False,
+        f"{ADDS}Zero": True,
+        TRIPLES: False,
+        NESTS: True,
+        "Shop\\CalcTest::testRow with data set #0": True,
+        ROW: False,
+    }, full.output
+    assert (repo.root / "own.xml").exists()
+    assert full.failure(ADDS).places == (Place("tests/CalcTest.php", 3),)
+    assert (full.failure(ADDS).broken, full.failure(TRIPLES).names) == (False, ("triple",))
+    assert {f.test: f.broken for f in full.reader.read(full.output, 2).faults}.items() >= {
+        (ADDS, False),
+        (TRIPLES, True),
+    }
+
+    focused = probe(repo, "phpunit tests", full.focus(ADDS, NESTS, ROW), prefix='a "$b')
+    assert focused.outcomes == {ADDS: False, NESTS: True, ROW: False}
+    many = tuple(Test("phpunit", "tests/CalcTest.php", f"{ADDS}{n}") for n in range(2000))
+    assert probe(repo, "phpunit tests", many).outcomes == full.outcomes
+    nothing = probe(repo, "phpunit tests", (Test("phpunit", "tests/GoneTest.php"),))
+    assert (nothing.exit_code, nothing.results) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("body", "name", "names"),
+    [
+        ("use Missing;", "tests/ATest.php", ("Missing",)),
+        ("function (", "tests/ATest.php", ("tests/ATest.php",)),
+        ("/** @dataProvider gone */ function testA() {}", "tests/ATest.php", ()),
+        ("function testA() { exit(3); }", "Shop\\ATest::testA", ()),
+    ],
+)
+def test_a_file_that_does_not_load_and_a_crash_have_failed(repo, body, name, names):
+    repo.write({"src/calc.php": CALC, **php_test("ATest", body)})
+    ran = probe(repo, "phpunit tests")
+    assert ran.outcomes == {name: False}, ran.output
+    assert ran.failure(name).names[:1] == names
+
+
+def test_other_scripts_keep_the_users_settings(repo):
+    own = {"ini/own.ini": "auto_prepend_file = own.php\n", "own.php": "<?php $own = 'kept';"}
+    repo.write(own | {"main.php": "<?php echo $own, $argc; missing();"})
+    ran = probe(repo, "php main.php", env={"PHP_INI_SCAN_DIR": "ini"})
+    assert ran.output.startswith("kept1")
+    assert ran.reader.read(ran.output, ran.exit_code).names == ("missing",)
+    assert RUNNERS[0].counted_failures(ran.output) == ran.exit_code
+
+
+def test_a_search_names_the_hunk_that_broke_a_test(repo):
+    sound = CALC.replace("-", "+")
+    adds = "function testAdds() { $this->assertSame(5, add(2, 3)); }"
+    repo.commit({"src/calc.php": sound, **php_test("CalcTest", adds)})
+    half = "require_once 'src/half.php'; $this->assertSame(4, half(8));"
+    repo.write(
+        {
+            "src/calc.php": CALC,
+            "src/half.php": "<?php\nnamespace Shop;\nfunction half($n) { return $n / 2; }\n",
+            **php_test("CalcTest", f"{adds}\nfunction testHalves() {{ {half} }}"),
+        }
+    )
+    result = repo.search("--", "phpunit", "tests")
+    assert culprit_paths(result) == ["src/calc.php"]
