@@ -1,7 +1,6 @@
 """The command line: `python -m benchmarks.corpus [score|build]`."""
 
 import shlex
-import sys
 from pathlib import Path
 
 import click
@@ -9,10 +8,9 @@ import click
 from benchmarks.corpus import tables
 from benchmarks.corpus.build import build
 from benchmarks.corpus.case import SETS, load, select
+from benchmarks.corpus.programs import main
 from benchmarks.corpus.score import score
 from benchmarks.corpus.tools import TOOLS
-from git_diffbisect.errors import DiffbisectError
-from git_diffbisect.text import printable, tail
 
 
 @click.group()
@@ -74,19 +72,5 @@ def build_command(folder: Path, dest: Path) -> None:
     click.echo(shlex.join(case.command))
 
 
-def main() -> None:
-    args = sys.argv[1:]
-    is_named = args and args[0] in (*corpus.commands, "--help")
-    try:
-        corpus(args if is_named else ["score", *args], "python -m benchmarks.corpus")
-    except DiffbisectError as error:
-        for line in tail(error.output):
-            click.echo(f"  | {line}", err=True)
-        click.echo(f"error: {printable(error.message)}", err=True)
-        sys.exit(error.exit_code)
-    except OSError as error:
-        sys.exit(f"error: {error}.")
-
-
 if __name__ == "__main__":
-    main()
+    main(corpus)

@@ -1,14 +1,18 @@
-"""Start git and the package managers, the same way on every machine."""
+"""Start a scorer, git and the package managers, the same way on every machine."""
 
 import os
 import re
 import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from git_diffbisect.errors import RuntimeFault
+import click
+
+from git_diffbisect.errors import DiffbisectError, RuntimeFault
 from git_diffbisect.git import git
+from git_diffbisect.text import printable, tail
 
 CACHE = Path(os.environ.get("CORPUS_CACHE", Path(tempfile.gettempdir()) / "diffbisect-corpus"))
 # A person's diff.algorithm, core.autocrlf or diffbisect.* would change the figures.
@@ -22,6 +26,21 @@ class Hunk:
     old_lines: int
     new_start: int
     new_lines: int
+
+
+def main(scorer: click.Group) -> None:
+    """Run a scorer's command line. `score` is the default command."""
+    args = sys.argv[1:]
+    is_named = args and args[0] in (*scorer.commands, "--help")
+    try:
+        scorer(args if is_named else ["score", *args], f"python -m benchmarks.{scorer.name}")
+    except DiffbisectError as error:
+        for line in tail(error.output):
+            click.echo(f"  | {line}", err=True)
+        click.echo(f"error: {printable(error.message)}", err=True)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        sys.exit(f"error: {error}.")
 
 
 def run(*argv: str | Path, cwd: Path | None = None) -> str:

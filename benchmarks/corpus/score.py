@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.corpus.build import build
-from benchmarks.corpus.case import Case
+from benchmarks.corpus.case import Case, Place
 from benchmarks.corpus.programs import hunks, plain_git
 from benchmarks.corpus.tools import PEERS, TOOLS, Job, peer_program
 
@@ -35,7 +35,7 @@ class Row:
 
     @property
     def solved(self) -> bool:
-        return self.passes and self.on_target and self.lines <= 2 * self.reference_lines + 10
+        return self.passes and self.on_target and is_small(self.lines, self.reference_lines)
 
     @property
     def ratio(self) -> float:
@@ -64,22 +64,30 @@ def score(case: Case, tool: str, flags: list[str], timeout: int) -> Row:
             case=case.name,
             hunks=hunk_count,
             runs=job.counter.stat().st_size,
-            bisection=case.causes * math.ceil(math.log2(hunk_count)) + 3,
+            bisection=bisection_runs(case.causes, hunk_count),
             seconds=round(seconds, 1),
-            on_target=_touches_a_place(case, copy),
+            on_target=touches_a_place(case.places, copy),
             passes=_passes(case, copy),
             lines=sum(hunk.old_lines + hunk.new_lines for hunk in hunks(copy)),
             reference_lines=case.revert_lines,
         )
 
 
-def _touches_a_place(case: Case, reverted: Path) -> bool:
-    # The old side of this diff is the bad release. An insertion touches both of its neighbours.
+def bisection_runs(causes: int, hunk_count: int) -> int:
+    return causes * math.ceil(math.log2(hunk_count)) + 3
+
+
+def is_small(lines: int, reference_lines: int) -> bool:
+    return lines <= 2 * reference_lines + 10
+
+
+def touches_a_place(places: tuple[Place, ...], reverted: Path, *diff_args: str) -> bool:
+    # The old side of this diff is the failing tree. An insertion touches both of its neighbours.
     return any(
         hunk.old_start <= place.last
         and hunk.old_start + (hunk.old_lines - 1 if hunk.old_lines else 1) >= place.first
-        for place in case.places
-        for hunk in hunks(reverted, "--", place.path)
+        for place in places
+        for hunk in hunks(reverted, *diff_args, "--", place.path)
     )
 
 

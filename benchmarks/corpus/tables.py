@@ -7,8 +7,8 @@ from statistics import median
 from benchmarks.corpus.score import Row
 
 # Heading and width; a negative width aligns left.
-_Columns = dict[str, int]
-_CASE_COLUMNS: _Columns = {
+Columns = dict[str, int]
+_CASE_COLUMNS: Columns = {
     "Case": -34,
     "Tool": -20,
     "Hunks": 5,
@@ -20,7 +20,7 @@ _CASE_COLUMNS: _Columns = {
     "Lines/ref": 11,
     "Result": -6,
 }
-_SUMMARY_COLUMNS: _Columns = {
+_SUMMARY_COLUMNS: Columns = {
     "Tool": -20,
     "Solved": 6,
     "Revert passes": 13,
@@ -35,11 +35,11 @@ _SUMMARY_COLUMNS: _Columns = {
 
 
 def case_heading() -> str:
-    return _heading(_CASE_COLUMNS)
+    return heading(_CASE_COLUMNS)
 
 
 def case_line(row: Row) -> str:
-    return _line(
+    return line(
         _CASE_COLUMNS,
         row.case,
         row.tool,
@@ -57,7 +57,7 @@ def case_line(row: Row) -> str:
 def summary(rows: list[Row]) -> str:
     tools = dict.fromkeys(row.tool for row in rows)
     lines = [_summary_line([row for row in rows if row.tool == tool]) for tool in tools]
-    return "\n".join([_heading(_SUMMARY_COLUMNS), *lines])
+    return "\n".join([heading(_SUMMARY_COLUMNS), *lines])
 
 
 def as_json(rows: list[Row]) -> str:
@@ -66,7 +66,7 @@ def as_json(rows: list[Row]) -> str:
 
 def _summary_line(rows: list[Row]) -> str:
     solved = [row for row in rows if row.solved]
-    return _line(
+    return line(
         _SUMMARY_COLUMNS,
         rows[0].tool,
         f"{len(solved)}/{len(rows)}",
@@ -81,12 +81,12 @@ def _summary_line(rows: list[Row]) -> str:
     )
 
 
-def _heading(columns: _Columns) -> str:
+def heading(columns: Columns) -> str:
     rules = ("-" * -width if width < 0 else "-" * (width - 1) + ":" for width in columns.values())
-    return _line(columns, *columns) + "\n" + _line(columns, *rules)
+    return line(columns, *columns) + "\n" + line(columns, *rules)
 
 
-def _line(columns: _Columns, *cells: object) -> str:
+def line(columns: Columns, *cells: object) -> str:
     padded = (
         str(cell).ljust(-width) if width < 0 else str(cell).rjust(width)
         for cell, width in zip(cells, columns.values(), strict=True)

@@ -1,0 +1,118 @@
+"""Score the search on one case. Its answer is applied, and tested with the whole suite."""
+
+import contextlib
+import json
+import os
+import shlex
+import subprocess
+import sysconfig
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.corpus.programs import NO_GIT_CONFIG, hunks, plain_git
+from benchmarks.corpus.score import bisection_runs, is_small, touches_a_place
+from benchmarks.suites.build import build, check_out, index_tree, reference_revert
+from benchmarks.suites.case import Case
+from git_diffbisect.errors import Refusal
+from git_diffbisect.git import GitError, unlocated_environment
+
+
+@dataclass(frozen=True)
+class Row:
+    case: str
+    language: str
+    hunks: int
+    status: str
+    runs: int  # this and the next as the search reports them
+    whole_runs: int
+    bisection: int
+    seconds: float
+    suite_seconds: float
+    passes: bool
+    on_target: bool
+    lines: int
+    reference_lines: int
+
+    @property
+    def solved(self) -> bool:
+        is_right = self.passes and self.on_target and is_small(self.lines, self.reference_lines)
+        return self.status == "complete" and is_right
+
+    @property
+    def cost(self) -> float:
+        """The time of the search, in runs of the suite."""
+        return self.seconds / self.suite_seconds
+
+
+def score(case: Case, flags: list[str], timeout: int) -> Row:
+    repo = build(case)
+    if _run_suite(case, repo, timeout)[0]:
+        raise Refusal("bad-case", f"The suite of {case.name} does not fail on this machine.")
+    hunk_count, full = len(hunks(repo, "--cached")), index_tree(repo)
+    patch = repo.with_name("revert.patch")
+    patch.unlink(missing_ok=True)
+
+    options = shlex.join(["--json", "--patch", str(patch), *flags])
+    done, seconds = _timed(f"git diffbisect {options} -- {case.typed}", repo, timeout)
+    result = json.loads(done.stdout or '{"status": "no output"}')
+    probes = [probe for probe in result.get("log", []) if not probe["memoized"]]
+
+    with contextlib.suppress(GitError):  # no patch, or one that does not apply, is a miss
+        plain_git("apply", "--index", patch, cwd=repo)
+    passes, suite_seconds = _run_suite(case, repo, timeout)
+    return Row(
+        case=case.name,
+        language=case.language,
+        hunks=hunk_count,
+        status=result.get("error", {}).get("code", result["status"]),
+        runs=result.get("probes", {}).get("run", 0),
+        whole_runs=sum(not probe.get("focused") for probe in probes),
+        bisection=bisection_runs(case.causes, hunk_count),
+        seconds=round(seconds, 2),
+        suite_seconds=round(suite_seconds, 3),
+        passes=passes,
+        on_target=touches_a_place(case.places, repo, "--cached", full),
+        lines=sum(hunk.old_lines + hunk.new_lines for hunk in hunks(repo, "--cached", full)),
+        reference_lines=case.revert_lines,
+    )
+
+
+def defects(case: Case, timeout: int) -> list[str]:
+    """What makes the case unsound on this machine."""
+    found = []
+    check_out(repo := build(case), "HEAD")
+    if not _run_suite(case, repo, timeout)[0]:
+        found.append("base fails")
+    plain_git("apply", "--index", reference_revert(case), cwd=build(case))
+    if not _run_suite(case, repo, timeout)[0]:
+        found.append("the reference revert fails")
+    if _run_suite(case, build(case), timeout)[0]:
+        found.append("full passes")
+    return found
+
+
+def _run_suite(case: Case, repo: Path, timeout: int) -> tuple[bool, float]:
+    """Whether it passes, and its time. Python may take stale bytecode for a file's new content."""
+    listing = "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "*.pyc", ":!.venv"
+    for stale in plain_git(*listing, cwd=repo).split(b"\0")[:-1]:
+        (repo / os.fsdecode(stale)).unlink()
+    done, seconds = _timed(f"sh -c {shlex.quote(case.check)}", repo, timeout)
+    return not done.returncode, seconds
+
+
+def _timed(line: str, repo: Path, timeout: int) -> tuple[subprocess.CompletedProcess[bytes], float]:
+    search_path = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
+    env = unlocated_environment() | NO_GIT_CONFIG | {"PATH": search_path}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # a developer's runs have their bytecode
+    started = time.monotonic()
+    done = subprocess.run(
+        f"timeout -k 10 {timeout} {line}",
+        shell=True,
+        cwd=repo,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
+    )
+    return done, time.monotonic() - started
