@@ -160,7 +160,7 @@ for program in git git-diffbisect
     complete -c $program -n "__git_diffbisect_in 'reduce'" -l keep -r -F -d 'Neither remove nor edit these files'
     complete -c $program -n "__git_diffbisect_in 'reduce'" -l ignore -r -F -d 'Let these files serve the probes, but never export them'
     complete -c $program -n "__git_diffbisect_in 'reduce'" -l env -r -f -d 'Set a variable for the command'
-    complete -c $program -n "__git_diffbisect_in 'reduce'" -l adapter -r -f -a 'auto none python pipenv node composer ruby cargo go gradle maven dotnet' -d 'Which manifests lose entries'
+    complete -c $program -n "__git_diffbisect_in 'reduce'" -l adapter -r -f -a 'auto none python pipenv node go cargo gradle maven ruby composer dotnet' -d 'Which manifests lose entries'
     complete -c $program -n "__git_diffbisect_in 'reduce'" -l source-reducer -r -f -a 'auto none' -d 'Whether source files lose statements'
     complete -c $program -n "__git_diffbisect_in 'reduce'" -l text-file -r -F -d 'Reduce this file line by line'
     complete -c $program -n "__git_diffbisect_in 'reduce'" -l semantic-reducer -r -f -a 'none http' -d 'Whether a chat endpoint proposes edits'

@@ -168,7 +168,7 @@ __git_diffbisect_subcommand() {
         '*--keep=[Neither remove nor edit these files]:PATHSPEC:_files'
         '*--ignore=[Let these files serve the probes, but never export them]:PATTERN:_files'
         '*--env=[Set a variable for the command]:NAME=VALUE: '
-        '--adapter=[Which manifests lose entries]:NAME:(auto none python pipenv node composer ruby cargo go gradle maven dotnet)'
+        '--adapter=[Which manifests lose entries]:NAME:(auto none python pipenv node go cargo gradle maven ruby composer dotnet)'
         '--source-reducer=[Whether source files lose statements]:NAME:(auto none)'
         '*--text-file=[Reduce this file line by line]:PATH:_files'
         '--semantic-reducer=[Whether a chat endpoint proposes edits]:NAME:(none http)'

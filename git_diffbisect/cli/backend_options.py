@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from git_diffbisect.cli.options import from_root, together
+from git_diffbisect.cli.options import PlainFolder, from_root, together
 from git_diffbisect.errors import Refusal
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ backend_options = together(
 )
 
 
-def placement_from(given: Mapping[str, Any], repository: "Repository") -> "Placement":
+def placement_from(given: Mapping[str, Any], repository: "Repository | PlainFolder") -> "Placement":
     from git_diffbisect.probe.options import Confinement, Placement
 
     backend = given["backend"] or "host"

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
 from click.core import ParameterSource
@@ -191,7 +191,14 @@ probe_options = together(
 )
 
 
-def from_root(repository: "Repository", paths: tuple[str, ...]) -> tuple[str, ...]:
+class PlainFolder(NamedTuple):
+    """A project that need not be a repository. Paths in options are given from its root."""
+
+    root: Path
+    prefix: str = ""
+
+
+def from_root(repository: "Repository | PlainFolder", paths: tuple[str, ...]) -> tuple[str, ...]:
     """Paths as the user typed them, as seen from the root of the project."""
 
     def resolve(path: str) -> str:
@@ -216,7 +223,7 @@ def variables_from(assignments: tuple[str, ...]) -> dict[str, str]:
 
 
 def recipe_from(
-    given: Mapping[str, Any], repository: "Repository", command: tuple[str, ...]
+    given: Mapping[str, Any], repository: "Repository | PlainFolder", command: tuple[str, ...]
 ) -> "Recipe":
     from git_diffbisect.worktree.job import Recipe
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,13 +11,10 @@ import click
 from git_diffbisect.cli import options
 from git_diffbisect.cli.backend_options import backend_options, placement_from
 from git_diffbisect.cli.options import F
-from git_diffbisect.errors import ExitCode, Refusal
-from git_diffbisect.reduce.adapter_names import ADAPTERS
+from git_diffbisect.errors import Refusal
 
 if TYPE_CHECKING:
-    from git_diffbisect.reduce.reduction import Order
-    from git_diffbisect.reduce.semantic import Adviser
-    from git_diffbisect.reduce.source import Frozen
+    from git_diffbisect.reduce.chat import ChatEndpoint
 
 _EXAMPLE = "git diffbisect reduce --output ../repro -- npm test"
 
@@ -31,6 +29,19 @@ class _WithCommand(click.Command):
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- CMD...]"]
+
+
+class _Adapters(click.Choice[str]):
+    """The ecosystems are asked for their adapters only when needed, so that `-h` stays quick."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = True
+
+    @cached_property
+    def choices(self) -> tuple[str, ...]:  # type: ignore[override]
+        from git_diffbisect.ecosystems.packages import adapters
+
+        return "auto", "none", *adapters()
 
 
 def _choice(name: str, choices: list[str], text: str) -> Callable[[F], F]:
@@ -58,7 +69,13 @@ def _repeatable(name: str, metavar: str, text: str) -> Callable[[F], F]:
 @_repeatable("--keep", "PATHSPEC", "Neither remove nor edit these files.")
 @_repeatable("--ignore", "PATTERN", "Let these files serve the probes, but never export them.")
 @_repeatable("--env", "NAME=VALUE", "Set a variable for the command. No report holds its value.")
-@_choice("--adapter", ["auto", "none", *ADAPTERS], "Which manifests lose entries.")
+@click.option(
+    "--adapter",
+    type=_Adapters(),
+    default="auto",
+    show_default=True,
+    help="Which manifests lose entries.",
+)
 @_choice("--source-reducer", ["auto", "none"], "Whether source files lose statements.")
 @_repeatable("--text-file", "PATH", "Reduce this file line by line.")
 @_choice("--semantic-reducer", ["none", "http"], "Whether a chat endpoint proposes edits.")
@@ -89,70 +106,44 @@ def _repeatable(name: str, metavar: str, text: str) -> Callable[[F], F]:
 @click.pass_obj
 def reduce(command: tuple[str, ...], /, source: Path, output: Path, **given: Any) -> int:
     """Shrink a failing project to a small standalone reproduction."""
+    from dataclasses import replace
+
     from git_diffbisect.cli.progress import progress
-    from git_diffbisect.reduce.payload import check_destination
-    from git_diffbisect.reduce.reduction import reduce_project
-    from git_diffbisect.reduce.source import freeze_folder, private_repository
-    from git_diffbisect.reduce.summary import summarize
-    from git_diffbisect.reduce.workbench import Shelf
-    from git_diffbisect.search.model import Stop
+    from git_diffbisect.commands.reduce import ReduceRequest, reduce_folder
+    from git_diffbisect.reduce.reduction import ReductionOptions
 
     if bool(command) == bool(given["shell"]):
         raise Refusal("usage", f"Give one command, after -- or with --command: {_EXAMPLE}")
-    command = command or ("sh", "-c", given["shell"])
-    source = source.resolve()
-    output = output.absolute() if output.is_symlink() else output.resolve()
-    check_destination(source, output, given["resume"])
-    with private_repository(source, options.tell) as repository:
-        frozen = freeze_folder(repository, given["ignore"])
-        order = _order(given, frozen, command, output)
-        shelf = Shelf(frozen.files)
-        with progress(shelf.describe) as observer:
-            record = reduce_project(frozen, shelf, order, observer)
-    for line in summarize(record, output):
-        options.tell(line)
-    click.echo(bytes(output))
-    if record.stop is Stop.INTERRUPT:
-        return ExitCode.INTERRUPTED
-    is_uncertified = record.holdout and not record.holdout.certified
-    return ExitCode.RESIDUE if record.stop or is_uncertified else ExitCode.DONE
-
-
-def _order(
-    given: Mapping[str, Any], frozen: "Frozen", command: tuple[str, ...], output: Path
-) -> "Order":
-    from dataclasses import replace
-
-    from git_diffbisect.reduce.passes import Plan
-    from git_diffbisect.reduce.protection import protected_files, text_files
-    from git_diffbisect.reduce.reduction import Order
-
     if given["min_holdout_rate"] and not given["holdout_runs"]:
         raise Refusal("usage", "--min-holdout-rate needs --holdout-runs N.")
-    repository = frozen.project.repository
-    recipe = options.recipe_from(given, repository, command)
+    folder = options.PlainFolder(source.resolve())
+    output = output.absolute() if output.is_symlink() else output.resolve()
+    recipe = options.recipe_from(given, folder, command or ("sh", "-c", given["shell"]))
     recipe = replace(recipe, env=options.variables_from(given["env"]))
-    probing = options.probing_from(given, recipe, placement_from(given, repository))
-    plan = Plan(
-        protected_files(frozen, given["keep"], recipe),
-        given["adapter"],
-        source=given["source_reducer"] == "auto",
-        text_files=text_files(frozen, options.from_root(repository, given["text_file"])),
-        clean_after_deleting=not recipe.setup,
+    probing = options.probing_from(given, recipe, placement_from(given, folder))
+    request = ReduceRequest(
+        folder.root,
+        ReductionOptions(
+            output,
+            replace(probing, oracle=replace(probing.oracle, aborts=False)),
+            trace=not (given["no_trace"] or given["exit_code_only"]),
+            chat=_chat_endpoint(given),
+            holdout_runs=given["holdout_runs"] or 0,
+            min_holdout_rate=given["min_holdout_rate"] or 0.0,
+        ),
+        keep=given["keep"],
+        ignore=given["ignore"],
+        adapter=given["adapter"],
+        reduces_code=given["source_reducer"] == "auto",
+        text_files=options.from_root(folder, given["text_file"]),
     )
-    return Order(
-        output,
-        replace(probing, oracle=replace(probing.oracle, aborts=False)),
-        plan,
-        trace=not (given["no_trace"] or given["exit_code_only"]),
-        adviser=_adviser(given),
-        holdout_runs=given["holdout_runs"] or 0,
-        min_holdout_rate=given["min_holdout_rate"] or 0.0,
-    )
+    exit_code = reduce_folder(request, options.tell, progress)
+    click.echo(bytes(output))
+    return exit_code
 
 
-def _adviser(given: Mapping[str, Any]) -> "Adviser | None":
-    from git_diffbisect.reduce.semantic import TOKEN_VARIABLE, Adviser
+def _chat_endpoint(given: Mapping[str, Any]) -> "ChatEndpoint | None":
+    from git_diffbisect.reduce.chat import TOKEN_VARIABLE, ChatEndpoint
 
     token = os.environ.pop(TOKEN_VARIABLE, "").strip()  # no probe may see it, or print it
     endpoint, model = given["semantic_endpoint"], given["semantic_model"]
@@ -166,4 +157,4 @@ def _adviser(given: Mapping[str, Any]) -> "Adviser | None":
             "--semantic-reducer http needs --semantic-model, and --semantic-endpoint with an "
             "http or https URL.",
         )
-    return Adviser(endpoint, model, given["semantic_timeout"], token)
+    return ChatEndpoint(endpoint, model, given["semantic_timeout"], token)

@@ -8,8 +8,6 @@ import click
 
 from git_diffbisect.cli import options
 from git_diffbisect.cli.backend_options import backend_options, placement_from
-from git_diffbisect.errors import ExitCode, Refusal, RuntimeFault
-from git_diffbisect.text import counted, printable
 
 _REPORT = click.Path(exists=True, dir_okay=False, path_type=Path)
 _PAYLOAD = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -28,10 +26,20 @@ def report() -> None:
 @click.option("--json", "json_output", is_flag=True, help="Print the result as JSON.")
 def validate(path: Path, payload: Path | None, json_output: bool) -> None:
     """Check a report of `reduce` or `run --json` against its schema. Nothing is run."""
-    from git_diffbisect.commands.saved.validation import validate_report
+    from git_diffbisect.commands.saved.reading import ReportKind, validate_report
 
-    checked = validate_report(path, payload)
-    click.echo(json.dumps(checked.as_json()) if json_output else checked.sentence)
+    saved = validate_report(path, payload)
+    kind, status = saved.kind, saved.document["status"]
+    if json_output:
+        facts = {"kind": kind, "reportStatus": status, "payloadChecked": bool(payload)}
+        click.echo(json.dumps({"schemaVersion": 1, "status": "complete", "valid": True, **facts}))
+        return
+    sentence = f"This is a valid {kind} report, with status {status}."
+    if payload:
+        sentence += " The payload matches its fingerprint."
+    elif kind is ReportKind.REDUCTION:
+        sentence += " No --payload was checked."
+    click.echo(sentence)
 
 
 @report.command()
@@ -50,9 +58,8 @@ def validate(path: Path, payload: Path | None, json_output: bool) -> None:
 def compare(paths: tuple[Path, ...], labels: tuple[str, ...], layout: str) -> None:
     """Show reports side by side, with no command, path or output."""
     from git_diffbisect.commands.saved.comparison import compare_reports
-    from git_diffbisect.commands.saved.tables import LAYOUTS
 
-    click.echo(LAYOUTS[layout](compare_reports(paths, labels)))
+    click.echo(compare_reports(paths, labels, layout))
 
 
 @report.command()
@@ -80,29 +87,24 @@ def compare(paths: tuple[Path, ...], labels: tuple[str, ...], layout: str) -> No
     help="Stop a run after this long.  [default: as recorded]",
 )
 @backend_options
-def replay(path: Path, payload: Path, yes: bool, **given: Any) -> int:
+def replay(path: Path, payload: Path, yes: bool, **given: Any) -> None:
     """Run a reduction's command again in a fresh copy of its payload.
 
     A report that was made in a container replays in that image, unless --backend says otherwise.
     """
     from git_diffbisect.cli.progress import progress
     from git_diffbisect.commands.saved.reading import read_reduction
-    from git_diffbisect.commands.saved.replay import Replay, with_recorded_container
-    from git_diffbisect.reduce.source import private_repository
+    from git_diffbisect.commands.saved.replay import ReplayRequest, replay_report
 
-    record = read_reduction(path)
-    given = with_recorded_container(given, record) | {"jobs": 1}
-    with private_repository(payload.resolve(), options.tell) as repository:
-        placement, env = placement_from(given, repository), options.variables_from(given["env"])
-        plan = Replay.prepare(record, repository, placement, env, given["timeout"])
-        for line in plan.describe():
-            click.echo(printable(line))
-        if not yes:
-            raise Refusal("unconfirmed", "Nothing was run. If you trust the above, add --yes.")
-        with progress(lambda _: "fresh copy") as observer:
-            seen = plan.run(given["runs"], observer)
-    if not seen.failures:
-        message = f"The recorded failure did not recur in {counted(seen.runs, 'run')}."
-        raise RuntimeFault("not-reproduced", message, seen.last.output)
+    record, folder = read_reduction(path), options.PlainFolder(payload.resolve())
+    # The report may choose the image. Only the user may open the network or choose the host.
+    if "image" in record.backend and given["backend"] not in ("host", "dask"):
+        given["backend"] = given["backend"] or record.backend["name"]
+        given["image"] = given["image"] or record.backend["image"]
+    placement = placement_from(given | {"jobs": 1}, folder)
+    env = options.variables_from(given["env"])
+    request = ReplayRequest(
+        record, folder.root, placement, env, given["timeout"], given["runs"], yes
+    )
+    replay_report(request, click.echo, options.tell, progress)
     click.echo("The failure recurred.")
-    return ExitCode.DONE

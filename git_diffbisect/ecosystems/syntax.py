@@ -29,7 +29,7 @@ import importlib
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import PurePosixPath
 
 import tree_sitter
@@ -78,13 +78,8 @@ class Language:
     def imports_names(self) -> bool:
         return self.resolve_import is not None
 
-    @cached_property
-    def grammar(self) -> tree_sitter.Language:
-        module, _, function = self.loader.partition(":")
-        return tree_sitter.Language(getattr(importlib.import_module(module), function)())
-
     def parse(self, source: bytes) -> tree_sitter.Tree:
-        return tree_sitter.Parser(self.grammar).parse(source)
+        return tree_sitter.Parser(load_grammar(self.loader)).parse(source)
 
     def parses(self, source: bytes) -> bool:
         """A grammar can also reject valid code, so trust this only if it accepts the original."""
@@ -112,6 +107,13 @@ class Interpreter:
     # The shell line that a word of a command stands for, as `test` does after `npm`, or "". It is
     # given the words before, the word, and a reader of the files in the starting folder.
     expand: Callable[[Sequence[str], str, Callable[[str], bytes]], str] = lambda *_: ""
+
+
+@cache
+def load_grammar(loader: str) -> tree_sitter.Language:
+    """`loader` is the `module:function` that gives the grammar."""
+    module, _, function = loader.partition(":")
+    return tree_sitter.Language(getattr(importlib.import_module(module), function)())
 
 
 def languages() -> tuple[Language, ...]:
@@ -148,4 +150,4 @@ def _test_names() -> re.Pattern[str]:
 
 @cache
 def _compiled(language: Language, query: str) -> tree_sitter.Query:
-    return tree_sitter.Query(language.grammar, query)
+    return tree_sitter.Query(load_grammar(language.loader), query)

@@ -3,130 +3,134 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from git_diffbisect.ecosystems.packages import is_lockfile
 from git_diffbisect.files import Overlay
 from git_diffbisect.reduce import units
-from git_diffbisect.reduce.code import Code
-from git_diffbisect.reduce.manifests import is_lockfile
-from git_diffbisect.reduce.twins import imported_modules
-from git_diffbisect.reduce.units import Files, Lot, Unit
-from git_diffbisect.reduce.workbench import Workbench
+from git_diffbisect.reduce.code_units import CodeUnits
+from git_diffbisect.reduce.installed_copies import imported_modules
+from git_diffbisect.reduce.shrinker import Shrinker
+from git_diffbisect.reduce.units import Files, Unit, UnitGroup
 
 NAMES = ("files", "manifests", "source", "lines", "semantic")
-_WORTH_A_FRESH_LOOK = 0.05  # a cut this large has probably left other code unused
+_LARGE_CUT = 0.05  # a cut this large has probably left other code unused
 _MAX_LINE_GROUP = 3
-_MAX_CONSULTATIONS = 5
+_MAX_CHAT_REQUESTS = 5
 
 
 @dataclass(frozen=True)
-class Plan:
-    protected: frozenset[str] = frozenset()  # neither removed nor edited
-    adapter: str = "auto"
-    source: bool = True
-    text_files: tuple[str, ...] = ()
-    propose: Callable[[Files, frozenset[str]], Iterable[Overlay]] | None = None
+class PassOptions:
+    protected: frozenset[str]  # neither removed nor edited
+    adapter: str
+    source: bool
+    text_files: tuple[str, ...]
     # Build output can outlive a deleted source, and keep the failure alive without it.
-    clean_after_deleting: bool = True
+    clean_after_deleting: bool
+    propose: Callable[[Files, frozenset[str]], Iterable[Overlay]] | None = None
 
 
 class Passes:
-    def __init__(self, bench: Workbench, plan: Plan) -> None:
-        self._bench, self._plan = bench, plan
-        self._consultations = 0
+    def __init__(self, shrinker: Shrinker, options: PassOptions) -> None:
+        self._shrinker, self._options = shrinker, options
+        self._chat_requests = 0
 
     def run(self) -> None:
         """Ends when all passes have been over the final tree, and nothing could go."""
-        bench = self._bench
+        shrinker = self._shrinker
         while True:
-            start = bench.tree
-            while self._cycle() or self._long_shots():
+            start = shrinker.tree
+            while self._cycle() or self._costly_groups():
                 pass
-            if bench.tree is start and not self._semantic():
+            if shrinker.tree is start and not self._semantic():
                 return
-            bench.needed.clear()
+            shrinker.needed.clear()
 
     def _cycle(self) -> bool:
-        start = self._bench.tree
+        start = self._shrinker.tree
         self._files()
-        self._bench.shed("manifests", self._manifests())
+        self._shrinker.remove("manifests", self._manifests())
         self._lines()
-        if self._plan.source:
+        if self._options.source:
             self._source()
-        return self._bench.tree is not start
+        return self._shrinker.tree is not start
 
-    def _long_shots(self) -> bool:
+    def _costly_groups(self) -> bool:
         """What is probably needed costs a run for each unit, so it waits until little is left."""
-        lots = (Code.details, Code.handovers, Code.declarations) if self._plan.source else ()
-        return any(
-            self._bench.shed("source", lot(self._code()), enough=_WORTH_A_FRESH_LOOK)
-            for lot in lots
+        groups = (CodeUnits.details, CodeUnits.parameters_with_arguments, CodeUnits.declarations)
+        return self._options.source and any(
+            self._shrinker.remove("source", group(self._code()), enough=_LARGE_CUT)
+            for group in groups
         )
 
     @property
     def _removable(self) -> set[str]:
-        return self._bench.tree.files.keys() - self._plan.protected
+        return self._shrinker.tree.files.keys() - self._options.protected
 
     @property
     def _editable(self) -> frozenset[str]:
         return frozenset(path for path in self._removable if not is_lockfile(path))
 
     def _files(self) -> None:
-        bench, clean = self._bench, self._plan.clean_after_deleting
+        shrinker, clean = self._shrinker, self._options.clean_after_deleting
         if not self._removable:
             return
-        trace = bench.trace()
+        trace = shrinker.trace()
         if trace.used:
-            bench.shed("files", units.unused_files(self._removable, trace), clean=clean)
+            shrinker.remove("files", units.unused_files(self._removable, trace), clean=clean)
         else:
             for depth in range(max(path.count("/") for path in self._removable)):
-                bench.shed("files", units.folders(self._removable, depth), clean=clean)
-            bench.shed("files", units.single_files(self._removable), clean=clean)
-        loose = self._removable & trace.used - imported_modules(bench.tree.files, trace.used)
-        bench.shed("files", units.whole_files("file", sorted(loose), need=0.5), clean=clean)
+                shrinker.remove("files", units.folders(self._removable, depth), clean=clean)
+            shrinker.remove("files", units.single_files(self._removable), clean=clean)
+        loose = self._removable & trace.used - imported_modules(shrinker.tree.files, trace.used)
+        shrinker.remove("files", units.whole_files("file", sorted(loose), need=0.5), clean=clean)
 
-    def _manifests(self) -> Lot:
-        return units.manifest_entries(self._bench.tree.files, self._editable, self._plan.adapter)
+    def _manifests(self) -> UnitGroup:
+        return units.manifest_entries(
+            self._shrinker.tree.files, self._editable, self._options.adapter
+        )
 
-    def _code(self) -> Code:
-        return Code(self._bench.tree.files, self._editable)
+    def _code(self) -> CodeUnits:
+        return CodeUnits(self._shrinker.tree.files, self._editable)
 
     def _source(self) -> None:
-        bench = self._bench
-        start = bench.tree
+        shrinker = self._shrinker
+        start = shrinker.tree
         if not self._editable:
             return
-        bench.shed("source", self._code().idle(bench.trace()))
-        bench.shed("source", self._code().inert())
-        while bench.shed("source", self._code().hollow_blocks()):
+        shrinker.remove("source", self._code().idle(shrinker.trace()))
+        shrinker.remove("source", self._code().inert())
+        while shrinker.remove("source", self._code().empty_blocks()):
             pass
-        self._unnamed()
-        if bench.shed("source", self._code().hollow_functions()):
-            self._unnamed()
-        if bench.tree is start:
-            if not bench.shed("source", self._code().wiring()):
-                bench.shed("source", self._code().statements(), enough=_WORTH_A_FRESH_LOOK)
-            self._unnamed()
+        self._unmentioned()
+        if shrinker.remove("source", self._code().empty_functions()):
+            self._unmentioned()
+        if shrinker.tree is start:
+            if not shrinker.remove("source", self._code().top_level()):
+                shrinker.remove("source", self._code().statements(), enough=_LARGE_CUT)
+            self._unmentioned()
 
-    def _unnamed(self) -> None:
-        while self._bench.shed("source", self._code().unnamed()):
+    def _unmentioned(self) -> None:
+        while self._shrinker.remove("source", self._code().unmentioned()):
             pass
 
     def _lines(self) -> None:
-        for path in self._plan.text_files:
+        for path in self._options.text_files:
             for group in range(1, _MAX_LINE_GROUP + 1):
-                if path in self._bench.tree.files:
-                    self._bench.shed("lines", units.lines(self._bench.tree.files, path, group))
+                if path in self._shrinker.tree.files:
+                    self._shrinker.remove(
+                        "lines", units.lines(self._shrinker.tree.files, path, group)
+                    )
 
     def _semantic(self) -> bool:
-        bench, propose = self._bench, self._plan.propose
-        if propose is None or self._consultations == _MAX_CONSULTATIONS:
+        shrinker, propose = self._shrinker, self._options.propose
+        if propose is None or self._chat_requests == _MAX_CHAT_REQUESTS:
             return False
-        self._consultations += 1
-        start = bench.tree
+        self._chat_requests += 1
+        start = shrinker.tree
         for edits in propose(start.files, self._editable):
-            if bench.tree.edited(edits).size < bench.tree.size:
-                bench.shed("semantic", _as_one_unit(edits))
-        return bench.tree is not start
+            if shrinker.tree.edited(edits).size < shrinker.tree.size:
+                shrinker.remove("semantic", _as_one_unit(edits))
+        return shrinker.tree is not start
 
 
-def _as_one_unit(edits: Overlay) -> Lot:
-    return Lot([Unit(tuple(edits.items()), "")], lambda chosen: edits if chosen else {}, 0.5)
+def _as_one_unit(edits: Overlay) -> UnitGroup:
+    return UnitGroup([Unit(tuple(edits.items()), "")], lambda chosen: edits if chosen else {}, 0.5)

@@ -1,14 +1,16 @@
-"""The folder that a reduction produces: where it may go, and how it gets there."""
+"""The folder that a reduction produces: where it may go, and how it is written and read."""
 
+import hashlib
 import json
 import os
+import stat
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import File, Mode
-from git_diffbisect.reduce.record import Record, fingerprint, report_path, write
+from git_diffbisect.reduce.record import ReductionRecord, report_path, write
 from git_diffbisect.worktree.disk import remove
 
 
@@ -43,7 +45,7 @@ def write_files(files: Mapping[str, File], folder: Path) -> None:
             path.write_bytes(file.data)
 
 
-def export(files: Mapping[str, File], record: Record, output: Path) -> None:
+def export(files: Mapping[str, File], record: ReductionRecord, output: Path) -> None:
     """The payload appears whole or not at all, and its report is there before it."""
     output.parent.mkdir(parents=True, exist_ok=True)
     staging = Path(tempfile.mkdtemp(prefix=f".{output.name}.", dir=output.parent))
@@ -59,8 +61,40 @@ def export(files: Mapping[str, File], record: Record, output: Path) -> None:
 
 def _is_untouched_payload(output: Path) -> bool:
     try:
-        return bool(
-            json.loads(report_path(output).read_bytes())["fingerprint"] == fingerprint(output)
-        )
+        recorded: str = json.loads(report_path(output).read_bytes())["fingerprint"]
+        return recorded == fingerprint_of(files_in(output))
     except (OSError, ValueError, KeyError, TypeError):
         return False
+
+
+def fingerprint_of(files: Mapping[str, File]) -> str:
+    """A digest of what git would keep: paths, contents, links and executable bits."""
+    digest = hashlib.sha256()
+    for path in sorted(files, key=os.fsencode):
+        file = files[path]
+        digest.update(b"%o %d %s\0" % (file.mode, len(file.data), os.fsencode(path)))
+        digest.update(file.data)
+    return f"sha256:{digest.hexdigest()}"
+
+
+def files_in(folder: Path) -> dict[str, File]:
+    """Every file and symbolic link below a folder. No link is followed."""
+    return dict(_walk(folder, ""))
+
+
+def file_at(path: Path) -> File | None:
+    """None for what git would not store, such as a socket."""
+    mode = path.lstat().st_mode
+    if stat.S_ISLNK(mode):
+        return File(Mode.SYMLINK, os.fsencode(os.readlink(path)))
+    if stat.S_ISREG(mode):
+        return File(Mode.EXECUTABLE if mode & stat.S_IXUSR else Mode.REGULAR, path.read_bytes())
+    return None
+
+
+def _walk(folder: Path, prefix: str) -> Iterator[tuple[str, File]]:
+    for path in folder.iterdir():
+        if path.is_dir() and not path.is_symlink():
+            yield from _walk(path, f"{prefix}{path.name}/")
+        elif file := file_at(path):
+            yield prefix + path.name, file

@@ -15,7 +15,7 @@ from git_diffbisect.ecosystems.syntax import Language
 Span = tuple[int, int]  # of bytes
 
 
-class Role(Enum):
+class PieceRole(Enum):
     INERT = auto()  # a comment, a docstring, an annotation or a blank line
     IMPORT = auto()
     DEFINITION = auto()
@@ -26,8 +26,8 @@ class Role(Enum):
 
 
 @dataclass(eq=False)
-class Family:
-    """Siblings. When the last has gone, `filler` takes its place or `owner` goes too."""
+class Siblings:
+    """The pieces of one block or list. If all go, `filler` replaces them or `owner` goes too."""
 
     has_commas: bool = False
     filler: bytes = b""
@@ -40,8 +40,8 @@ class Piece:
     start: int
     end: int
     lines: range  # from 1, as a trace has them
-    role: Role
-    family: Family
+    role: PieceRole
+    siblings: Siblings
     parent: "Piece | None"
     names: list[bytes] = field(default_factory=list)  # those that it defines or imports
     is_function: bool = False
@@ -53,7 +53,7 @@ class Piece:
 
     @property
     def function(self) -> "Piece | None":
-        """The innermost one around it."""
+        """The innermost function around the piece."""
         outer = self.parent
         while outer and not outer.is_function:
             outer = outer.parent
@@ -68,6 +68,8 @@ class Piece:
 
 
 class Pieces:
+    """All the pieces of one file."""
+
     def __init__(self, language: Language, source: bytes) -> None:
         self._mark = BOM_UTF8 if source.startswith(BOM_UTF8) else b""
         self.source = source = source.removeprefix(self._mark)
@@ -90,10 +92,12 @@ class Pieces:
 
     def without(self, pieces: Collection[Piece]) -> bytes:
         gone = set(pieces)
-        for family in {piece.family for piece in pieces}:
-            if family.owner and gone.issuperset(family.members):
-                gone.add(family.owner)
-        cuts = [cut for family in {p.family for p in gone} for cut in self._cuts(family, gone)]
+        for siblings in {piece.siblings for piece in pieces}:
+            if siblings.owner and gone.issuperset(siblings.members):
+                gone.add(siblings.owner)
+        cuts = [
+            cut for siblings in {p.siblings for p in gone} for cut in self._cuts(siblings, gone)
+        ]
         parts, position = [self._mark], 0
         for start, end, filler in sorted(cuts, key=lambda cut: (cut[0], -cut[1])):
             if start >= position:
@@ -116,10 +120,10 @@ class Pieces:
         return gone
 
     def _uses_of(self, piece: Piece) -> list[int]:
-        if piece.role is Role.IMPORT:
+        if piece.role is PieceRole.IMPORT:
             # Without an alias, the package's name is one of the words in its path.
             names = piece.names or WORD.findall(self.source[piece.start : piece.end])
-        elif piece.role is Role.DEFINITION and piece.function and not piece.has_block:
+        elif piece.role is PieceRole.DEFINITION and piece.function and not piece.has_block:
             names = piece.names
         else:
             return []
@@ -140,21 +144,21 @@ class Pieces:
         if self._is("identifier", node):
             self._note_name(node, around, in_import)
         for spans in self._shortcuts(node):
-            self._add(node, Role.SHORTCUT, Family(), around).spans = spans
-        if self._is("string", node) and not (around and around.role is Role.INERT):
+            self._add(node, PieceRole.SHORTCUT, Siblings(), around).spans = spans
+        if self._is("string", node) and not (around and around.role is PieceRole.INERT):
             self._add_inner_lines(node, around)
-        members, family = self._members(node, around)
+        members, siblings = self._members(node, around)
         for child in node.named_children:
             piece = None
             is_optional = any(self._is(kind, child) for kind in ("branch", "clause", "decorator"))
             if self._is("inert", child) and child.id not in members:
                 piece = self._add_aside(child, around)
             elif child.id in members or is_optional:
-                kin = family if child.id in members else Family()
+                kin = siblings if child.id in members else Siblings()
                 piece = self._add(child, self._role(child, kin, in_import), kin, around)
                 piece.is_decorator = self._is("decorator", child)
                 if self._is("arguments", node):
-                    piece.role = Role.ARGUMENT
+                    piece.role = PieceRole.ARGUMENT
             yield child, piece or around, in_import
 
     def _shortcuts(self, node: Node) -> Iterator[list[Span]]:
@@ -167,53 +171,57 @@ class Pieces:
                 if self._is("block", block) and block.named_children:
                     yield _unwrapping(node, block.named_children, self.source)
 
-    def _members(self, node: Node, around: Piece | None) -> tuple[set[int], Family]:
+    def _members(self, node: Node, around: Piece | None) -> tuple[set[int], Siblings]:
         code = [child for child in node.named_children if not child.is_extra]
         if imported := {child.id for child in code if self._is("imported", child)}:
-            return imported, Family(has_commas=True, owner=around)
+            return imported, Siblings(has_commas=True, owner=around)
         if self._is("list", node) or (
             self._is("arguments", node) and not self._is_import_call(node)
         ):
-            return {child.id for child in code}, Family(has_commas=True)
+            return {child.id for child in code}, Siblings(has_commas=True)
         if not self._is("block", node):
-            return set(), Family()
+            return set(), Siblings()
         if around:
             around.has_block = True
         fillers = self.language.empty_bodies if node.parent else ()
         if len(code) == 1 and code[0].text in fillers:
-            return set(), Family()
-        return {child.id for child in code}, Family(filler=fillers[0] if fillers else b"")
+            return set(), Siblings()
+        return {child.id for child in code}, Siblings(filler=fillers[0] if fillers else b"")
 
     def _is_import_call(self, arguments: Node) -> bool:
         return bool(arguments.parent and self._is("import", arguments.parent))
 
-    def _role(self, node: Node, family: Family, in_import: bool) -> Role:
+    def _role(self, node: Node, siblings: Siblings, in_import: bool) -> PieceRole:
         if self._is("inert", node):
-            return Role.INERT
+            return PieceRole.INERT
         if in_import or self._is("import", node):
-            return Role.IMPORT
-        return Role.ELEMENT if family.has_commas else Role.STATEMENT
+            return PieceRole.IMPORT
+        return PieceRole.ELEMENT if siblings.has_commas else PieceRole.STATEMENT
 
-    def _add(self, node: Node, role: Role, family: Family, parent: Piece | None) -> Piece:
+    def _add(self, node: Node, role: PieceRole, siblings: Siblings, parent: Piece | None) -> Piece:
         lines = range(node.start_point[0] + 1, node.end_point[0] + 2)
         end = node.end_byte
         while end > node.start_byte + 1 and self.source[end - 1] in b"\r\n":
             end -= 1  # some tokens take in their line's end, or half of it
-        return self._keep(Piece(node.start_byte, end, lines, role, family, parent))
+        return self._keep(Piece(node.start_byte, end, lines, role, siblings, parent))
 
     def _keep(self, piece: Piece) -> Piece:
-        piece.family.members.append(piece)
+        piece.siblings.members.append(piece)
         self.all.append(piece)
         return piece
 
     def _add_aside(self, node: Node, parent: Piece | None) -> Piece | None:
         """A comment, or an annotation with the colon or arrow before it."""
         if self._is("annotation", node) and (marker := node.prev_sibling) and marker.prev_sibling:
-            role = Role.ARGUMENT if self._is("field_type", node) else Role.INERT
-            piece = self._add(node, role, Family(), parent)
+            role = PieceRole.ARGUMENT if self._is("field_type", node) else PieceRole.INERT
+            piece = self._add(node, role, Siblings(), parent)
             piece.spans = [(marker.prev_sibling.end_byte, piece.end)]
             return piece
-        return None if self._is("attached", node) else self._add(node, Role.INERT, Family(), parent)
+        return (
+            None
+            if self._is("attached", node)
+            else self._add(node, PieceRole.INERT, Siblings(), parent)
+        )
 
     def _note_name(self, node: Node, around: Piece | None, in_import: bool) -> None:
         name, holder = node.text or b"", node.parent
@@ -224,10 +232,10 @@ class Pieces:
         if not (around and holder and is_defined):
             return
         self.defined[name] += not in_import
-        if "parameter" in holder.type and around.role is not Role.ARGUMENT:
+        if "parameter" in holder.type and around.role is not PieceRole.ARGUMENT:
             return
-        if around.role is Role.STATEMENT and not self._is("guard", holder):
-            around.role = Role.DEFINITION
+        if around.role is PieceRole.STATEMENT and not self._is("guard", holder):
+            around.role = PieceRole.DEFINITION
         around.names.append(name)
         around.is_member |= self._is("member", node)
         around.is_function |= self._is("function", holder)
@@ -239,7 +247,7 @@ class Pieces:
         for line in rest[:-1]:
             end = offset + len(line) + 1
             if line.strip():
-                self._keep(Piece(offset, end, lines, Role.ELEMENT, Family(), parent))
+                self._keep(Piece(offset, end, lines, PieceRole.ELEMENT, Siblings(), parent))
             offset = end
 
     def _add_blank_lines(self) -> None:
@@ -247,20 +255,22 @@ class Pieces:
         for number, line in enumerate(self.source.splitlines(keepends=True), 1):
             if not line.strip():
                 lines = range(number, number + 1)
-                self._keep(Piece(offset, offset + len(line), lines, Role.INERT, Family(), None))
+                self._keep(
+                    Piece(offset, offset + len(line), lines, PieceRole.INERT, Siblings(), None)
+                )
             offset += len(line)
 
-    def _cuts(self, family: Family, gone: set[Piece]) -> Iterator[tuple[int, int, bytes]]:
-        members = family.members
+    def _cuts(self, siblings: Siblings, gone: set[Piece]) -> Iterator[tuple[int, int, bytes]]:
+        members = siblings.members
         last_left = max((i for i, piece in enumerate(members) if piece not in gone), default=-1)
         for number, piece in enumerate(members):
             if piece not in gone:
                 continue
             if piece.spans:
                 yield from ((start, end, b"") for start, end in piece.spans)
-            elif family.filler and last_left < 0 and number == 0:
-                yield piece.start, piece.end, family.filler
-            elif not family.has_commas:
+            elif siblings.filler and last_left < 0 and number == 0:
+                yield piece.start, piece.end, siblings.filler
+            elif not siblings.has_commas:
                 yield *self._with_its_line(piece), b""
             elif number < last_left:
                 yield piece.start, members[number + 1].start, b""

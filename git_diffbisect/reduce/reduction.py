@@ -1,28 +1,26 @@
-"""A whole reduction: freeze the source, learn its failure, shrink it, prove it and export it."""
+"""A whole reduction: learn the source's failure, shrink it, prove it in a fresh copy and export."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from git_diffbisect.cache import cache_folder
+from git_diffbisect.ecosystems.packages import cache_folders
 from git_diffbisect.ecosystems.syntax import language_of
-from git_diffbisect.errors import Refusal, RuntimeFault
+from git_diffbisect.errors import RuntimeFault
 from git_diffbisect.probe.driver import Candidates, Observer
 from git_diffbisect.probe.options import Probing
 from git_diffbisect.probe.session import probing
 from git_diffbisect.reduce import passes, record
-from git_diffbisect.reduce.baseline import Baseline, learn_failure, summary_of
-from git_diffbisect.reduce.binomial import certify
-from git_diffbisect.reduce.commentary import Commentary
-from git_diffbisect.reduce.payload import export
-from git_diffbisect.reduce.reproduce import FLAKY_CHANCES, Reproduction, reproduce
-from git_diffbisect.reduce.semantic import Adviser
-from git_diffbisect.reduce.source import Frozen
-from git_diffbisect.reduce.tree import Tree
-from git_diffbisect.reduce.twins import lost_modules
-from git_diffbisect.reduce.workbench import Shelf, StoppedError, Workbench
+from git_diffbisect.reduce.chat import ChatEndpoint
+from git_diffbisect.reduce.failure import OtherFailureLabels, learn_failure, summary_of
+from git_diffbisect.reduce.installed_copies import lost_modules
+from git_diffbisect.reduce.payload import export, fingerprint_of
+from git_diffbisect.reduce.reproduce import FLAKY_CHANCES, Reproduction, certify, reproduce
+from git_diffbisect.reduce.shrinker import CurrentTrees, ReductionStoppedError, Shrinker, Tree
+from git_diffbisect.reduce.source import FrozenFolder
 from git_diffbisect.search.model import Stop
 
 _FLAKY_ATTEMPTS = 3
@@ -30,151 +28,153 @@ _PROOF_COMES_FIRST = "Trying the best tree in a fresh copy. Interrupt again to e
 
 
 @dataclass(frozen=True)
-class Order:
+class ReductionOptions:
     output: Path
     probing: Probing
-    plan: passes.Plan
-    trace: bool = True
-    adviser: Adviser | None = None
-    holdout_runs: int = 0
-    min_holdout_rate: float = 0.0
+    trace: bool
+    chat: ChatEndpoint | None
+    holdout_runs: int
+    min_holdout_rate: float
 
 
-@dataclass(frozen=True)
-class _Shrunk:
-    bench: Workbench
-    baseline: Baseline
-    stop: Stop | None
-    probes: int
-    backend: dict[str, str]
+class Reduction:
+    def __init__(
+        self, source: FrozenFolder, options: ReductionOptions, plan: passes.PassOptions
+    ) -> None:
+        self.current = CurrentTrees(source.files)
+        self._source, self._options, self._plan = source, options, plan
+        self._stop: Stop | None = None
 
+    def run(self, observer: Observer) -> record.ReductionRecord:
+        self._observer = OtherFailureLabels(observer)
+        self._shrink()
+        try:
+            tree, proof = self._proven()
+        except KeyboardInterrupt:
+            if self._stop is Stop.INTERRUPT:
+                raise
+            observer.note(_PROOF_COMES_FIRST)
+            self._stop = Stop.INTERRUPT
+            tree, proof = self._proven()
+        if tree is not self._shrinker.tree:
+            self._stop = self._stop or Stop.DISAGREEMENT
+        result = self._record(tree, proof, self._holdout(tree))
+        export(tree.files, result, self._options.output)
+        return result
 
-def reduce_project(frozen: Frozen, shelf: Shelf, order: Order, observer: Observer) -> record.Record:
-    if not frozen.files:
-        raise Refusal("empty-source", "The source holds no file that is not ignored.")
-    observer = Commentary(observer)
-    shrunk = _shrink(frozen, shelf, order, observer)
+    def _shrink(self) -> None:
+        options, plan, observer = self._options, self._plan, self._observer
+        project, paths = self._source.project, frozenset(self._source.files)
+        candidates = Candidates(self.current.overlay, paths, frozenset(filter(language_of, paths)))
+        journals = cache_folder("reduce", project.repository.root) / "runs"
+        subject = {"source files": self._source.tree}
+        with probing(project, candidates, options.probing, subject, journals, observer) as session:
+            driver = session.driver
+            chances = FLAKY_CHANCES if options.holdout_runs else 2
+            moving = (paths - plan.protected).union(plan.text_files)
+            name = self.current.original.name
+            self._baseline = baseline = learn_failure(
+                driver, name, moving, options.probing, chances
+            )
+            observer.is_same = baseline.is_same
+            attempts = _FLAKY_ATTEMPTS if baseline.is_flaky else 1
+            self._shrinker = Shrinker(
+                driver, self.current, baseline.is_same, attempts, options.trace
+            )
+            if options.chat:
+                failure = record.without_values(baseline.summary, options.probing.recipe.env)
+                plan = replace(
+                    plan, propose=partial(options.chat.proposals, failure, observer.note)
+                )
+            try:
+                passes.Passes(self._shrinker, plan).run()
+            except ReductionStoppedError as stopped:
+                self._stop = stopped.stop
+            if self._stop is Stop.INTERRUPT:
+                observer.note(_PROOF_COMES_FIRST)
+        self._probes, self._backend = driver.tally().run, dict(session.backend)
 
-    def run_afresh(tree: Tree, doing: str, wanted: int, limit: int) -> Reproduction:
-        shelf.trees, shelf.doing = {"": tree}, doing
-        repository, is_same = frozen.project.repository, shrunk.baseline.is_same
-        options = replace(order.probing, timeout=shrunk.baseline.timeout)
-        return reproduce(
-            repository, tree.files, options, observer, is_same, wanted=wanted, limit=limit
+    def _proven(self) -> tuple[Tree, Reproduction]:
+        """The smallest tree that fails in a fresh copy, and not just through what probes left."""
+        wanted = 2 if self._baseline.is_same.is_noisy else 1  # so that a replay can tell the noise
+        chances = FLAKY_CHANCES if self._options.holdout_runs else 1
+        for tree in _backing_off(self._shrinker.history):
+            proof = self._run_afresh(tree, "fresh copy", wanted, wanted * chances)
+            if proof.failures:
+                return tree, proof
+        raise RuntimeFault(
+            "not-reproduced",
+            "In a fresh copy not even the whole source failed again, so nothing was exported. If "
+            "the failure shows only some of the time, add --holdout-runs.",
+            proof.last.output,
         )
 
-    chances = FLAKY_CHANCES if order.holdout_runs else 1
-    wanted = 2 if shrunk.baseline.is_same.is_noisy else 1  # so that a replay can tell the noise
-    prove = partial(run_afresh, doing="fresh copy", wanted=wanted, limit=wanted * chances)
-    try:
-        tree, proof, runs = _proven(shrunk.bench.history, prove)
-    except KeyboardInterrupt:
-        if shrunk.stop is Stop.INTERRUPT:
-            raise
-        observer.note(_PROOF_COMES_FIRST)
-        shrunk = replace(shrunk, stop=Stop.INTERRUPT)
-        tree, proof, runs = _proven(shrunk.bench.history, prove)
-    stop = shrunk.stop if tree is shrunk.bench.tree else shrunk.stop or Stop.DISAGREEMENT
-    result = _record(
-        frozen, order, replace(shrunk, stop=stop, probes=shrunk.probes + runs), tree, proof
-    )
-    if order.holdout_runs and stop is not Stop.INTERRUPT:
+    def _holdout(self, tree: Tree) -> record.Holdout | None:
+        runs = self._options.holdout_runs
+        if not runs or self._stop is Stop.INTERRUPT:
+            return None
         try:
-            held = run_afresh(tree, "holdout", order.holdout_runs, order.holdout_runs)
+            held = self._run_afresh(tree, "holdout", runs, runs)
         except KeyboardInterrupt:
-            result = replace(result, stop=Stop.INTERRUPT)
-        else:
-            holdout = certify(len(held.failures), held.runs, order.min_holdout_rate)
-            result = replace(result, holdout=holdout, probes=result.probes + held.runs)
-    export(tree.files, result, order.output)
-    return result
+            self._stop = Stop.INTERRUPT
+            return None
+        return certify(len(held.failures), held.runs, self._options.min_holdout_rate)
 
+    def _run_afresh(self, tree: Tree, doing: str, wanted: int, limit: int) -> Reproduction:
+        self.current.trees, self.current.doing = {"": tree}, doing
+        repository, is_same = self._source.project.repository, self._baseline.is_same
+        options = replace(self._options.probing, timeout=self._baseline.timeout)
+        seen = reproduce(
+            repository, tree.files, options, self._observer, is_same, wanted=wanted, limit=limit
+        )
+        self._probes += seen.runs
+        return seen
 
-def _shrink(frozen: Frozen, shelf: Shelf, order: Order, observer: Commentary) -> _Shrunk:
-    paths = frozenset(frozen.files)
-    candidates = Candidates(shelf.overlay, paths, frozenset(filter(language_of, paths)))
-    journals = cache_folder("reduce", frozen.project.repository.root) / "runs"
-    subject = {"source files": frozen.tree}
-    with probing(frozen.project, candidates, order.probing, subject, journals, observer) as session:
-        driver = session.driver
-        chances = FLAKY_CHANCES if order.holdout_runs else 2
-        moving = (paths - order.plan.protected).union(order.plan.text_files)
-        baseline = learn_failure(driver, shelf.original, moving, order.probing, chances)
-        observer.is_same = baseline.is_same
-        attempts = _FLAKY_ATTEMPTS if baseline.is_flaky else 1
-        bench = Workbench(driver, shelf, baseline.is_same, attempts, order.trace)
-        plan, stop = order.plan, None
-        if order.adviser:
-            failure = record.without_values(baseline.summary, order.probing.recipe.env)
-            plan = replace(plan, propose=partial(order.adviser.proposals, failure, observer.note))
-        try:
-            passes.Passes(bench, plan).run()
-        except StoppedError as stopped:
-            stop = stopped.stop
-        if stop is Stop.INTERRUPT:
-            observer.note(_PROOF_COMES_FIRST)
-    return _Shrunk(bench, baseline, stop, driver.tally().run, dict(session.backend))
-
-
-def _proven(
-    history: Sequence[Tree], run_afresh: Callable[[Tree], Reproduction]
-) -> tuple[Tree, Reproduction, int]:
-    """The smallest tree may have failed only through what earlier probes left in its worktree."""
-    runs = 0
-    for tree in _backing_off(history):
-        proof = run_afresh(tree)
-        runs += proof.runs
-        if proof.failures:
-            return tree, proof, runs
-    raise RuntimeFault(
-        "not-reproduced",
-        "In a fresh copy not even the whole source failed again, so nothing was exported. If the "
-        "failure shows only some of the time, add --holdout-runs.",
-        proof.last.output,
-    )
+    def _record(
+        self, tree: Tree, proof: Reproduction, holdout: record.Holdout | None
+    ) -> record.ReductionRecord:
+        source, options, shrinker = self._source, self._options.probing, self._shrinker
+        recipe, oracle = options.recipe, options.oracle
+        hidden = partial(record.without_values, environment=recipe.env)
+        _, outcome = proof.failures[0]
+        return record.ReductionRecord(
+            stop=self._stop,
+            command=recipe.command,
+            oracle=record.OracleRecord(
+                match=oracle.match.pattern if oracle.match else None,
+                exit_code=oracle.exit_code,
+                crash=oracle.crash,
+                exit_code_only=oracle.exit_code_only,
+                hang=outcome.timed_out,
+                summary=hidden(summary_of(outcome)),
+                seen_exit_code=outcome.exit_code,
+                outputs=tuple(hidden(run.output) for run, _ in proof.failures),
+            ),
+            before=record.size_of(source.files),
+            after=record.size_of(tree.files),
+            passes=tuple(
+                record.PassCount(n, shrinker.attempts[n], shrinker.accepted[n])
+                for n in passes.NAMES
+            ),
+            probes=self._probes,
+            cache_hits=shrinker.cache_hits,
+            backend=self._backend,
+            fingerprint=fingerprint_of(tree.files),
+            source_fingerprint=fingerprint_of(source.files),
+            lost_modules=lost_modules(source.files, tree.files),
+            setup=recipe.setup,
+            build=recipe.build,
+            timeout=options.timeout,
+            environment=tuple(sorted(recipe.env)),
+            borrowed=tuple(p for p in source.ignored if os.path.basename(p) not in cache_folders()),
+            holdout=holdout,
+        )
 
 
 def _backing_off(history: Sequence[Tree]) -> Iterator[Tree]:
+    """The last tree, then earlier ones in steps that double, and at last the source."""
     back = 1
     while back < len(history):
         yield history[-back]
         back *= 2
     yield history[0]
-
-
-def _record(
-    frozen: Frozen, order: Order, shrunk: _Shrunk, tree: Tree, proof: Reproduction
-) -> record.Record:
-    recipe, oracle, bench = order.probing.recipe, order.probing.oracle, shrunk.bench
-    hidden = partial(record.without_values, environment=recipe.env)
-    _, outcome = proof.failures[0]
-    return record.Record(
-        stop=shrunk.stop,
-        command=recipe.command,
-        oracle=record.OracleRecord(
-            match=oracle.match.pattern if oracle.match else None,
-            exit_code=oracle.exit_code,
-            crash=oracle.crash,
-            exit_code_only=oracle.exit_code_only,
-            hang=outcome.timed_out,
-            summary=hidden(summary_of(outcome)),
-            seen_exit_code=outcome.exit_code,
-            outputs=tuple(hidden(run.output) for run, _ in proof.failures),
-        ),
-        before=record.size_of(frozen.files),
-        after=record.size_of(tree.files),
-        passes=tuple(
-            record.PassCount(n, bench.attempts[n], bench.accepted[n]) for n in passes.NAMES
-        ),
-        probes=shrunk.probes,
-        cache_hits=bench.cache_hits,
-        backend=shrunk.backend,
-        fingerprint=record.fingerprint_of(tree.files),
-        source_fingerprint=record.fingerprint_of(frozen.files),
-        lost_modules=lost_modules(frozen.files, tree.files),
-        setup=recipe.setup,
-        build=recipe.build,
-        timeout=order.probing.timeout,
-        environment=tuple(sorted(recipe.env)),
-        borrowed=tuple(p for p in frozen.ignored if os.path.basename(p) != "__pycache__"),
-    )

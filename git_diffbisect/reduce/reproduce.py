@@ -1,9 +1,10 @@
-"""Run a set of files in a fresh copy, which shares nothing with the worktrees that shrank it."""
+"""Run a payload in a fresh copy, which shares nothing with the worktrees that shrank it."""
 
 import os
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from math import exp, fsum, lgamma, log, log1p
 from pathlib import Path
 
 from git_diffbisect.files import File
@@ -11,13 +12,16 @@ from git_diffbisect.git import Repository
 from git_diffbisect.probe.driver import Candidates, Observer
 from git_diffbisect.probe.options import Budget, Probing
 from git_diffbisect.probe.session import probing
+from git_diffbisect.reduce.failure import IsSame, RepeatedRuns
 from git_diffbisect.reduce.payload import write_files
-from git_diffbisect.reduce.rounds import IsSame, Reruns
+from git_diffbisect.reduce.record import Holdout
 from git_diffbisect.search.model import Outcome, Probe
 from git_diffbisect.subset import EMPTY
 from git_diffbisect.worktree.job import Project, Run
 
 FLAKY_CHANCES = 20  # runs in which a flaky failure must show
+_CONFIDENCE = 0.95
+_HALVINGS = 50
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ def reproduce(
         candidates = Candidates(lambda _: {}, frozenset(files))
         with probing(project, candidates, options, {}, scratch / "runs", observer) as session:
             driver = session.driver
-            reruns, stop = driver.drive(lambda: Reruns(Probe(EMPTY), is_same, wanted, limit))
+            reruns, stop = driver.drive(lambda: RepeatedRuns(Probe(EMPTY), is_same, wanted, limit))
     if stop:
         raise KeyboardInterrupt
     failures = [(driver.run_of(probe), outcome) for probe, outcome in reruns.failures]
@@ -59,3 +63,39 @@ def _commit(repository: Repository, files: Mapping[str, File], scratch: Path) ->
     listing = os.fsencode("".join(f"{path}\0" for path in files))
     copy.run("update-index", "--add", "-z", "--stdin", stdin=listing, env=env)
     return repository.commit(copy.text("write-tree", env=env), message="Payload")
+
+
+def certify(failures: int, runs: int, min_rate: float) -> Holdout:
+    bound = lower_bound(failures, runs)
+    return Holdout(runs, failures, min_rate, _CONFIDENCE, bound, certified=bound >= min_rate)
+
+
+def lower_bound(failures: int, runs: int, confidence: float = _CONFIDENCE) -> float:
+    """The exact one-sided (Clopper-Pearson) bound on the rate of failure.
+
+    At any lower rate, the chance of so many failures would be under 1 - `confidence`.
+    """
+    if failures == 0:
+        return 0.0
+    low, high = 0.0, 1.0
+    for _ in range(_HALVINGS):
+        rate = (low + high) / 2
+        if _chance_of_at_least(failures, runs, rate) < 1 - confidence:
+            low = rate
+        else:
+            high = rate
+    return low
+
+
+def _chance_of_at_least(failures: int, runs: int, rate: float) -> float:
+    # In logarithms, because the binomial coefficient overflows a float from about 1,000 runs.
+    return fsum(
+        exp(
+            lgamma(runs + 1)
+            - lgamma(count + 1)
+            - lgamma(runs - count + 1)
+            + count * log(rate)
+            + (runs - count) * log1p(-rate)
+        )
+        for count in range(failures, runs + 1)
+    )

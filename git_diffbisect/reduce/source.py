@@ -9,11 +9,12 @@ from itertools import count
 from pathlib import Path
 
 from git_diffbisect.cache import cache_folder
+from git_diffbisect.ecosystems.packages import cache_folders, installed_folders, without_installed
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import File
 from git_diffbisect.git import GitError, Repository, git, ignore_pattern, split_nul
 from git_diffbisect.git.scratch import scratch_index
-from git_diffbisect.reduce.record import file_at, fingerprint_of
+from git_diffbisect.reduce.payload import file_at, fingerprint_of
 from git_diffbisect.text import byte_size
 from git_diffbisect.worktree.disk import remove
 from git_diffbisect.worktree.job import Notify, Project
@@ -24,15 +25,20 @@ MAX_BYTES = 512 * 2**20
 
 # Never exported, whatever the project's own rules say: secrets, dependencies and caches.
 NEVER_EXPORTED = (
-    *(".env", ".env.*", "!.env.example", "node_modules", ".venv", ".tox", ".nox"),
-    *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hg", ".svn"),
+    ".env",
+    ".env.*",
+    "!.env.example",
+    ".hg",
+    ".svn",
+    *installed_folders(),
+    *cache_folders(),
 )
 _AS_ON_DISK = "* -text -filter -ident -working-tree-encoding\n"
 _LISTED = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
 
 
 @dataclass(frozen=True)
-class Frozen:
+class FrozenFolder:
     project: Project
     tree: str
     files: dict[str, File]
@@ -41,7 +47,7 @@ class Frozen:
 
 @contextmanager
 def private_repository(folder: Path, notify: Notify) -> Iterator[Repository]:
-    """It lies where the next run will look, so that one can clear up after a kill."""
+    """A repository for the folder, in the cache, where the next run can clear up after a kill."""
     home = cache_folder("reduce", folder)
     home.mkdir(parents=True, exist_ok=True)
     for number in count():
@@ -64,13 +70,15 @@ def private_repository(folder: Path, notify: Notify) -> Iterator[Repository]:
             return
 
 
-def freeze_folder(repository: Repository, ignore: Sequence[str]) -> Frozen:
+def freeze_folder(repository: Repository, ignore: Sequence[str]) -> FrozenFolder:
     paths = _not_matching(repository, _listed(repository), (*NEVER_EXPORTED, *ignore))
     return _freeze(repository, _read(repository.root, paths))
 
 
-def freeze_payload(repository: Repository, fingerprint: str, borrowed: Sequence[str]) -> Frozen:
-    """Ignored files that were put back since the export, such as node_modules, serve again."""
+def freeze_payload(
+    repository: Repository, fingerprint: str, borrowed: Sequence[str]
+) -> FrozenFolder:
+    """Ignored files that were put back since the export, such as packages, serve again."""
     everything = split_nul(repository.run("ls-files", "-z", "--others"))
     patterns = [os.fsdecode(ignore_pattern(path)).removesuffix("\n") for path in borrowed]
     for paths in (_not_matching(repository, everything, (*NEVER_EXPORTED, *patterns)), everything):
@@ -89,7 +97,7 @@ def _read(root: Path, paths: list[str]) -> dict[str, File]:
     return {path: file for path in paths if (file := file_at(root / path))}
 
 
-def _freeze(repository: Repository, files: dict[str, File]) -> Frozen:
+def _freeze(repository: Repository, files: dict[str, File]) -> FrozenFolder:
     listing = os.fsencode("".join(f"{path}\0" for path in files))
     repository.run("update-index", "--add", "-z", "--stdin", stdin=listing)
     others = repository.run("ls-files", "-z", "--others", "--directory")
@@ -98,7 +106,7 @@ def _freeze(repository: Repository, files: dict[str, File]) -> Frozen:
     indexed = set(split_nul(repository.run("ls-files", "-z")))  # git refuses some names
     files = {path: file for path, file in files.items() if path in indexed}
     tree = repository.text("write-tree")
-    return Frozen(
+    return FrozenFolder(
         Project(repository, repository.commit(tree, message="Source")), tree, files, ignored
     )
 
@@ -119,8 +127,7 @@ def _as_git_lists(folder: Path) -> list[str]:
 
 def _files_among(root: Path, paths: list[str]) -> Iterator[str]:
     """git names a submodule or a nested repository, and not the files in it."""
-    venvs = tuple(p.removesuffix("pyvenv.cfg") for p in paths if p.endswith("/pyvenv.cfg"))
-    for path in (path.rstrip("/") for path in paths if not path.startswith(venvs)):
+    for path in (path.rstrip("/") for path in without_installed(paths)):
         place = root / path
         if place.is_symlink() or place.is_file():
             yield path

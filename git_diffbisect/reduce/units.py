@@ -8,24 +8,25 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
+from git_diffbisect.ecosystems.packages import manifests_in
 from git_diffbisect.files import File, Mode, Overlay
-from git_diffbisect.reduce.manifests import manifests_in
 from git_diffbisect.trace import Trace
-from git_diffbisect.worktree.disk import parents
 
 Files = Mapping[str, File]
 
 
 @dataclass(frozen=True)
 class Unit:
+    """Something that may be removed: a folder, a file or a part of one."""
+
     key: Hashable  # the same for the same thing in a later, smaller tree
     path: str
-    part: Any = None  # which part of the file, in its lot's own terms
+    part: Any = None  # which part of the file, in its group's own terms
     size: int = 0
 
 
 @dataclass(frozen=True)
-class Lot:
+class UnitGroup:
     """Units that are about equally likely to be needed, in the order in which to try them."""
 
     units: Sequence[Unit]
@@ -49,8 +50,8 @@ def inside_files(
     return remove
 
 
-def unused_files(removable: Collection[str], trace: Trace) -> Lot:
-    """A runner reads a few files out of a tracer's sight, such as package.json."""
+def unused_files(removable: Collection[str], trace: Trace) -> UnitGroup:
+    """Kinds of file that the tracer cannot see go last, since the runner may have read them."""
 
     def is_watched(path: str) -> bool:
         return PurePosixPath(path).suffix in trace.watched_suffixes
@@ -59,37 +60,36 @@ def unused_files(removable: Collection[str], trace: Trace) -> Lot:
     return whole_files("unused", paths, need=0.5 / max(len(paths), 1))
 
 
-def folders(removable: Collection[str], depth: int) -> Lot:
+def folders(removable: Collection[str], depth: int) -> UnitGroup:
     below = defaultdict(list)
     for path in sorted(removable):
-        for folder in parents(path):
-            if folder.count("/") == depth:
-                below[folder].append(path)
+        if path.count("/") > depth:
+            below["/".join(path.split("/")[: depth + 1])].append(path)
     units = [Unit(("folder", folder), folder) for folder, paths in below.items() if len(paths) > 1]
-    return Lot(
+    return UnitGroup(
         units,
         lambda chosen: dict.fromkeys(path for unit in chosen for path in below[unit.path]),
         need=_few_of(units),
     )
 
 
-def single_files(paths: Collection[str]) -> Lot:
+def single_files(paths: Collection[str]) -> UnitGroup:
     return whole_files("file", sorted(paths), _few_of(paths))
 
 
-def manifest_entries(files: Files, editable: Collection[str], adapter: str) -> Lot:
+def manifest_entries(files: Files, editable: Collection[str], adapter: str) -> UnitGroup:
     regular = {path: file.data for path, file in files.items() if file.mode is not Mode.SYMLINK}
     manifests = manifests_in(regular, adapter)
     units = [
-        Unit(("entry", path, label), path, number)
+        Unit(("entry", path, entry.path, manifests[path].text_of(entry)), path, entry)
         for path in sorted(manifests.keys() & editable)
-        for number, label in enumerate(manifests[path].entries)
+        for entry in manifests[path].entries
     ]
-    remove = inside_files(files, lambda path, numbers: manifests[path].without(numbers))
-    return Lot(units, remove, _few_of(units))
+    remove = inside_files(files, lambda path, entries: manifests[path].without(entries))
+    return UnitGroup(units, remove, _few_of(units))
 
 
-def lines(files: Files, path: str, group: int) -> Lot:
+def lines(files: Files, path: str, group: int) -> UnitGroup:
     """Runs of `group` lines, since some lines can only go together."""
     mark = BOM_UTF8 if files[path].data.startswith(BOM_UTF8) else b""
     rows = io.BytesIO(files[path].data.removeprefix(mark)).readlines()
@@ -102,12 +102,12 @@ def lines(files: Files, path: str, group: int) -> Lot:
         Unit(("lines", path, *rows[start : start + group]), path, start)
         for start in range(len(rows) - group + 1)
     ]
-    return Lot(units, inside_files(files, without), _few_of(units) if group == 1 else 0.9)
+    return UnitGroup(units, inside_files(files, without), _few_of(units) if group == 1 else 0.9)
 
 
-def whole_files(kind: str, paths: Sequence[str], need: float) -> Lot:
+def whole_files(kind: str, paths: Sequence[str], need: float) -> UnitGroup:
     units = [Unit((kind, path), path) for path in paths]
-    return Lot(units, lambda chosen: dict.fromkeys(unit.path for unit in chosen), need)
+    return UnitGroup(units, lambda chosen: dict.fromkeys(unit.path for unit in chosen), need)
 
 
 def _few_of(units: Collection[object]) -> float:

@@ -32,7 +32,7 @@ def test_help_imports_nothing_heavy():
     assert packages == {"click", "git_diffbisect"}
     ours = {name.removeprefix("git_diffbisect.") for name in modules if "git_diffbisect." in name}
     beyond_cli = {name for name in ours if not name.startswith("cli")}
-    assert beyond_cli <= {"errors", "text", "reduce", "reduce.adapter_names"}
+    assert beyond_cli <= {"errors", "text"}
 
 
 @pytest.mark.parametrize(("typed", "meant"), [("statsu", "status"), ("revrt", "revert")])

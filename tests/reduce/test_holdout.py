@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reduce.harness import needing, numbered
 
-from git_diffbisect.reduce.binomial import lower_bound
+from git_diffbisect.reduce.reproduce import lower_bound
 
 
 @pytest.mark.parametrize(

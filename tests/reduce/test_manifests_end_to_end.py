@@ -3,8 +3,8 @@
 import subprocess
 
 import pytest
+from ecosystems.packages.samples import SAMPLES, marks
 from reduce.manifest_projects import CARGO, GO, GO_WORKSPACE, MAVEN, RUBY
-from reduce.manifest_samples import SAMPLES, marks
 from support import needs
 
 GO_OFFLINE = "GOPROXY=off GOTOOLCHAIN=local go"

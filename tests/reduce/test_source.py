@@ -11,7 +11,7 @@ from reduce.source_samples import SAMPLES
 from support import needs
 
 from git_diffbisect.ecosystems.syntax import language_of, languages
-from git_diffbisect.reduce.pieces import Role, pieces_of
+from git_diffbisect.reduce.pieces import PieceRole, pieces_of
 
 
 @pytest.mark.parametrize("language", languages(), ids=lambda language: language.name)
@@ -89,5 +89,5 @@ def test_any_pieces_leave_the_same_text_whatever_the_line_ends(name, data):
 )
 def test_a_part_can_stand_for_the_whole(path, text, results):
     pieces = pieces_of(language_of(path), text.encode())
-    shortcuts = [piece for piece in pieces.all if piece.role is Role.SHORTCUT]
+    shortcuts = [piece for piece in pieces.all if piece.role is PieceRole.SHORTCUT]
     assert {pieces.without([piece]).decode() for piece in shortcuts} == results

@@ -1,56 +1,75 @@
 """`report compare`: numbers alone, so that the table can be shared where the reports cannot."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from git_diffbisect.commands.saved.reading import Kind, Saved, read_report
+from rich.cells import cell_len, set_cell_size
+
+from git_diffbisect.commands.saved.reading import ReportKind, SavedReport, read_report
 from git_diffbisect.errors import Refusal
+from git_diffbisect.reduce.record import SCHEMA_VERSION
+from git_diffbisect.text import printable
 
 _ORACLE = ("match", "exitCode", "crash", "exitCodeOnly", "hang")
+_HEADINGS = {
+    "sourceFiles": "Source files",
+    "sourceBytes": "Source bytes",
+    "files": "Files",
+    "bytes": "Bytes",
+    "hunks": "Hunks",
+    "culprits": "Culprits",
+    "runs": "Runs",
+    "cacheHits": "Cache hits",
+}
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$@#:]")
 
 
 @dataclass(frozen=True)
-class Row:
+class ComparedReport:
     label: str
-    kind: Kind
+    kind: ReportKind
     status: str
     figures: Mapping[str, int]
     deltas: Mapping[str, int]  # from the row above, for the figures that both have
 
 
 @dataclass(frozen=True)
-class Table:
-    rows: list[Row]
+class ReportTable:
+    rows: list[ComparedReport]
     warnings: list[str]
 
 
-def compare_reports(paths: Sequence[Path], labels: Sequence[str]) -> Table:
+def compare_reports(paths: Sequence[Path], labels: Sequence[str], layout: str) -> str:
+    """The table as "text", "markdown" or "json"."""
     if len(paths) < 2:
         raise Refusal("usage", "Give two or more reports: git diffbisect report compare A B")
     if labels and len(labels) != len(paths):
         raise Refusal("usage", f"Give --label once for each of the {len(paths)} reports, or never.")
     reports = [_finished(path) for path in paths]
-    rows: list[Row] = []
+    rows: list[ComparedReport] = []
     for number, saved in enumerate(reports):
         figures, above = _figures(saved), rows[-1].figures if rows else {}
         deltas = {name: figures[name] - above[name] for name in figures if name in above}
         label = labels[number] if labels else f"report {number + 1}"
-        rows.append(Row(label, saved.kind, saved.document["status"], figures, deltas))
-    return Table(rows, list(_warnings(reports)))
+        rows.append(ComparedReport(label, saved.kind, saved.document["status"], figures, deltas))
+    render = {"text": _as_text, "markdown": _as_markdown, "json": _as_json}[layout]
+    return render(ReportTable(rows, list(_warnings(reports))))
 
 
-def _finished(path: Path) -> Saved:
+def _finished(path: Path) -> SavedReport:
     saved = read_report(path)
     if (status := saved.document["status"]) in ("error", "waiting"):
         raise Refusal("no-result", f"{path} has status {status} and no result; leave it out.")
     return saved
 
 
-def _figures(saved: Saved) -> dict[str, int]:
+def _figures(saved: SavedReport) -> dict[str, int]:
     report = saved.document
-    if saved.kind is Kind.RUN:
+    if saved.kind is ReportKind.RUN:
         figures = {
             "hunks": len(report["regions"]),
             "culprits": len(report["culprits"]),
@@ -69,11 +88,11 @@ def _figures(saved: Saved) -> dict[str, int]:
     return {name: int(figure) for name, figure in figures.items()}
 
 
-def _context(saved: Saved) -> dict[str, Any]:
+def _context(saved: SavedReport) -> dict[str, Any]:
     """What must be equal for a difference in the figures to mean anything."""
     report = saved.document
     shared = {"kind": saved.kind, "command": report["command"], "backend": report["backend"]}
-    if saved.kind is Kind.RUN:
+    if saved.kind is ReportKind.RUN:
         return shared | {"source": (report["base"]["tree"], report["full"]["tree"])}
     return shared | {
         "source": report["sourceFingerprint"],
@@ -86,9 +105,49 @@ def _context(saved: Saved) -> dict[str, Any]:
     }
 
 
-def _warnings(reports: Sequence[Saved]) -> Iterator[str]:
+def _warnings(reports: Sequence[SavedReport]) -> Iterator[str]:
     contexts = [_context(saved) for saved in reports]
     for name in dict.fromkeys(name for context in contexts for name in context):
         first, *others = (context[name] for context in contexts if name in context)
         if any(other != first for other in others):
             yield f"The {name} differs between these reports."
+
+
+def _as_text(table: ReportTable) -> str:
+    grid = _grid(table, printable)
+    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+    lines = ["  ".join(map(set_cell_size, cells, widths)).rstrip() for cells in grid]
+    return "\n".join([*lines, *(f"warning: {warning}" for warning in table.warnings)])
+
+
+def _as_markdown(table: ReportTable) -> str:
+    headings, *rows = _grid(table, lambda label: _MARKUP.sub(r"\\\g<0>", printable(label)))
+    lines = [f"| {' | '.join(cells)} |" for cells in (headings, ["---"] * len(headings), *rows)]
+    return "\n".join([*lines, *(f"\n**Warning:** {warning}" for warning in table.warnings)])
+
+
+def _as_json(table: ReportTable) -> str:
+    rows = [
+        {"label": r.label, "kind": r.kind, "status": r.status, **r.figures, "deltas": r.deltas}
+        for r in table.rows
+    ]
+    document = {"schemaVersion": SCHEMA_VERSION, "rows": rows, "warnings": table.warnings}
+    return json.dumps(document, indent=2)
+
+
+def _grid(table: ReportTable, escaped: Callable[[str], str]) -> list[list[str]]:
+    names = [name for name in _HEADINGS if any(name in row.figures for row in table.rows)]
+    return [
+        ["Report", "ReportKind", "Status", *(_HEADINGS[name] for name in names)],
+        *(
+            [escaped(row.label), row.kind, row.status, *(_cell(row, name) for name in names)]
+            for row in table.rows
+        ),
+    ]
+
+
+def _cell(row: ComparedReport, name: str) -> str:
+    if name not in row.figures:
+        return "-"
+    delta = row.deltas.get(name)
+    return f"{row.figures[name]:,} ({delta:+,})" if delta else f"{row.figures[name]:,}"

@@ -1,4 +1,4 @@
-"""Open a report, or say clearly why it is none."""
+"""Open and check a report, or say clearly what is wrong with it."""
 
 import json
 import re
@@ -8,32 +8,38 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NoReturn
 
+import msgspec
 from jsonschema import Draft202012Validator, FormatChecker
 from jsonschema.exceptions import ValidationError, best_match
 
-from git_diffbisect.errors import Refusal
+from git_diffbisect.errors import Refusal, RuntimeFault
 from git_diffbisect.reduce import record
+from git_diffbisect.reduce.payload import files_in, fingerprint_of
+from git_diffbisect.text import counted
 
 _WHAT_IS_READ = "Give DIR.diffbisect/report.json from `reduce`, or the output of `run --json`."
 _MAX_QUOTED = 120
 _FORMATS = FormatChecker(())
 
 
-class Kind(StrEnum):
+class ReportKind(StrEnum):
     REDUCTION = record.KIND
     RUN = "run"
 
 
-_SCHEMAS = {Kind.REDUCTION: "reduce/report.schema.json", Kind.RUN: "report/result.schema.json"}
+_SCHEMAS = {
+    ReportKind.REDUCTION: "reduce/report.schema.json",
+    ReportKind.RUN: "report/result.schema.json",
+}
 
 
 @dataclass(frozen=True)
-class Saved:
-    kind: Kind
+class SavedReport:
+    kind: ReportKind
     document: dict[str, Any]  # it fits the schema of its kind
 
 
-def read_report(path: Path) -> Saved:
+def read_report(path: Path) -> SavedReport:
     try:
         document = json.loads(path.read_bytes(), parse_constant=_refuse_constant)
     except (ValueError, RecursionError) as error:
@@ -45,19 +51,38 @@ def read_report(path: Path) -> Saved:
     if problem := best_match(validator.iter_errors(document)):
         message = f"{path} is a damaged {kind} report: {_wording(problem)}. Get a new copy of it."
         raise Refusal("invalid-report", message)
-    return Saved(kind, document)
+    return SavedReport(kind, document)
 
 
-def read_reduction(path: Path) -> record.Record:
+def read_reduction(path: Path) -> record.ReductionRecord:
     saved = read_report(path)
-    if saved.kind is not Kind.REDUCTION:
+    if saved.kind is not ReportKind.REDUCTION:
         raise Refusal(
             "not-a-reduction", f"{path} is a report of `run`, which has no payload to replay."
         )
-    return record.from_json(saved.document)
+    return msgspec.convert(
+        saved.document, record.ReductionRecord, strict=False
+    )  # the schema allows 1.0
 
 
-def _kind_of(document: Any, path: Path) -> Kind:
+def validate_report(path: Path, payload: Path | None) -> SavedReport:
+    """Refuse a report that is not whole, and a payload that is not its own."""
+    saved = read_report(path)
+    if payload and saved.kind is ReportKind.RUN:
+        raise Refusal("usage", "A report of `run` has no payload; leave out --payload.")
+    if payload and fingerprint_of(files := files_in(payload)) != saved.document["fingerprint"]:
+        found, recorded = record.size_of(files), saved.document["after"]
+        raise RuntimeFault(
+            "payload-mismatch",
+            f"{payload} does not match the report's fingerprint: it has "
+            f"{counted(found.files, 'file')} of {counted(found.bytes, 'byte')}, and the report has "
+            f"{recorded['files']:,} of {recorded['bytes']:,}. A file was added, removed, edited or "
+            "made executable, or this is another report's payload.",
+        )
+    return saved
+
+
+def _kind_of(document: Any, path: Path) -> ReportKind:
     is_versioned = isinstance(document, dict) and "schemaVersion" in document
     if not (is_versioned and (document.get("kind") == record.KIND or _is_run(document))):
         raise Refusal("foreign-report", f"{path} is no report of git diffbisect. {_WHAT_IS_READ}")
@@ -66,7 +91,7 @@ def _kind_of(document: Any, path: Path) -> Kind:
             "newer-report",
             f"{path} has schema version {version}, from a later release; upgrade to read it.",
         )
-    return Kind.REDUCTION if document.get("kind") == record.KIND else Kind.RUN
+    return ReportKind.REDUCTION if document.get("kind") == record.KIND else ReportKind.RUN
 
 
 def _is_run(document: dict[str, Any]) -> bool:

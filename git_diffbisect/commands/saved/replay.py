@@ -2,51 +2,62 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from pathlib import Path
 
+from git_diffbisect.commands.reduce import ShowProgress
 from git_diffbisect.ecosystems.output.reader import FailureReader
-from git_diffbisect.errors import Refusal
-from git_diffbisect.git import Repository
+from git_diffbisect.errors import Refusal, RuntimeFault
 from git_diffbisect.probe.driver import Observer
 from git_diffbisect.probe.options import Oracle, Placement, Probing
-from git_diffbisect.reduce.likeness import Sameness
-from git_diffbisect.reduce.record import OracleRecord, Record, with_values
+from git_diffbisect.reduce.failure import SameFailure
+from git_diffbisect.reduce.record import OracleRecord, ReductionRecord, with_values
 from git_diffbisect.reduce.reproduce import FLAKY_CHANCES, Reproduction, reproduce
-from git_diffbisect.reduce.source import Frozen, freeze_payload
+from git_diffbisect.reduce.source import FrozenFolder, freeze_payload, private_repository
 from git_diffbisect.search.model import Outcome, Verdict
-from git_diffbisect.text import listed
-from git_diffbisect.worktree.job import Recipe
-
-
-def with_recorded_container(given: Mapping[str, Any], record: Record) -> dict[str, Any]:
-    """The report may choose the image. Only the user may open the network or choose the host."""
-    if "image" not in record.backend or given["backend"] in ("host", "dask"):
-        return dict(given)
-    backend = given["backend"] or record.backend["name"]
-    return {**given, "backend": backend, "image": given["image"] or record.backend["image"]}
+from git_diffbisect.text import counted, listed, printable
+from git_diffbisect.worktree.job import Notify, Recipe
 
 
 @dataclass(frozen=True)
-class Replay:
-    record: Record
-    payload: Frozen
-    options: Probing
+class ReplayRequest:
+    record: ReductionRecord
+    payload: Path
+    placement: Placement
+    env: Mapping[str, str]
+    timeout: float | None
+    runs: int | None
+    is_confirmed: bool
 
-    @classmethod
-    def prepare(
-        cls,
-        record: Record,
-        repository: Repository,
-        placement: Placement,
-        env: Mapping[str, str],
-        timeout: float | None,
-    ) -> Self:
+
+def replay_report(
+    request: ReplayRequest, show: Callable[[str], None], notify: Notify, progress: ShowProgress
+) -> None:
+    """Show what would be run, and run it if that is confirmed. Raises unless the failure recurs."""
+    record = request.record
+    recipe = Recipe(record.command, record.setup, record.build, request.env)
+    oracle, timeout = _oracle(record.oracle), request.timeout or record.timeout
+    options = Probing(recipe, oracle, placement=request.placement, timeout=timeout)
+    with private_repository(request.payload, notify) as repository:
         payload = freeze_payload(repository, record.fingerprint, record.borrowed)
-        recipe = Recipe(record.command, record.setup, record.build, env)
-        oracle, timeout = _oracle(record.oracle), timeout or record.timeout
-        return cls(record, payload, Probing(recipe, oracle, placement=placement, timeout=timeout))
+        replay = _Replay(record, payload, options)
+        for line in replay.describe():
+            show(printable(line))
+        if not request.is_confirmed:
+            raise Refusal("unconfirmed", "Nothing was run. If you trust the above, add --yes.")
+        with progress(lambda _: "fresh copy") as observer:
+            seen = replay.run(request.runs, observer)
+    if not seen.failures:
+        message = f"The recorded failure did not recur in {counted(seen.runs, 'run')}."
+        raise RuntimeFault("not-reproduced", message, seen.last.output)
+
+
+@dataclass(frozen=True)
+class _Replay:
+    record: ReductionRecord
+    payload: FrozenFolder
+    options: Probing
 
     def describe(self) -> Iterator[str]:
         record = self.record
@@ -71,7 +82,7 @@ class Replay:
                 f"The report holds no value for {listed(unset)}; give each with --env NAME=VALUE.",
             )
         # `$NAME` stands for a value, unless the command printed just that.
-        judges = self._sameness(env), self._sameness({})
+        judges = self._same_failure(env), self._same_failure({})
         return reproduce(
             self.payload.project.repository,
             self.payload.files,
@@ -82,7 +93,7 @@ class Replay:
             limit=runs or (FLAKY_CHANCES if self.record.holdout else 1),
         )
 
-    def _sameness(self, env: Mapping[str, str]) -> Sameness:
+    def _same_failure(self, env: Mapping[str, str]) -> SameFailure:
         recorded, paths = self.record.oracle, self.payload.files
         reader, code = FailureReader(paths, ""), recorded.seen_exit_code
         if code is None:
@@ -92,7 +103,7 @@ class Replay:
         else:
             failures = (reader.read(with_values(text, env), code) for text in recorded.outputs)
             references = [Outcome(Verdict.FAIL, code, failure=failure) for failure in failures]
-        return Sameness(self.options.oracle, (), references)
+        return SameFailure(self.options.oracle, (), references)
 
     def _place(self) -> str:
         placement, made = self.options.placement, self.record.backend

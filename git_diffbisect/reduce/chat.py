@@ -25,7 +25,7 @@ _TASK = (
 
 
 @dataclass(frozen=True)
-class Adviser:
+class ChatEndpoint:
     endpoint: str
     model: str
     timeout: float
@@ -46,11 +46,8 @@ class Adviser:
         allowed: list[Overlay] = []
         for path, content in edits:
             if path not in editable or files[path].mode is Mode.SYMLINK:
-                notify(
-                    self._redacted(
-                        f"Refused an edit to {path[:200]}, which is outside the tree or protected."
-                    )
-                )
+                note = f"Refused an edit to {path[:200]}, which is outside the tree or protected."
+                notify(self._redacted(note))
             else:
                 allowed.append(
                     {path: None if content is None else replace(files[path], data=content)}
@@ -59,7 +56,7 @@ class Adviser:
             yield {path: file for edit in allowed for path, file in edit.items()}
         yield from allowed
 
-    def _ask(self, failure: str, files: Files, editable: frozenset[str]) -> str:
+    def _ask(self, failure: str, files: Files, editable: frozenset[str]) -> Any:
         shown = dict(_smallest_texts(files))
         question = {"failure": failure, "files": shown, "editable": sorted(editable & shown.keys())}
         messages = [
@@ -75,10 +72,8 @@ class Adviser:
         if self.token:  # it must not follow a redirect to another host
             request.add_unredirected_header("Authorization", f"Bearer {self.token}")
         with urllib.request.urlopen(request, timeout=self.timeout) as response:
-            content: str = json.loads(response.read(MAX_REPLY_BYTES))["choices"][0]["message"][
-                "content"
-            ]
-        return content
+            reply = json.loads(response.read(MAX_REPLY_BYTES))
+        return reply["choices"][0]["message"]["content"]
 
     def _redacted(self, message: str) -> str:
         return message.replace(self.token, "[token]") if self.token else message

@@ -1,20 +1,21 @@
-"""The statements of a Gemfile that call a method, however deep in groups and conditions."""
+"""Bundler's Gemfile."""
 
 from collections.abc import Iterator
 
-import tree_sitter_ruby
 from tree_sitter import Node
 
-from git_diffbisect.reduce.manifests.items import Item, Piece, Span
-from git_diffbisect.reduce.manifests.trees import strict_tree, text_of
+from git_diffbisect.ecosystems.formats.items import HASH_COMMENT, Format, Item, Span
+from git_diffbisect.ecosystems.formats.tokens import parsed, text_of
+from git_diffbisect.ecosystems.packages import ManifestKind
 
 # Only a statement can go: elsewhere a call's value is needed.
 _BODIES = {"program", "body_statement", "block_body", "then", "else", "begin", "do"}
 _MODIFIERS = {"if_modifier", "unless_modifier", "rescue_modifier"}
 
 
-def ruby_items(text: str) -> Iterator[Item]:
-    return _within(strict_tree(tree_sitter_ruby.language(), text), text)
+def _calls(text: str) -> Iterator[Item]:
+    """The statements that call a method, however deep in groups and conditions."""
+    return _within(parsed("tree_sitter_ruby:language", text), text)
 
 
 def _within(parent: Node, text: str) -> Iterator[Item]:
@@ -22,8 +23,7 @@ def _within(parent: Node, text: str) -> Iterator[Item]:
         if parent.type in _BODIES and (method := _method(node)):
             following = node.next_sibling
             last = following if following and following.type == ";" else node
-            pieces = (Piece(Span(node.start_byte, last.end_byte)),)
-            yield Item((text_of(method, text),), text_of(node, text), pieces)
+            yield Item((text_of(method, text),), Span(node.start_byte, last.end_byte))
         yield from _within(node, text)
 
 
@@ -35,3 +35,11 @@ def _method(statement: Node) -> Node | None:
     if statement.type == "call" and not statement.child_by_field_name("receiver"):
         return statement.child_by_field_name("method")
     return None
+
+
+_GEMFILE = Format(_calls, HASH_COMMENT)
+
+MANIFESTS = (
+    ManifestKind("ruby", ("Gemfile", "gems.rb", "*.gemfile"), _GEMFILE, ("gem", "gemspec")),
+)
+LOCKFILES = ("gems.locked",)

@@ -8,10 +8,10 @@ import tomllib
 from xml.etree import ElementTree
 
 import pytest
-from reduce.manifest_samples import SAMPLES, marks
+from ecosystems.packages.samples import SAMPLES, marks
 from support import needs
 
-from git_diffbisect.reduce.manifests import manifests_in
+from git_diffbisect.ecosystems.packages import manifests_in
 
 SAVED_AS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -37,6 +37,14 @@ def sample(name):
     return read(name, SAMPLES[name][1].encode())
 
 
+def texts(manifest):
+    return [manifest.text_of(entry) for entry in manifest.entries]
+
+
+def without(manifest, numbers):
+    return manifest.without([manifest.entries[number] for number in numbers])
+
+
 def subsets(manifest, random_ones):
     everything = range(len(manifest.entries))
     rng = random.Random(0)
@@ -53,7 +61,7 @@ def is_subsequence(part, whole):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_the_entries_are_the_marked_ones(name):
     text = SAMPLES[name][1]
-    assert [marks(label) for label in sample(name).entries] == [[each] for each in marks(text)]
+    assert list(map(marks, texts(sample(name)))) == [[each] for each in marks(text)]
     assert sample(name).without(()) == text.encode()
 
 
@@ -61,10 +69,10 @@ def test_the_entries_are_the_marked_ones(name):
 def test_any_subset_parses_and_holds_just_the_remaining_entries(name):
     text, manifest = SAMPLES[name][1], sample(name)
     for removed in [*subsets(manifest, 60), *({each} for each in marks(text))]:
-        reduced = manifest.without(removed).decode()
+        reduced = without(manifest, removed).decode()
         remaining = [each for each in marks(text) if each not in removed]
         assert marks(reduced) == remaining
-        assert [marks(label)[0] for label in read(name, reduced.encode()).entries] == remaining
+        assert [marks(each)[0] for each in texts(read(name, reduced.encode()))] == remaining
         assert reduced.count("stays") == text.count("stays")
         assert is_subsequence(reduced, text)
         if parse := OTHER_PARSERS.get(name.rpartition(".")[2]):
@@ -79,10 +87,11 @@ def test_any_subset_parses_and_holds_just_the_remaining_entries(name):
         pytest.param("go.work", ["go", "work", "edit", "-json"], marks=needs("go")),
     ],
 )
+@pytest.mark.slow
 def test_the_real_tool_parses_any_subset(name, check, tmp_path):
     manifest = sample(name)
     for removed in subsets(manifest, 15):
-        (tmp_path / name).write_bytes(manifest.without(removed))
+        (tmp_path / name).write_bytes(without(manifest, removed))
         done = subprocess.run([*check, name], cwd=tmp_path, capture_output=True)
         assert done.returncode == 0, done.stderr
 
@@ -92,9 +101,9 @@ def test_the_real_tool_parses_any_subset(name, check, tmp_path):
 def test_a_file_keeps_the_form_it_was_saved_in(name, form):
     save, clean = SAVED_AS[form], sample(name)
     saved = read(name, save(SAMPLES[name][1]))
-    assert saved.entries == clean.entries
+    assert [entry.path for entry in saved.entries] == [entry.path for entry in clean.entries]
     for removed in [(), *subsets(clean, 5)]:
-        assert saved.without(removed) == save(clean.without(removed).decode())
+        assert without(saved, removed) == save(without(clean, removed).decode())
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -105,7 +114,7 @@ def test_a_damaged_file_is_left_out_or_read_but_never_an_error(name):
         junk = bytes([rng.choice(b"\"'\\{}[](),=\n\0\xff")])
         damaged = content[:start] + junk + content[start + rng.choice([0, 1, 9, 9999]) :]
         for manifest in manifests_in({name: damaged}, "auto").values():
-            assert is_subsequence(manifest.without(range(len(manifest.entries))), damaged)
+            assert is_subsequence(manifest.without(manifest.entries), damaged)
 
 
 @pytest.mark.parametrize(
@@ -132,6 +141,13 @@ def test_a_damaged_file_is_left_out_or_read_but_never_an_error(name):
             {1},
             'workspace.members = [\n  "a"  # one\n]\n',
         ),
+        pytest.param(
+            "Cargo.toml",
+            '[dependencies]\na = {\n  version = "1",\n}\nb = "1"\n',
+            {0},
+            '[dependencies]\nb = "1"\n',
+            id="TOML 1.1",
+        ),
         ("settings.gradle", "include 'a',\n  'b'\nx = 1\n", {0}, "include 'b'\nx = 1\n"),
         ("settings.gradle", "include 'a',\n  'b'\nx = 1\n", {1}, "include 'a'\nx = 1\n"),
         ("settings.gradle", "include 'a', \\\n  'b'\nx = 1\n", {1}, "include 'a'\nx = 1\n"),
@@ -141,11 +157,4 @@ def test_a_damaged_file_is_left_out_or_read_but_never_an_error(name):
     ],
 )
 def test_what_is_left_looks_written_that_way(name, before, removed, after):
-    assert read(name, before.encode()).without(removed).decode() == after
-
-
-def test_labels_are_one_short_printable_line():
-    content = json.dumps({"scripts": {"a\n\x1b[2Jb": "", "c" * 500: ""}}).encode()
-    first, second = read("package.json", content).entries
-    assert first == r"scripts: a \x1b[2Jb"
-    assert len(second) == 100
+    assert without(read(name, before.encode()), removed).decode() == after

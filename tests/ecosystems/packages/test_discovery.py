@@ -1,28 +1,19 @@
 """Which files count as manifests."""
 
-import subprocess
-import sys
-
 import pytest
-from reduce.manifest_samples import SAMPLES
+from ecosystems.packages.samples import SAMPLES
 
-from git_diffbisect.reduce.manifests import ADAPTERS, is_lockfile, manifests_in
-from git_diffbisect.reduce.manifests.kinds import KINDS
+from git_diffbisect.ecosystems.packages import adapters, is_lockfile, manifests_in
 
 PROJECT = {f"deep/down/{name}": text.encode() for name, (_, text) in SAMPLES.items()}
 
 
-def test_the_adapter_names_are_those_of_the_table():
-    assert tuple(dict.fromkeys(kind.adapter for kind in KINDS)) == ADAPTERS
+def test_the_released_adapter_names_remain():
+    released = "python pipenv node composer ruby cargo go gradle maven dotnet"
+    assert set(released.split()) <= set(adapters())
 
 
-def test_the_adapter_names_load_no_parser():
-    code = "import sys, git_diffbisect.reduce.adapter_names; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"tomlkit", "tree_sitter"}.intersection(loaded)
-
-
-@pytest.mark.parametrize("adapter", ADAPTERS)
+@pytest.mark.parametrize("adapter", adapters())
 def test_an_adapter_takes_its_own_files(adapter):
     own = {f"deep/down/{name}" for name, (owner, _) in SAMPLES.items() if owner == adapter}
     assert own
@@ -53,7 +44,9 @@ def test_requirement_chains_are_followed_from_the_file_that_names_them():
         ("package.json", b""),
         ("package.json", b'{"scripts": {"a": "",}}'),
         pytest.param("package.json", b"[" * 100_000, id="too-deep"),
-        ("Cargo.toml", b"[dependencies]\na = 1\na = 2\n"),
+        ("Cargo.toml", b"[dependencies]\na = [1\n"),
+        ("Cargo.toml", b"[dependencies]\na =\n"),
+        ("Cargo.toml", b"[]\n"),
         ("pom.xml", b"<project><modules></project>"),
         ("pom.xml", b""),
         ("Gemfile", b"group :a do\n  gem 'b'\n"),
