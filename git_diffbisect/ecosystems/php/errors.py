@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from git_diffbisect.ecosystems.errors import Sign, Tier
-from git_diffbisect.ecosystems.output.parts import fault, matches, sections, unparsable, until
+from git_diffbisect.ecosystems.output.faults import fault, unparsable
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.sections import matches, sections, until
 from git_diffbisect.failure.model import Fault, Frame
 
 # PHP logs the error right after whatever the script has printed.
