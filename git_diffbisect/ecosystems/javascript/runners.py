@@ -10,9 +10,8 @@ from git_diffbisect.ecosystems.runners import Plan, Runner
 from git_diffbisect.failure.model import Fault
 from git_diffbisect.text import without_escapes
 
-_MOCHA_SUMMARY = re.compile(
-    r"^ +\d+ passing \(\w+\)\s+(?:\d+ pending\s+)?(\d+) failing\s*$", re.MULTILINE
-)
+# The middle of a long output is cut, and mocha's summary with it, so its last failure serves too.
+_MOCHA_COUNT = re.compile(r"^  (\d{1,9})(?: failing\r?$|\) )", re.MULTILINE)
 _HIGHEST_EXIT_CODE = 255
 # jest's own assertions throw a plain Error.
 _JEST_ASSERTION = re.compile(r"(?:Error: )?((?:expect[(.]|assert[(.]).*)")
@@ -30,7 +29,7 @@ def _read_failure(lines: Sequence[str], paths: ProjectPaths) -> list[Fault]:
 
 
 def _mocha_failures(output: str) -> int | None:
-    counts = _MOCHA_SUMMARY.findall(without_escapes(output))
+    counts = _MOCHA_COUNT.findall(without_escapes(output))
     return min(int(counts[-1]), _HIGHEST_EXIT_CODE) if counts else None
 
 

@@ -143,9 +143,18 @@ def test_mocha_behind_npm_loads_what_other_files_set_up(tmp_path):
     assert (ran.code, ran.verdicts) == (0, {(A, "adds"): True})
 
 
-@needs("mocha")
-@pytest.mark.parametrize("count", [130, 300])
-def test_mocha_exits_with_its_number_of_failures(tmp_path, count):
+@needs("mocha", "npm")
+@pytest.mark.parametrize(("count", "options"), [(125, "--color"), (300, "-R json --parallel -j 2")])
+def test_mocha_exits_with_its_number_of_failures(tmp_path, count, options):
     text = f"it.skip('s'); for (let n = 0; n < {count}; n++) it('t' + n, () => assert(0));"
-    ran = Project(tmp_path, "mocha --color", {A: text}).run()
-    assert RUNNERS[0].counted_failures(ran.output) == ran.code == min(count, 255)
+    manifest = json.dumps({"scripts": {"test": f"mocha {options}"}})
+    project = Project(tmp_path, "mocha", {A: text, "package.json": manifest})
+    ran = project.run(command="npm test")
+    assert RUNNERS[0].counted_failures(ran.output[-2000:]) == ran.code == min(count, 255)
+
+
+@needs("mocha")
+def test_the_number_is_also_found_in_the_end_of_an_output_that_nothing_was_added_to(tmp_path):
+    text = "for (let n = 0; n < 139; n++) it('t' + n, () => assert(0));"
+    ran = Project(tmp_path, "mocha", {A: text}).run(command="NODE_OPTIONS= mocha")
+    assert RUNNERS[0].counted_failures(ran.output[-2000:]) == ran.code == 139

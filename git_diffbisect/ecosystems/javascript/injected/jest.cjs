@@ -2,7 +2,7 @@
 // which runs there or in a worker.
 'use strict';
 
-const { Plan, hideFromChildren } = require('./plan.cjs');
+const { Plan, anyOf, escapeRegExp, hideFromChildren } = require('./plan.cjs');
 
 const plan = new Plan('jest');
 const SEPARATOR = ' › ';
@@ -11,23 +11,40 @@ const SEPARATOR = ' › ';
 function adaptConfig({ exports }) {
   const { readConfigs } = exports;
   if (!plan.isFocused || !readConfigs) return;
-  exports.readConfigs = async (...args) => {
-    const read = await readConfigs(...args);
+  const relax = (read) => {
     const globalConfig = { ...read.globalConfig, bail: 0, collectCoverage: false };
     return { ...read, globalConfig: Object.freeze(globalConfig) };
   };
+  exports.readConfigs = (...args) => {
+    const read = readConfigs(...args);
+    return read.then ? read.then(relax) : relax(read); // a promise since version 26
+  };
 }
 
-function adaptRunner({ exports: { default: TestRunner } }) {
-  if (!TestRunner?.prototype.on) return; // before version 27
-  const { runTests } = TestRunner.prototype;
-  TestRunner.prototype.runTests = function (files, watcher, ...rest) {
-    this.on('test-file-success', ([{ path }, result]) => report(path, result));
-    this.on('test-file-failure', ([{ path }, error]) => plan.fail(path, '', error));
+function adaptRunner({ exports }) {
+  const { prototype } = exports.default ?? exports;
+  const { runTests } = prototype;
+  const onResult = ({ path }, result) => report(path, result);
+  const onFailure = ({ path }, error) => plan.fail(path, '', error);
+  prototype.runTests = function (files, watcher, ...rest) {
+    if (this.on) {
+      this.on('test-file-success', (event) => onResult(...event));
+      this.on('test-file-failure', (event) => onFailure(...event));
+    } else {
+      // Before version 26 there are callbacks in place of events.
+      rest.splice(1, 2, both(onResult, rest[1]), both(onFailure, rest[2]));
+    }
     const chosen = files.filter(({ path }) => plan.wantsFile(path));
     // jest itself starts no worker for a single file.
     if (plan.isFocused && chosen.length < 2) rest.push({ ...rest.pop(), serial: true });
     return runTests.call(this, chosen, watcher, ...rest);
+  };
+}
+
+function both(first, second) {
+  return (...args) => {
+    first(...args);
+    return second(...args);
   };
 }
 
@@ -40,11 +57,19 @@ function report(file, { testResults, testExecError }) {
   }
 }
 
-function adaptCircus(module) {
+// `prepare` is called before each file runs, and returns the configuration to run it with.
+function beforeEachFile(module, prepare) {
   const runFile = module.exports.default ?? module.exports;
   module.exports = (globalConfig, config, environment, runtime, file, ...rest) => {
     hideFromChildren();
     hideFromChildren(environment.global.process.env);
+    const prepared = prepare(file, globalConfig, environment);
+    return runFile(prepared, config, environment, runtime, file, ...rest);
+  };
+}
+
+function adaptCircus(module) {
+  beforeEachFile(module, (file, globalConfig, environment) => {
     const own = environment.handleTestEvent?.bind(environment);
     environment.handleTestEvent = (event, state) => {
       if (event.name === 'run_start') {
@@ -64,8 +89,18 @@ function adaptCircus(module) {
       }
       return own?.(event, state);
     };
-    return runFile(globalConfig, config, environment, runtime, file, ...rest);
-  };
+    return globalConfig;
+  });
+}
+
+// What ran the tests until version 27.
+function adaptJasmine(module) {
+  beforeEachFile(module, (file, globalConfig) => {
+    if (plan.wants(file, '')) return globalConfig;
+    const names = [...plan.names.get(file)].map((name) => name.split(SEPARATOR).join(' '));
+    const testNamePattern = anyOf(names.map(escapeRegExp), globalConfig.testNamePattern);
+    return { ...globalConfig, testNamePattern };
+  });
 }
 
 function testsIn(block) {
@@ -76,4 +111,4 @@ function nameOf({ name, parent }) {
   return parent.parent ? `${nameOf(parent)}${SEPARATOR}${name}` : name;
 }
 
-module.exports = { adaptCircus, adaptConfig, adaptRunner };
+module.exports = { adaptCircus, adaptConfig, adaptJasmine, adaptRunner };

@@ -6,6 +6,7 @@ const { resolve } = require('path');
 const { Plan, hideFromChildren } = require('./plan.cjs');
 
 const plan = new Plan('mocha');
+const FIRST_RESERVED_EXIT_CODE = 125;
 let isRunning = false; // if so, a Mocha that starts is one that a test has made
 const DECLARES_TESTS = /^\s*(?:describe|context|suite|it|specify|test)(?:\.\w+)?\s*\(/m;
 const DECLARES_ROOT_HOOK =
@@ -32,15 +33,23 @@ function adaptMocha({ exports: Mocha }) {
     };
   }
   Mocha.prototype.run = function (...args) {
+    const isNested = isRunning;
     chooseFiles(this);
-    if (plan.isFocused && !isRunning) Object.assign(this.options, { bail: false, failZero: false });
-    return run.apply(this, args);
+    if (plan.isFocused && !isNested) Object.assign(this.options, { bail: false, failZero: false });
+    const runner = run.apply(this, args);
+    if (!isNested && !this.isWorker) process.once('exit', () => explainExitCode(runner));
+    return runner;
   };
   const runTests = Mocha.Runner.prototype.run;
   Mocha.Runner.prototype.run = function (...args) {
     if (!isRunning) follow(this);
     return runTests.apply(this, args);
   };
+}
+
+// Not every reporter prints the number of failures, which tells such an exit code from a crash.
+function explainExitCode({ failures }) {
+  if (failures >= FIRST_RESERVED_EXIT_CODE) console.error(`\n  ${failures} failing`);
 }
 
 // A file among the tests may set globals or root hooks for the others. Such a file still loads.

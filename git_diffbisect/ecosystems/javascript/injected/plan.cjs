@@ -61,6 +61,15 @@ function hideFromChildren(env = process.env) {
   delete env.DIFFBISECT_TESTS;
 }
 
+// A pattern for the names that match one of the choices as a whole, and the user's own pattern too.
+function anyOf(choices, own) {
+  return `^(?= ?(?:${choices.join('|')})$)[^]*?(?:${own ?? ''})`;
+}
+
+function escapeRegExp(text) {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
+
 // As V8 prints an error, also where the message was changed after the stack had been taken.
 function textOf(error) {
   if (typeof error === 'string') return error;
@@ -85,4 +94,4 @@ function withQuotedCode(text) {
   }
 }
 
-module.exports = { Plan, hasFocus: Boolean(focus), hideFromChildren };
+module.exports = { Plan, anyOf, escapeRegExp, hasFocus: Boolean(focus), hideFromChildren };

@@ -11,6 +11,7 @@ const ADAPTERS = [
   [/\/jest-config\/build\/index\.js$/, './jest.cjs', 'adaptConfig'],
   [/\/jest-runner\/build\/index\.js$/, './jest.cjs', 'adaptRunner'],
   [/\/jest-circus\/(?:build\/)?runner\.js$/, './jest.cjs', 'adaptCircus'],
+  [/\/jest-jasmine2\/build\/index\.js$/, './jest.cjs', 'adaptJasmine'],
   [/\/nyc\/index\.js$/, './coverage-tools.cjs', 'adaptNyc'],
   [/\/c8\/lib\/commands\/(?:report|check-coverage)\.js$/, './coverage-tools.cjs', 'adaptC8'],
 ];

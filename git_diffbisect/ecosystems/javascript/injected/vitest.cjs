@@ -6,7 +6,7 @@ const fs = require('fs');
 const Module = require('module');
 const { dirname, join } = require('path');
 const { pathToFileURL } = require('url');
-const { Plan, hideFromChildren } = require('./plan.cjs');
+const { Plan, anyOf, escapeRegExp, hideFromChildren } = require('./plan.cjs');
 
 const plan = new Plan('vitest');
 const selected = new WeakSet();
@@ -22,11 +22,11 @@ function adapt(script) {
 }
 
 async function findClass(home) {
-  const chunk = ['dist/chunks', 'dist/vendor']
+  const chunk = ['dist/chunks', 'dist/vendor', 'dist']
     .map((folder) => join(home, folder))
     .filter((folder) => fs.existsSync(folder))
     .flatMap((folder) => fs.readdirSync(folder).map((name) => join(folder, name)))
-    .find((file) => /\/cli-api\.[^/]*js$/.test(file));
+    .find((file) => /\/(?:cli-api\.[^/]*|dist\/node\.)js$/.test(file));
   const exported = Object.values(await import(pathToFileURL(chunk)));
   const named = (name) => exported.find((value) => value?.name === name);
   return named('Vitest') ?? classMadeBy(named('VitestPlugin'));
@@ -88,9 +88,8 @@ function narrow(vitest, specifications) {
 
 // Versions differ in what they put before the titles and between them.
 function patternOf(names, own) {
-  const escaped = names.map((name) => name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
-  const choices = escaped.map((name) => name.replace(/ > /g, ' (?:> )?')).join('|');
-  return new RegExp(`^(?= ?(?:${choices})$)[^]*?(?:${own?.source ?? ''})`, own?.flags);
+  const choices = names.map((name) => escapeRegExp(name).replace(/ > /g, ' (?:> )?'));
+  return new RegExp(anyOf(choices, own?.source), own?.flags);
 }
 
 // `inherited` is the error of a hook in a suite around the task.
