@@ -1,6 +1,8 @@
 """Make other people's text safe to show, and word small things one way."""
 
+import os
 import re
+import shlex
 from collections.abc import Sequence
 
 _ESCAPE_SEQUENCE = re.compile(
@@ -20,6 +22,16 @@ def without_escapes(output: str) -> str:
 def printable(line: str) -> str:
     """One line in which nothing can steer a terminal: such characters are spelled out."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], line)
+
+
+def shell_word(text: str) -> str:
+    """Quote a word of a command that is printed for the user to paste. The result is printable."""
+    if text.isprintable():
+        return shlex.quote(text)
+    # `$(…)` drops newlines from its end, and `$'…'` is unknown to dash and fish.
+    body = text.rstrip("\n")
+    octal = re.sub(rb"[^\w ./]", lambda byte: b"\\%03o" % byte[0][0], os.fsencode(body))
+    return f"\"$(printf '{octal.decode()}')\"" + "$'\\n'" * (len(text) - len(body))
 
 
 def shortened(line: str, width: int) -> str:

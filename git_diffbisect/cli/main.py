@@ -11,7 +11,7 @@ import click
 
 from git_diffbisect import __version__
 from git_diffbisect.errors import DiffbisectError, ExitCode, Refusal, RuntimeFault
-from git_diffbisect.text import printable, tail
+from git_diffbisect.text import printable, shell_word, tail
 
 # Each subcommand is the attribute of that name in its module.
 _MODULES = {
@@ -77,12 +77,11 @@ class _Subcommands(click.Group):
 
 def _no_such_subcommand(args: list[str]) -> Refusal:
     import difflib
-    import shlex
 
     lines = [f"'{printable(args[0])}' is not a subcommand. See `git diffbisect -h`."]
     if similar := difflib.get_close_matches(args[0].lower(), _MODULES, n=1, cutoff=0.66):
         lines.append(f"The most similar subcommand is `{similar[0]}`.")
-    command = "CMD" if similar or "--" in args else printable(shlex.join(args))
+    command = "CMD" if similar or "--" in args else " ".join(map(shell_word, args))
     lines.append(f"A test command goes after two dashes: git diffbisect -- {command}")
     return Refusal("usage", "\n".join(lines))
 

@@ -2,13 +2,13 @@
 
 import os
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
+from git_diffbisect.cli.options import together
 from git_diffbisect.errors import Refusal, RuntimeFault
 from git_diffbisect.text import printable
 
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
 STDOUT = "-"
 
-_Command = TypeVar("_Command", bound=Callable[..., object])
 _FILE = click.Path(readable=False, allow_dash=True)
-_OPTIONS = (
+
+output_options = together(
     click.option("--json", "json_output", is_flag=True, help="Print the result as JSON."),
     click.option(
         "--html", type=_FILE, metavar="FILE", help="Write the result as one self-contained page."
@@ -37,12 +37,6 @@ _OPTIONS = (
         help="Add a stash entry whose diff reverts the culprits. No file is edited.",
     ),
 )
-
-
-def output_options(command: _Command) -> _Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 @dataclass(frozen=True)
@@ -75,7 +69,7 @@ class Outputs:
         from git_diffbisect.report.advice import advise
         from git_diffbisect.report.as_json import as_json
         from git_diffbisect.report.as_text import as_text
-        from git_diffbisect.report.stash import stash_revert
+        from git_diffbisect.report.revert import patch_of, stash_revert
         from git_diffbisect.report.wording import reverted
 
         trailers = ""
@@ -89,7 +83,7 @@ class Outputs:
         if report.revert is None and (self.patch or self.stash):
             notes.append("No patch or stash entry was made, since no revert was seen to pass.")
         if report.revert and self.patch:
-            _write(self.patch, report.revert.patch)
+            _write(self.patch, patch_of(repository, report, report.revert))
             if self.patch != STDOUT:
                 patch_file = self.patch
                 notes.append(f"Wrote {self.patch}, which reverts {what}.")

@@ -31,15 +31,11 @@ def revert(undo: str | None) -> None:
     The files are first saved in a stash entry, and the command that undoes it is printed.
     """
     from git_diffbisect.commands.manual.owner import users_checkout
-    from git_diffbisect.report.revert import revert_culprits, undo_revert
-    from git_diffbisect.report.store import load_last
+    from git_diffbisect.commands.revert import revert_culprits, undo_revert
 
     repository = users_checkout(tell)
-    if undo is None:
-        receipt = revert_culprits(repository, load_last(repository))
-    else:
-        receipt = undo_revert(repository, undo)
-    for sentence in receipt.sentences:
+    summary = revert_culprits(repository) if undo is None else undo_revert(repository, undo)
+    for sentence in summary.sentences:
         click.echo(printable(sentence))
-    if receipt.undo:
-        click.echo(f"\nTo undo this:\n  {receipt.undo}")
+    if summary.undo:
+        click.echo(f"\nTo undo this:\n  {summary.undo}")

@@ -1,10 +1,12 @@
 """A small shop whose test broke somewhere in a day's uncommitted work."""
 
+import os
 import shlex
 import sys
+import tempfile
 from pathlib import Path
 
-from git_diffbisect.git import Repository, git
+from git_diffbisect.git import Repository, git, unlocated_environment
 
 COMMAND = (sys.executable, "-m", "unittest")
 SHOWN_COMMAND = shlex.join(("python", *COMMAND[1:]))
@@ -73,6 +75,17 @@ _EDITS = (
     ("basket.py", "def subtotal(items):\n", 'def subtotal(items):\n    """In cents."""\n'),
     ("basket.py", "+= cents(", "+= to_cents("),
 )
+
+
+def enter_shop() -> Path:
+    """Build the shop in a temporary folder, and move this process into it."""
+    shop = build_shop(Path(tempfile.mkdtemp(prefix="diffbisect-demo-")).resolve() / "shop")
+    # The user's own settings describe the user's own project.
+    environment = unlocated_environment() | {"GIT_CONFIG_GLOBAL": os.devnull}
+    os.environ.clear()
+    os.environ.update(environment)
+    os.chdir(shop.root)
+    return shop.root
 
 
 def build_shop(root: Path) -> Repository:

@@ -6,6 +6,7 @@ from functools import cache
 
 from git_diffbisect.commands import keeping
 from git_diffbisect.diff import Changes, Sides, Source
+from git_diffbisect.diff.sides import unseen_edits
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
 from git_diffbisect.hints import Hints, Reading
@@ -39,7 +40,8 @@ class Keeping:
 
 def changes_between(repository: Repository, sides: Sides) -> Changes:
     if sides.base_tree == sides.full_tree:
-        raise Refusal("empty-diff", _NOTHING_CHANGED[sides.source])
+        lines = [_NOTHING_CHANGED[sides.source], *unseen_edits(repository, sides)]
+        raise Refusal("empty-diff", "\n".join(lines))
     return Changes(repository, sides)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from git_diffbisect.commands.question import Keeping, Question
 from git_diffbisect.commands.refusals import refusal_for
 from git_diffbisect.diff import Changes
+from git_diffbisect.diff.sides import unseen_edits
 from git_diffbisect.hints import Reading
 from git_diffbisect.hints.lcov import read_lcov
 from git_diffbisect.probe.driver import Candidates, Observer
@@ -60,6 +61,7 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
             driver.journal.rewind(0)  # once the cause is mended, these verdicts are stale
             run = driver.run_of(error.probe)
             doubts = likely_reasons(project, options.recipe, run.output, changes.changed_paths)
+            doubts += unseen_edits(repository, sides)
             raise refusal_for(error, run, options, doubts) from None
         finding = search.finding(stop)
     report = build_report(

@@ -8,7 +8,9 @@ from os import fsencode
 
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import GitError, Repository, split_nul
+from git_diffbisect.git.filters import unlike_checkout
 from git_diffbisect.git.scratch import scratch_index
+from git_diffbisect.text import listed, printable
 
 
 class Source(StrEnum):
@@ -52,6 +54,18 @@ def freeze(
     full = repository.commit(tree, head, message="The changes under test")
     sides = _sides(repository, Source.INDEX if staged else Source.WORKING_TREE, base_commit, full)
     return replace(sides, hidden_edits=hidden_edits)
+
+
+def unseen_edits(repository: Repository, sides: Sides) -> list[str]:
+    """Reasons, for a refusal, why the user's files may fail where full passes."""
+    if sides.source is not Source.WORKING_TREE:
+        return []
+    paths = unlike_checkout(repository, sides.full_tree)
+    reason = (
+        f"git does not store {printable(listed(paths))} as on your disk, so no probe sees those "
+        "bytes: look at the line endings (`git ls-files --eol`) and at what a clean filter strips."
+    )
+    return [reason] if paths else []
 
 
 def _snapshot(repository: Repository, staged: bool) -> tuple[str, tuple[str, ...]]:

@@ -90,21 +90,22 @@ def write_tree(
     repository: Repository, entries: Iterable[Entry], onto: str = "", without: Iterable[str] = ()
 ) -> str:
     """Store a tree of these entries: by themselves, or laid onto a tree less some of its paths."""
-    with _index_of(repository, entries, onto, without) as env:
+    with index_of(repository, entries, onto, without) as env:
         return repository.text("write-tree", env=env)
 
 
 def modified_on_disk(repository: Repository, entries: Iterable[Entry]) -> list[str]:
     """The paths of those entries for which the working tree has another file, or none."""
-    with _index_of(repository, entries, "", ()) as env:
+    with index_of(repository, entries) as env:
         repository.run(*_PLAIN_INDEX, "update-index", "-q", "--refresh", env=env)
         return split_nul(repository.run("diff-files", "--name-only", "-z", env=env))
 
 
 @contextmanager
-def _index_of(
-    repository: Repository, entries: Iterable[Entry], onto: str, without: Iterable[str]
+def index_of(
+    repository: Repository, entries: Iterable[Entry], onto: str = "", without: Iterable[str] = ()
 ) -> Iterator[Mapping[str, str]]:
+    """The environment for a throwaway index that holds what `write_tree` would store."""
     records = [f"0 {'0' * len(onto)}\t{path}\0" for path in without]
     records += [f"{entry.mode:o} {entry.object_id}\t{entry.path}\0" for entry in entries]
     with scratch_index() as env:

@@ -1,16 +1,15 @@
 """Work out the command that applies the revert, for the state the user is in now."""
 
 import os
-import shlex
 from dataclasses import dataclass, replace
 
 from git_diffbisect.diff.sides import Source
-from git_diffbisect.git import GitError, Repository
+from git_diffbisect.errors import RuntimeFault
+from git_diffbisect.git import Repository
 from git_diffbisect.report import wording
-from git_diffbisect.report.disk import differing, occupied
 from git_diffbisect.report.model import Edit, Report, Revert
-from git_diffbisect.report.stash import has_objects
-from git_diffbisect.text import listed
+from git_diffbisect.report.revert import differing, has_objects, not_checked_out, occupied, patch_of
+from git_diffbisect.text import listed, shell_word
 
 _REVERT = "git diffbisect revert"
 
@@ -52,8 +51,11 @@ class _Adviser:
             if self._applies("--index"):
                 return Advice(f"{goal} in the index and the working tree:", self._apply("--index"))
             return Advice(f"{goal} in the index alone:", self._apply("--cached"))
-        if not differing(self.repository, self.revert.edits):
+        changed = differing(self.repository, self.revert.edits)
+        if not changed:
             return self._here(goal)
+        if changed == sorted(not_checked_out(self.repository, self.revert.edits)):
+            return self._outside_sparse_checkout(goal, changed)
         undone = [Edit(edit.path, edit.after, edit.before) for edit in self.revert.edits]
         if not differing(self.repository, undone):
             return Advice("The working tree already has this revert.")
@@ -62,7 +64,7 @@ class _Adviser:
         return Advice("The files differ from those tested, and the revert no longer applies.")
 
     def _here(self, goal: str) -> Advice:
-        """The working tree is as in full, but for the files that git ignores."""
+        """The advice for a working tree that is as in full, but for files that git ignores."""
         ignored = occupied(self.repository.root, self.revert.edits)
         if not ignored:
             return Advice(f"{goal} in your working tree:", self._in_full())
@@ -72,8 +74,16 @@ class _Adviser:
             return Advice(f"{goal}, saving and then replacing your ignored {names}:", _REVERT)
         return Advice(f"{goal}, move your ignored {names} away and then run:", self._apply())
 
+    def _outside_sparse_checkout(self, goal: str, paths: list[str]) -> Advice:
+        words = (shell_word(wording.relative(path, self.repository.prefix)) for path in paths)
+        restore = (
+            f"git --literal-pathspecs restore --ignore-skip-worktree-bits -- {' '.join(words)}"
+        )
+        purpose = f"{goal}, after checking out what your sparse checkout leaves out:"
+        return Advice(purpose, f"{restore} && {self._in_full()}")
+
     def _elsewhere(self, goal: str) -> Advice:
-        """Full is a commit that is not checked out here."""
+        """The advice where full is a commit that is not checked out here."""
         commit = self.report.sides.full_commit
         fields = "--format=%(refname:lstrip=2)%00%(worktreepath)"
         listing = self.repository.text(
@@ -82,7 +92,7 @@ class _Adviser:
         branch, _, worktree = listing.partition("\0")
         if worktree:
             return Advice(f"{goal} where {branch} is checked out:", self._apply(root=worktree))
-        switch = f"git switch {shlex.quote(branch) if branch else f'--detach {commit[:12]}'}"
+        switch = f"git switch {shell_word(branch) if branch else f'--detach {commit[:12]}'}"
         purpose = f"{goal} on {branch or commit[:12]}, which is not checked out:"
         return Advice(purpose, f"{switch} && {self._in_full()}")
 
@@ -101,22 +111,21 @@ class _Adviser:
     def _apply(self, *flags: str, root: str = "") -> str:
         # Below the root, `git apply` skips the paths outside its folder and still exits 0.
         root = root or "../" * self.repository.prefix.count("/")
-        git = f"git -C {shlex.quote(root)}" if root else "git"
+        git = f"git -C {shell_word(root)}" if root else "git"
         apply = " ".join([git, "apply", *flags, *self._leniency()])
         if self.stash:
             # `git stash apply` does nothing, silently, while the culprit is unstaged. Plumbing
-            # is deaf to diff.noprefix, color.ui and the like, which spoil `git stash show -p`.
+            # ignores diff.noprefix, color.ui and the like, which spoil `git stash show -p`.
             ends = f"{self.report.sides.full_commit[:12]} {self.stash[:12]}"
             command = f"{git} diff-tree -p --binary {ends} | {apply}"
         elif self.patch_file:
             path = os.path.abspath(self.patch_file) if root else self.patch_file
-            command = f"{apply} {shlex.quote('./' * path.startswith('-') + path)}"
+            command = f"{apply} {shell_word('./' * path.startswith('-') + path)}"
         else:
             command = f"git diffbisect show --patch - 2>/dev/null | {apply}"
         # A patch moves a submodule's pointer only in the index.
         checkouts = [
-            f"git -C {shlex.quote(os.path.join(root, edit.path))} "
-            f"checkout -q {edit.after.object_id}"
+            f"git -C {shell_word(os.path.join(root, edit.path))} checkout -q {edit.after.object_id}"
             for edit in self.revert.edits
             if edit.before and edit.after and edit.before.mode == edit.after.mode
             if edit.is_submodule and "--cached" not in flags
@@ -129,16 +138,12 @@ class _Adviser:
         return ["--whitespace=nowarn"] if setting else []
 
     def _applies(self, *flags: str) -> bool:
-        return self._succeeds(
-            "apply", "--check", "--whitespace=nowarn", *flags, stdin=self.revert.patch
-        )
-
-    def _head_contains(self, commit: str) -> bool:
-        return self._succeeds("merge-base", "--is-ancestor", commit, "HEAD")
-
-    def _succeeds(self, *args: str, stdin: bytes = b"") -> bool:
+        check = ("apply", "--check", "--whitespace=nowarn", *flags)
         try:
-            self.repository.run(*args, stdin=stdin)
-        except GitError:
+            self.repository.run(*check, stdin=patch_of(self.repository, self.report, self.revert))
+        except RuntimeFault:
             return False
         return True
+
+    def _head_contains(self, commit: str) -> bool:
+        return self.repository.succeeds("merge-base", "--is-ancestor", commit, "HEAD")

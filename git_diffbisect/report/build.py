@@ -9,7 +9,6 @@ from pathlib import Path
 from git_diffbisect.diff import Changes, Region
 from git_diffbisect.diff.regions import header_start
 from git_diffbisect.failure.results import Test
-from git_diffbisect.git.trees import DIFF_TREE, changed_files, path_of
 from git_diffbisect.history.blame import replaced, writers_of
 from git_diffbisect.history.commits import describe
 from git_diffbisect.history.records.section import records_for_report
@@ -17,14 +16,13 @@ from git_diffbisect.probe.driver import Tally
 from git_diffbisect.report.diffs import diff_of
 from git_diffbisect.report.model import (
     Breakage,
-    Edit,
     Hunk,
     LoggedProbe,
     Report,
-    Revert,
     TestNames,
     names_by_path,
 )
+from git_diffbisect.report.revert import build_revert
 from git_diffbisect.search.model import Cause, Finding, LogEntry, Probe, TestGroups
 from git_diffbisect.subset import Subset
 
@@ -72,7 +70,7 @@ def build_report(
         stop=finding.stop,
         tally=tally,
         log=tuple(_logged(entry, output_of(entry.probe)) for entry in log),
-        revert=_revert(changes, finding.revert) if finding.revert else None,
+        revert=build_revert(changes, finding.revert) if finding.revert else None,
         diffs={
             r.id: replace(diff_of(changes, r, suspects), replaces=origins.get(r.id, ()))
             for r in shown
@@ -151,9 +149,3 @@ def _head_and_tail(path: Path) -> str:
             file.seek(skipped, os.SEEK_CUR)
             data += f"\n[{skipped:,} bytes left out]\n".encode()
         return (data + file.read(OUTPUT_TAIL_BYTES)).decode(errors="replace")
-
-
-def _revert(changes: Changes, off: Subset) -> Revert:
-    repository, trees = changes.repository, (changes.sides.full_tree, changes.store(off))
-    edits = tuple(Edit(path_of(*pair), *pair) for pair in changed_files(repository, *trees))
-    return Revert(trees[1], edits, repository.run(*DIFF_TREE, "-p", "--binary", *trees))

@@ -125,7 +125,7 @@ class Revert:
 
     tree: str
     edits: tuple[Edit, ...]
-    patch: bytes
+    patch: bytes  # empty if the files are huge
 
 
 @dataclass(frozen=True)

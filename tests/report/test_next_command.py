@@ -6,6 +6,10 @@ import pytest
 from notes import NO_BUG, edit_notes, notes, shell
 from support import Repo
 
+from git_diffbisect.git import Repository
+from git_diffbisect.git.trees import MAX_TEXT_BYTES
+from git_diffbisect.report.store import load_last
+
 WAYS = [(), ("--patch", "-the fix.patch"), ("--stash",)]
 ODD_NAMES = ["a b/c b/d", "q\"uo'te$(x)*", "-dash", "new\nline\t", "é", os.fsdecode(b"latin\xe9")]
 HOSTILE_SETTINGS = {
@@ -107,6 +111,40 @@ def test_a_live_ignored_file_is_replaced_only_by_way_of_a_backup(repo, follow, w
     follow(repo.diffbisect("run", *way, *shell("grep -q sample .env")).stdout)
     assert read(repo, ".env") == b"KEY=sample\n"
     assert repo.git("show", "stash:.env") == "KEY=live"
+
+
+@pytest.mark.parametrize("name", ODD_NAMES[1:])
+def test_an_odd_patch_file_and_an_odd_worktree(repo, follow, name):
+    repo.commit({"notes.txt": notes()})
+    holder = Repo(repo.root.parent / name)
+    repo.git("worktree", "add", "-qb", "feature", holder.root)
+    holder.commit({"notes.txt": notes({6: "BUG"})})
+    follow(repo.diffbisect("run", "--target", "..feature", "--patch", name, "--", *NO_BUG).stdout)
+    assert read(holder).decode() == notes()
+
+
+@each_way
+def test_a_culprit_that_a_sparse_checkout_leaves_out(repo, follow, way):
+    repo.commit({"in/file": "1\n", "out [a]/notes.txt": notes()})
+    repo.commit({"out [a]/notes.txt": notes({6: "BUG"})})
+    repo.git("sparse-checkout", "set", "--cone", "in")
+    done = repo.diffbisect(
+        "run", "--base", "HEAD^", *way, *shell("! grep -rq BUG ../out*"), cwd="in"
+    )
+    assert "sparse checkout leaves out" in done.stdout
+    follow(done.stdout, "in")
+    assert read(repo, "out [a]/notes.txt").decode() == notes()
+
+
+@pytest.mark.slow
+def test_the_patch_of_a_huge_file_is_made_only_when_asked_for(repo, say, follow):
+    filler = b"x" * MAX_TEXT_BYTES
+    repo.commit({"huge": filler})
+    repo.write({"huge": filler + b"BUG"})
+    repo.search(*shell("! tail -c 3 huge | grep -q BUG"))
+    assert load_last(Repository.discover(repo.root)).revert.patch == b""
+    follow(repo.diffbisect("show", "--patch", "../fix.patch").stdout)
+    assert read(repo, "huge") == filler
 
 
 def test_a_submodule(repo, say, follow):

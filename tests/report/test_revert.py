@@ -86,7 +86,7 @@ def test_a_live_env_file_that_git_ignores_is_saved(repo, say, follow):
     assert files(repo) == before
 
 
-def test_what_a_filter_drops_is_saved_and_restored_unfiltered(repo, say, follow):
+def test_what_a_filter_strips_is_kept(repo, say, follow):
     repo.git("config", "filter.strip.clean", "sed /SECRET/d")
     repo.git("config", "filter.strip.smudge", "sed '1i SECRET placeholder'")
     repo.commit({".gitattributes": "notes.txt filter=strip\n", "notes.txt": notes()})
@@ -94,7 +94,7 @@ def test_what_a_filter_drops_is_saved_and_restored_unfiltered(repo, say, follow)
     before = files(repo)
     repo.search("--", *NO_BUG)
     message = say("revert")
-    reverted = "SECRET placeholder\n" + notes({3: "old"}, "new")
+    reverted = "SECRET live\n" + notes({3: "old"}, "new")
     assert (repo.root / "notes.txt").read_text() == reverted
     follow(message)
     assert files(repo) == before
@@ -113,6 +113,80 @@ def test_a_file_keeps_its_line_endings(repo, say, follow, autocrlf, ending):
     assert (repo.root / "notes.txt").read_bytes() == reverted.encode()
     follow(message)
     assert files(repo) == before
+
+
+def test_what_a_filter_hides_in_a_culprit_is_said_to_be_gone(repo, say, follow):
+    repo.git("config", "filter.hide.clean", "sed s/=.*/=/")
+    repo.commit({".gitattributes": "notes.txt filter=hide\n", "notes.txt": "a=\n-\nb=\n"})
+    repo.write({"notes.txt": "a=kept\n-\nBUG=gone\n"})
+    repo.search("--", *NO_BUG)
+    message = say("revert")
+    assert "clean filter strips from notes.txt could not be kept" in message
+    assert (repo.root / "notes.txt").read_text() == "a=kept\n-\nb=\n"
+    follow(message)
+    assert (repo.root / "notes.txt").read_text() == "a=kept\n-\nBUG=gone\n"
+
+
+def test_a_file_that_gets_its_old_name_back_keeps_its_bytes(repo, say):
+    repo.commit({".gitattributes": "* text=auto\n", "from": notes()})
+    mixed = notes().replace("\n", "\r\n", 3).encode()
+    repo.write({"from": None, "to": mixed})
+    (repo.root / "to").chmod(0o600)
+    repo.search(*shell("test -f from"))
+    say("revert")
+    assert files(repo)[repo.root / "from"] == (0o100600, mixed)
+
+
+def test_a_read_only_file_keeps_its_hard_links(repo, say, follow, tmp_path):
+    edit_notes(repo, {6: "BUG"})
+    link = tmp_path / "link"
+    link.hardlink_to(repo.root / "notes.txt")
+    link.chmod(0o444)
+    repo.search("--", *NO_BUG)
+    message = say("revert")
+    assert (link.read_text(), link.stat().st_mode) == (notes({6: "old"}, "new"), 0o100444)
+    follow(message)
+    assert link.samefile(repo.root / "notes.txt") and "BUG" in link.read_text()
+
+
+def test_two_names_of_one_file_get_their_own_bytes_back(repo, say):
+    repo.commit({"a": "1\n", "b": "2\n"})
+    base = files(repo)
+    repo.write({"a": "BUG\n", "b": None})
+    (repo.root / "b").hardlink_to(repo.root / "a")
+    repo.search(*shell("! grep -q BUG a b"))
+    say("revert")
+    assert files(repo) == base
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give files away")
+def test_root_leaves_the_files_with_their_owners(repo, say, follow):
+    def owner(path):
+        return (repo.root / path).stat().st_uid
+
+    repo.commit({"sub/edited": "1\n", "sub/deep/gone": "2\n"})
+    shutil.rmtree(repo.root / "sub/deep")
+    repo.write({"sub/edited": "BUG\n", "sub/added": "BUG!\n"})
+    for path, user in (("sub", 1000), ("sub/edited", 1001), ("sub/added", 1002)):
+        os.chown(repo.root / path, user, user)
+    repo.search(*shell("! grep -rq BUG sub && test -f sub/deep/gone"))
+    message = say("revert")
+    assert [owner(path) for path in ("sub/edited", "sub/deep", "sub/deep/gone")] == [
+        1001,
+        1000,
+        1000,
+    ]
+    follow(message)
+    assert [owner(path) for path in ("sub/edited", "sub/added")] == [1001, 1002]
+
+
+@pytest.mark.parametrize("note", ["text", "[]", "[1, 2]", '{"version": 2}'])
+def test_a_damaged_backup_gets_a_clear_message(repo, say, note):
+    repo.commit({"a": "1\n"})
+    index = repo.git("commit-tree", "-m", note, "HEAD^{tree}")
+    title = "diffbisect: files before reverting H1"
+    entry = repo.git("commit-tree", "-p", "HEAD", "-p", index, "-m", title, "HEAD^{tree}")
+    assert "is damaged" in say("revert", "--undo", entry, exits=1)
 
 
 def test_the_undo_saves_edits_made_since_the_revert(repo, say, follow):
