@@ -36,7 +36,7 @@ __git_diffbisect_look_up() {
     reduce:command) entry=yes ;;
     reduce:--command | reduce:--env | reduce:--semantic-endpoint | reduce:--semantic-model | reduce:--semantic-timeout | reduce:--holdout-runs | reduce:--min-holdout-rate | reduce:--match | reduce:--exit-code | reduce:--max-probes | reduce:--max-duration | reduce:--timeout | reduce:--jobs | reduce:--setup | reduce:--build | reduce:--max-copy | reduce:--image | reduce:--docker-image | reduce:--network | reduce:--docker-network | reduce:--cpus | reduce:--memory | reduce:--pids-limit | reduce:--scheduler) entry=text ;;
     reduce:--keep | reduce:--ignore | reduce:--text-file | reduce:--link | reduce:--without | reduce:--send) entry=file ;;
-    reduce:--adapter) entry='choice auto none python pipenv node composer ruby cargo go gradle maven dotnet' ;;
+    reduce:--adapter) entry='choice auto none python pipenv node go cargo gradle maven ruby composer dotnet' ;;
     reduce:--source-reducer) entry='choice auto none' ;;
     reduce:--semantic-reducer) entry='choice none http' ;;
     reduce:--backend) entry='choice host docker podman dask' ;;
