@@ -7,12 +7,11 @@ from functools import cache
 
 from git_diffbisect.diff import Changes
 from git_diffbisect.failure import Comparison, Failure, Likeness
-from git_diffbisect.hints.associates import associations
 from git_diffbisect.hints.bindings import binding_conflicts
 from git_diffbisect.hints.execution import Execution, Reach
+from git_diffbisect.hints.functions import associations, call_links
 from git_diffbisect.hints.mismatches import Mismatches
 from git_diffbisect.hints.names import Link, name_links
-from git_diffbisect.hints.signatures import call_links
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.hints.structure import Parsing, piece_links
 from git_diffbisect.hints.suspicion import Evidence

@@ -1,4 +1,4 @@
-"""Read a build error for the regions that were parted and should not have been."""
+"""From a build error, guess which reverted region an applied one needs, or the reverse."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from functools import cached_property
 from git_diffbisect.diff import Kind, Region
 from git_diffbisect.ecosystems.outline import WORD
 from git_diffbisect.failure import Failure
-from git_diffbisect.hints.positions import Position, in_same_function, locate, positions
+from git_diffbisect.hints.clues import Position, in_same_function, locate, positions
 from git_diffbisect.hints.sources import Sources, module_name, words_in
 from git_diffbisect.search.guide import Mismatch
 from git_diffbisect.subset import Subset
@@ -22,14 +22,14 @@ class Mismatches:
         self._sources = sources
 
     def of_syntax_error(self, off: Subset, offender: Region) -> Iterator[Mismatch]:
-        """What mends it most often comes just after it."""
+        """Pair the offender with ever more of its neighbours, beginning with the one after it."""
         units = locate(self._sources, off, offender.file, 0).units
         place = units.index(offender)
         distances = {unit: abs(number - place - 0.1) for number, unit in enumerate(units)}
         applied = sorted((u for u in units if u.index not in off), key=distances.__getitem__)
         count = 1
         while count < 2 * len(applied):
-            yield _parted(off, [offender, *applied[:count]])
+            yield _mismatch_among(off, [offender, *applied[:count]])
             count *= 2
 
     def of_failure(self, off: Subset, failure: Failure) -> Iterator[Mismatch]:
@@ -39,8 +39,8 @@ class Mismatches:
         for chosen in (names if len(failure.faults) > 1 else names[:1], names):
             yield from self._by_names(off, set(chosen), places)
         functions = [in_same_function(self._sources, place) for place in places]
-        yield _parted(off, [region for regions in functions[:1] for region in regions])
-        yield _parted(off, [region for regions in functions for region in regions])
+        yield _mismatch_among(off, [region for regions in functions[:1] for region in regions])
+        yield _mismatch_among(off, [region for regions in functions for region in regions])
 
     def _identifier(self, name: str) -> bytes:
         if "/" in name or name in self._sources.by_path:
@@ -58,17 +58,14 @@ class Mismatches:
         definers = [region for region in mentions if self._withholds(off, region, names)]
         # With none withheld, the error may be that the wrong one of two is in force.
         definers = definers or [r for r in mentions if self._defines(r, names, r.index not in off)]
-        definers = _preferably(
-            definers, [r for r in definers if places and r.file is places[0].file]
-        )
-        if places:
-            definers = _preferably(
-                definers, [r for r in in_same_function(self._sources, places[0]) if r in definers]
-            )
+        if places:  # prefer those in the file of the first error, and then in its function
+            definers = [r for r in definers if r.file is places[0].file] or definers
+            function = in_same_function(self._sources, places[0])
+            definers = [r for r in function if r in definers] or definers
         pinpointed = Subset.of(r.index for r in at_error + (definers if len(definers) == 1 else []))
-        narrow = _parted(off, at_error + definers)
-        near = _parted(off, [r for r in mentions if r.file in files] + definers)
-        wide = _parted(off, mentions)
+        narrow = _mismatch_among(off, at_error + definers)
+        near = _mismatch_among(off, [r for r in mentions if r.file in files] + definers)
+        wide = _mismatch_among(off, mentions)
         yield Mismatch(
             narrow.reverted or near.reverted or wide.reverted,
             narrow.applied or near.applied or wide.applied,
@@ -111,10 +108,6 @@ class Mismatches:
         return index
 
 
-def _parted(off: Subset, regions: Iterable[Region]) -> Mismatch:
+def _mismatch_among(off: Subset, regions: Iterable[Region]) -> Mismatch:
     together = Subset.of(region.index for region in regions)
     return Mismatch(together & off, together - off)
-
-
-def _preferably(regions: list[Region], better: list[Region]) -> list[Region]:
-    return better or regions

@@ -22,7 +22,7 @@ _MAX_DEFINERS = 4  # a name that more files bring in at once is too common to fo
 
 
 def name_links(sources: Sources, files: list[FileChange], execution: Execution) -> Iterator[Link]:
-    """For the side of `execution`. A use that is known not to have run needs nothing."""
+    """The links on the side that `execution` traced. A use that did not run gives none."""
     side = execution.side
     other = sources.opposite(side)
     exported: dict[tuple[str, bytes], list[int]] = defaultdict(list)

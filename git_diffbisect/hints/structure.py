@@ -50,12 +50,13 @@ def _difference(old: _Context, new: _Context) -> tuple[_Context, _Context]:
 
 
 def piece_links(sources: Sources, pieces: list[Region]) -> Iterator[Link]:
-    """Among the lines of one hunk: an added construct goes whole, and a removed one returns so."""
+    """Link the lines of one hunk, so that a construct is removed or restored as a whole."""
     for side in (sources.new, sources.old):
         outline = side.outline(pieces[0].file)
+        if outline is None:
+            continue
         holders = {line: piece for piece in pieces for line in side.span(piece)}
-        for line, piece in holders.items() if outline else ():
-            assert outline
+        for line, piece in holders.items():
             if sources.opposite(side).span(piece) or not outline.code[line].strip():
                 continue
             construct = outline.construct_at(line)
@@ -67,7 +68,7 @@ def piece_links(sources: Sources, pieces: list[Region]) -> Iterator[Link]:
 
 
 class Parsing:
-    """Checks only `files`, and of those only the ones that parse in both base and full."""
+    """Finds syntax errors in candidates, for those of `files` that parse in base and in full."""
 
     def __init__(self, sources: Sources, files: list[FileChange]) -> None:
         self._sources = sources

@@ -10,10 +10,9 @@ from git_diffbisect.diff import Changes, FileChange, Kind, Region
 from git_diffbisect.ecosystems.syntax import Language, language_of
 from git_diffbisect.failure import Failure
 from git_diffbisect.git import GitError
+from git_diffbisect.hints.clues import affinities, in_same_function, positions, terms
 from git_diffbisect.hints.execution import Execution, Reach
-from git_diffbisect.hints.positions import in_same_function, positions
 from git_diffbisect.hints.sources import Sources, module_name
-from git_diffbisect.hints.vocabulary import affinities, terms
 from git_diffbisect.search.guide import Ranking
 from git_diffbisect.subset import Subset
 

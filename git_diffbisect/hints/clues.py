@@ -1,11 +1,20 @@
-"""Find, in terms of full, a line that a candidate's output speaks of."""
+"""What a failure's output points to: the lines that it names, and the words that it uses."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from math import log
 
 from git_diffbisect.diff import FileChange, Kind, Region
 from git_diffbisect.failure import Failure
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.subset import Subset
+
+_TERM = re.compile(rb"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
+_NAME = re.compile(rb"[A-Za-z_]\w{2,}")
+_ENDING = re.compile(rb"(?<=\w{3})(ing|ed|es|s|e)$")
+_TERMS_COUNTED = 3  # so that a long hunk does not win by its length
 
 
 @dataclass(frozen=True)
@@ -17,6 +26,7 @@ class Position:
 
 
 def locate(sources: Sources, off: Subset, file: FileChange, line: int) -> Position:
+    """Translate a line of the candidate that reverts `off` to its place in full."""
     changes = sources.changes
     split = {changes.whole(index) for index in off - changes.everything}
     units = [
@@ -54,3 +64,25 @@ def in_same_function(sources: Sources, position: Position) -> list[Region]:
         for unit in position.units
         if unit is position.inside or (unit.new.start <= lines.stop and lines.start < unit.new.stop)
     ]
+
+
+def terms(text: bytes) -> frozenset[bytes]:
+    """Whole names and their parts, so that `stripComments` matches `strip_comments`."""
+    names = set(_NAME.findall(text))
+    parts = {_ENDING.sub(b"", part.lower()) for name in names for part in _TERM.findall(name)}
+    return frozenset(parts | {name.lower().replace(b"_", b"") for name in names})
+
+
+def affinities(
+    wanted: frozenset[bytes], documents: Mapping[int, frozenset[bytes]]
+) -> dict[int, float]:
+    """Score each document from 0 to 1 by its `wanted` terms. A rare term counts for more."""
+    shared = {index: document & wanted for index, document in documents.items()}
+    counts = Counter(term for common in shared.values() for term in common)
+    scale = log(len(documents) + 1)
+
+    def score(common: Iterable[bytes]) -> float:
+        rarities = sorted((log((len(documents) + 1) / counts[t]) for t in common), reverse=True)
+        return sum(r / 2**rank for rank, r in enumerate(rarities[:_TERMS_COUNTED], 1)) / scale
+
+    return {index: score(common) for index, common in shared.items()}

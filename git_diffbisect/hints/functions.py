@@ -1,18 +1,51 @@
-"""Functions whose number of parameters changed, and the hunks that call them."""
+"""Hunks that belong together because they are in one function, or follow its new signature."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from git_diffbisect.diff import Region
+from git_diffbisect.diff import Kind, Region
 from git_diffbisect.ecosystems.outline import Block
 from git_diffbisect.hints.names import Link
 from git_diffbisect.hints.sources import Side, Sources
 
 _OPTIONAL = re.compile(rb"[=?]|\.\.\.")
+_MAX_WRAPPER_LINES = 200  # a longer function with no name is a module in all but name
+_MAX_CALLERS = 30
 
 
-def resigned_name(sources: Sources, side: Side, hunk: Region, function: Block) -> bytes | None:
+def associations(sources: Sources, regions: list[Region]) -> Iterator[list[int]]:
+    """The hunks of one function, and a changed signature with the hunks that call it."""
+    hunks = [region for region in regions if region.kind is Kind.REGION]
+    mentions = defaultdict(list)
+    for hunk in hunks:
+        for word in sources.old.words(hunk) | sources.new.words(hunk):
+            mentions[word].append(hunk.index)
+    for side in (sources.old, sources.new):
+        by_function = defaultdict(list)
+        for hunk in hunks:
+            for function in _functions_of(side, hunk):
+                by_function[function].append(hunk.index)
+                name = _name_if_arity_changes(sources, side, hunk, function)
+                if name and len(mentions[name]) <= _MAX_CALLERS:
+                    yield [hunk.index, *mentions[name]]
+        yield from by_function.values()
+
+
+def _functions_of(side: Side, hunk: Region) -> list[Block]:
+    outline = side.outline(hunk.file)
+    lines = side.code_lines(hunk)
+    found = [side.function(hunk), outline.function_at(lines[-1]) if outline and lines else None]
+    return [
+        function
+        for function in dict.fromkeys(filter(None, found))
+        if function.name or len(function.lines) <= _MAX_WRAPPER_LINES
+    ]
+
+
+def _name_if_arity_changes(
+    sources: Sources, side: Side, hunk: Region, function: Block
+) -> bytes | None:
     """The name by which the function is called, if the hunk changes its number of parameters."""
     other = sources.opposite(side).function(hunk)
     in_header = side.span(hunk).start < function.body.start
@@ -26,7 +59,7 @@ def call_links(sources: Sources, hunks: list[Region]) -> Iterator[Link]:
     headers = defaultdict(list)
     for hunk in hunks:
         function = sources.new.function(hunk)
-        if function and (name := resigned_name(sources, sources.new, hunk, function)):
+        if function and (name := _name_if_arity_changes(sources, sources.new, hunk, function)):
             headers[name].append(hunk)
     for caller in hunks:
         for name in sources.old.words(caller) & sources.new.words(caller) & headers.keys():
