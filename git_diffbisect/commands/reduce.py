@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from git_diffbisect.commands.keeping import scripts_run_by
+from git_diffbisect.commands.refusals import refusal_for
 from git_diffbisect.ecosystems.packages import is_lockfile
 from git_diffbisect.errors import ExitCode, Refusal
 from git_diffbisect.files import Mode
@@ -17,6 +18,7 @@ from git_diffbisect.reduce.record import Holdout, ReductionRecord, Size, report_
 from git_diffbisect.reduce.reduction import Reduction, ReductionOptions
 from git_diffbisect.reduce.source import FrozenFolder, freeze_folder, private_repository
 from git_diffbisect.search.model import Probe, Stop
+from git_diffbisect.search.preconditions import PreconditionError
 from git_diffbisect.text import counted, listed
 from git_diffbisect.worktree.job import Notify, Recipe
 
@@ -58,8 +60,15 @@ def reduce_folder(request: ReduceRequest, notify: Notify, progress: ShowProgress
         if not frozen.files:
             raise Refusal("empty-source", "The source holds no file that is not ignored.")
         reduction = Reduction(frozen, options, plan)
-        with progress(reduction.current.describe) as observer:
-            record = reduction.run(observer)
+        try:
+            with progress(reduction.current.describe) as observer:
+                record = reduction.run(observer)
+        except PreconditionError as error:
+            run, where = reduction.run_of(error.probe), "in a copy of the source"
+            doubts = ["It must start in another folder: here it starts at the root of SOURCE."]
+            raise refusal_for(
+                error, run, options.probing, doubts, where, "--holdout-runs N"
+            ) from None
     for line in _summary(record, options.output):
         notify(line)
     if record.stop is Stop.INTERRUPT:

@@ -18,18 +18,28 @@ from git_diffbisect.worktree.job import Ending, Run
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
 
 
-def refusal_for(error: PreconditionError, run: Run, options: Probing, doubts: list[str]) -> Refusal:
-    """`doubts` are reasons why a probe may not have tested its candidate."""
+def refusal_for(
+    error: PreconditionError,
+    run: Run,
+    options: Probing,
+    doubts: list[str],
+    where: str = "with all the changes",
+    flaky_option: str = "--flaky",
+) -> Refusal:
+    """`doubts` are reasons why a probe may not have tested its candidate.
+
+    `where` names the side that should fail, and `flaky_option` is what allows it to fail seldom.
+    """
     if isinstance(error, FullIsFlakyError):
         return Refusal(
             "flaky",
-            "The command failed with all the changes, but not when it was run again, so that "
-            "probe is UNRESOLVED. If the failure shows only some of the time, add --flaky.",
+            f"The command failed {where}, but not when it was run again, so that probe is "
+            f"UNRESOLVED. If the failure shows only some of the time, add {flaky_option}.",
             run.output,
         )
     if isinstance(error, BaseDoesNotPassError):
         return _base_does_not_pass(error, run, options, doubts)
-    return _full_does_not_fail(error, run, doubts)
+    return _full_does_not_fail(error, run, doubts, where, flaky_option)
 
 
 def _base_does_not_pass(
@@ -63,16 +73,18 @@ def _base_does_not_pass(
     return Refusal("base-does-not-pass", _with_reasons(headline, reasons), run.output)
 
 
-def _full_does_not_fail(error: PreconditionError, run: Run, doubts: list[str]) -> Refusal:
+def _full_does_not_fail(
+    error: PreconditionError, run: Run, doubts: list[str], where: str, flaky_option: str
+) -> Refusal:
     if error.outcome.verdict is Verdict.PASS:
-        headline = "The command passes with all the changes, so there is no failure to find."
+        headline = f"The command passes {where}, so there is no failure to find."
         reasons = [
             *doubts,
             "It does not run the failing test, or exits 0 when that fails.",
-            "The failure shows only some of the time: add --flaky.",
+            f"The failure shows only some of the time: add {flaky_option}.",
         ]
     else:
-        headline = f"With all the changes the command is UNRESOLVED ({error.outcome.reason})."
+        headline = f"{where.capitalize()} the command is UNRESOLVED ({error.outcome.reason})."
         reasons = [_unresolved_advice(run)]
     return Refusal("full-does-not-fail", _with_reasons(headline, reasons), run.output)
 

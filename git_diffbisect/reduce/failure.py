@@ -9,12 +9,17 @@ from git_diffbisect.failure import Comparison, Failure, Likeness
 from git_diffbisect.probe.driver import Driver, Observer
 from git_diffbisect.probe.options import Oracle, Probing
 from git_diffbisect.probe.timeouts import Timeouts
-from git_diffbisect.search.model import Outcome, Probe, Purpose, Steps, Stop, Verdict
-from git_diffbisect.subset import EMPTY
+from git_diffbisect.search.model import LogEntry, Outcome, Probe, Steps, Stop, Verdict
+from git_diffbisect.search.preconditions import (
+    FullDoesNotFailError,
+    FullIsFlakyError,
+    PreconditionError,
+    full_probe,
+)
 
 IsSame = Callable[[Outcome], bool]
 
-_WANTED = 2  # the second shows what in the output is noise
+STEADY_RUNS = 2  # the second shows what in the output is noise
 _NOT_LAUNCHED = (126, 127)
 
 
@@ -76,22 +81,21 @@ def _last_line(failure: Failure) -> str:
 class RepeatedRuns:
     """Run one tree until `wanted` runs have failed, or `limit` runs are made."""
 
-    first: Probe
+    name: str
     has_failed: IsSame
     wanted: int
     limit: int
-    runs: list[tuple[Probe, Outcome]] = field(default_factory=list)
+    traced: bool = False
+    runs: list[LogEntry] = field(default_factory=list)
 
     @property
-    def failures(self) -> list[tuple[Probe, Outcome]]:
-        return [(probe, outcome) for probe, outcome in self.runs if self.has_failed(outcome)]
+    def failures(self) -> list[LogEntry]:
+        return [entry for entry in self.runs if self.has_failed(entry.outcome)]
 
     def steps(self) -> Steps[None]:
-        first = self.first
         while len(self.failures) < self.wanted and len(self.runs) < self.limit:
-            attempt = first.attempt + len(self.runs)
-            probe = replace(first, attempt=attempt, purpose=Purpose.FULL, pass_chance=0.05)
-            self.runs.append((probe, (yield probe)))
+            probe = replace(full_probe(traced=self.traced), name=self.name, attempt=len(self.runs))
+            self.runs.append(LogEntry(probe, (yield probe)))
 
 
 @dataclass(frozen=True)
@@ -107,62 +111,58 @@ class Baseline:
 def learn_failure(
     driver: Driver, name: str, moving: Container[str], options: Probing, chances: int
 ) -> Baseline:
+    """Run the tree `name` up to `chances` times. Raises PreconditionError, as a search does."""
     hang_can_fail = options.timeout is not None and not options.oracle.is_explicit
 
     def has_failed(outcome: Outcome) -> bool:
         return outcome.verdict is Verdict.FAIL or (hang_can_fail and outcome.timed_out)
 
-    first = Probe(EMPTY, name=name)
     # Where a failure may be flaky, more runs show whether it is.
-    wanted = _WANTED if chances == _WANTED else 2 * _WANTED
-    reruns, stop = driver.drive(lambda: RepeatedRuns(first, has_failed, wanted, chances))
-    failures = [outcome for _, outcome in reruns.failures]
+    wanted = STEADY_RUNS if chances == STEADY_RUNS else 2 * STEADY_RUNS
+    reruns, stop = driver.drive(lambda: RepeatedRuns(name, has_failed, wanted, chances))
+    failures = [entry.outcome for entry in reruns.failures]
     if stop is Stop.INTERRUPT and not failures:
         raise KeyboardInterrupt
-    if refusal := _objection(reruns, options, is_whole=not stop, allows_flaky=chances > _WANTED):
+    if not reruns.runs:
+        raise Refusal(
+            "budget-spent", "The budget ran out before the first run had ended; raise it."
+        )
+    try:
+        _require_failure(reruns, driver, options.oracle, twice=not stop and chances == STEADY_RUNS)
+    except (PreconditionError, Refusal):
         driver.journal.rewind(0)  # once the cause is mended, these verdicts are stale
-        output = driver.run_of(reruns.runs[-1][0]).output if reruns.runs else ""
-        raise Refusal(*refusal, output)
+        raise
     timeouts = Timeouts(options.timeout)
-    for probe, _ in reruns.runs:
-        timeouts.learn(probe, driver.run_of(probe))
+    for entry in reruns.runs:
+        timeouts.learn(entry.probe, driver.run_of(entry.probe))
     return Baseline(
         SameFailure(options.oracle, moving, failures),
         summary=summary_of(failures[0]),
         is_flaky=len(failures) < len(reruns.runs),
-        timeout=timeouts.limits(reruns.runs[0][0]).total,
+        timeout=timeouts.limits(reruns.runs[0].probe).total,
     )
+
+
+def _require_failure(reruns: RepeatedRuns, driver: Driver, oracle: Oracle, twice: bool) -> None:
+    last = reruns.runs[-1]
+    # A search finds this out from base. Here an empty tree would fail in the same way.
+    if last.outcome.exit_code in _NOT_LAUNCHED and not oracle.is_explicit:
+        raise Refusal(
+            "command-not-found",
+            f"The command exits {last.outcome.exit_code}, so it or a program that it runs was not "
+            "found; check its spelling. If that is the failure, add --exit-code.",
+            driver.run_of(last.probe).output,
+        )
+    if not reruns.failures:
+        raise FullDoesNotFailError(last)
+    if twice and len(reruns.failures) < STEADY_RUNS:
+        raise FullIsFlakyError(reruns.failures[0])
 
 
 def summary_of(outcome: Outcome) -> str:
     if outcome.failure:
         return outcome.failure.summary
     return outcome.reason or f"exit code {outcome.exit_code}"
-
-
-def _objection(
-    reruns: RepeatedRuns, options: Probing, *, is_whole: bool, allows_flaky: bool
-) -> tuple[str, str] | None:
-    if not reruns.runs:
-        return "budget-spent", "The budget ran out before the first run had ended; raise it."
-    _, last = reruns.runs[-1]
-    if last.exit_code in _NOT_LAUNCHED and not options.oracle.is_explicit:
-        return "command-not-found", (
-            f"The command exits {last.exit_code}, so it or a program that it runs was not found; "
-            "check its spelling. If that is the failure, add --exit-code."
-        )
-    if not reruns.failures:
-        seen = f"is UNRESOLVED ({last.reason})" if last.reason else "passes"
-        return "source-does-not-fail", (
-            f"The command {seen} in a copy of the source, so there is no failure to keep. It "
-            "starts at the root of SOURCE. For a flaky failure, add --holdout-runs."
-        )
-    if is_whole and not allows_flaky and len(reruns.failures) < _WANTED:
-        return "flaky", (
-            "The command failed in only one of two runs. To reduce a flaky failure, add "
-            "--holdout-runs N --min-holdout-rate R."
-        )
-    return None
 
 
 @dataclass

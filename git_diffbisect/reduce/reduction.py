@@ -15,13 +15,14 @@ from git_diffbisect.probe.options import Probing
 from git_diffbisect.probe.session import probing
 from git_diffbisect.reduce import passes, record
 from git_diffbisect.reduce.chat import ChatEndpoint
-from git_diffbisect.reduce.failure import OtherFailureLabels, learn_failure, summary_of
+from git_diffbisect.reduce.failure import STEADY_RUNS, OtherFailureLabels, learn_failure, summary_of
 from git_diffbisect.reduce.installed_copies import lost_modules
 from git_diffbisect.reduce.payload import export, fingerprint_of
-from git_diffbisect.reduce.reproduce import FLAKY_CHANCES, Reproduction, certify, reproduce
+from git_diffbisect.reduce.reproduce import FLAKY_CHANCES, PAYLOAD, Reproduction, certify, reproduce
 from git_diffbisect.reduce.shrinker import CurrentTrees, ReductionStoppedError, Shrinker, Tree
 from git_diffbisect.reduce.source import FrozenFolder
-from git_diffbisect.search.model import Stop
+from git_diffbisect.search.model import Probe, Stop
+from git_diffbisect.worktree.job import Run
 
 _FLAKY_ATTEMPTS = 3
 _PROOF_COMES_FIRST = "Trying the best tree in a fresh copy. Interrupt again to export nothing."
@@ -62,6 +63,9 @@ class Reduction:
         export(tree.files, result, self._options.output)
         return result
 
+    def run_of(self, probe: Probe) -> Run:
+        return self._driver.run_of(probe)
+
     def _shrink(self) -> None:
         options, plan, observer = self._options, self._plan, self._observer
         project, paths = self._source.project, frozenset(self._source.files)
@@ -69,8 +73,8 @@ class Reduction:
         journals = cache_folder("reduce", project.repository.root) / "runs"
         subject = {"source files": self._source.tree}
         with probing(project, candidates, options.probing, subject, journals, observer) as session:
-            driver = session.driver
-            chances = FLAKY_CHANCES if options.holdout_runs else 2
+            self._driver = driver = session.driver
+            chances = FLAKY_CHANCES if options.holdout_runs else STEADY_RUNS
             moving = (paths - plan.protected).union(plan.text_files)
             name = self.current.original.name
             self._baseline = baseline = learn_failure(
@@ -121,7 +125,7 @@ class Reduction:
         return certify(len(held.failures), held.runs, self._options.min_holdout_rate)
 
     def _run_afresh(self, tree: Tree, doing: str, wanted: int, limit: int) -> Reproduction:
-        self.current.trees, self.current.doing = {"": tree}, doing
+        self.current.trees, self.current.doing = {PAYLOAD: tree}, doing
         repository, is_same = self._source.project.repository, self._baseline.is_same
         options = replace(self._options.probing, timeout=self._baseline.timeout)
         seen = reproduce(

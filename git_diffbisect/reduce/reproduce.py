@@ -15,10 +15,10 @@ from git_diffbisect.probe.session import probing
 from git_diffbisect.reduce.failure import IsSame, RepeatedRuns
 from git_diffbisect.reduce.payload import write_files
 from git_diffbisect.reduce.record import Holdout
-from git_diffbisect.search.model import Outcome, Probe
-from git_diffbisect.subset import EMPTY
+from git_diffbisect.search.model import Outcome
 from git_diffbisect.worktree.job import Project, Run
 
+PAYLOAD = "payload"  # the name by which these probes know their tree
 FLAKY_CHANCES = 20  # runs in which a flaky failure must show
 _CONFIDENCE = 0.95
 _HALVINGS = 50
@@ -50,11 +50,11 @@ def reproduce(
         candidates = Candidates(lambda _: {}, frozenset(files))
         with probing(project, candidates, options, {}, scratch / "runs", observer) as session:
             driver = session.driver
-            reruns, stop = driver.drive(lambda: RepeatedRuns(Probe(EMPTY), is_same, wanted, limit))
+            reruns, stop = driver.drive(lambda: RepeatedRuns(PAYLOAD, is_same, wanted, limit))
     if stop:
         raise KeyboardInterrupt
-    failures = [(driver.run_of(probe), outcome) for probe, outcome in reruns.failures]
-    return Reproduction(len(reruns.runs), failures, driver.run_of(reruns.runs[-1][0]))
+    failures = [(driver.run_of(entry.probe), entry.outcome) for entry in reruns.failures]
+    return Reproduction(len(reruns.runs), failures, driver.run_of(reruns.runs[-1].probe))
 
 
 def _commit(repository: Repository, files: Mapping[str, File], scratch: Path) -> str:

@@ -94,13 +94,12 @@ class Shrinker:
         tree = self.tree
         if self._may_trace and tree.name not in self._traces:
             self._current.trees, self._current.doing = {tree.name: tree}, "tracing"
-            first = Probe(EMPTY, traced=True, name=tree.name)
             reruns, stop = self._driver.drive(
-                lambda: RepeatedRuns(first, self._is_same, 1, self._attempts)
+                lambda: RepeatedRuns(tree.name, self._is_same, 1, self._attempts, traced=True)
             )
             if stop:
                 raise ReductionStoppedError(stop)
-            trace = reruns.failures[0][1].trace if reruns.failures else None
+            trace = reruns.failures[0].outcome.trace if reruns.failures else None
             self._traces[tree.name] = trace or Trace()
             self._may_trace = trace is not None
         return self._traces.get(tree.name) or Trace()

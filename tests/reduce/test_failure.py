@@ -89,7 +89,12 @@ def test_a_candidate_that_hangs_is_not_taken(project):
 
 
 @pytest.mark.parametrize(
-    ("command", "words"), [("true", "passes"), ("no-such-program", "not found")]
+    ("command", "words"),
+    [
+        ("true", "passes in a copy of the source"),
+        ("no-such-program", "not found"),
+        ("exit 125", "have the command exit 1"),
+    ],
 )
 def test_without_a_failure_nothing_is_written(project, command, words):
     assert words in project.write({"a": ""}).reduce("--command", command, exits=2).stderr

@@ -38,8 +38,21 @@ def test_a_version_1_report_still_opens(saved):
     assert "recurred" in saved.replay("--yes").stdout
 
 
+@pytest.mark.slow
+def test_a_released_report_with_a_holdout_and_a_variable_still_opens(saved):
+    report, payload = "certified.diffbisect/report.json", ("--payload", "certified")
+    assert "matches its fingerprint" in saved.cli("report", "validate", report, *payload).stdout
+    table = saved.cli("report", "compare", "--format=json", saved.report_path, report).stdout
+    assert [row["runs"] for row in json.loads(table)["rows"]] == [8, 20]
+    done = saved.cli("report", "replay", report, *payload, "--env", "SECRET=another", "--yes")
+    assert "Lacks:     node_modules" in done.stdout
+    assert "The failure recurred." in done.stdout
+
+
 def test_keys_of_a_later_release_and_windows_line_ends_do_no_harm(saved):
-    text = json.dumps(saved.report | {"later": 1}, indent=1).replace("\n", "\r\n")
+    text = json.dumps(
+        saved.report | {"later": 1, "probes": 8.0, "\udcff": "\udcff"}, indent=1
+    ).replace("\n", "\r\n")
     saved.report_path.write_bytes(BOM_UTF8 + text.encode())
     saved.replay("--yes")
 

@@ -1,0 +1,3 @@
+import calc
+
+calc.mean([])
