@@ -51,7 +51,7 @@ def test_a_released_report_with_a_holdout_and_a_variable_still_opens(saved):
 
 def test_keys_of_a_later_release_and_windows_line_ends_do_no_harm(saved):
     text = json.dumps(
-        saved.report | {"later": 1, "probes": 8.0, "\udcff": "\udcff"}, indent=1
+        saved.report | {"later": 1, "probes": 8.0, "borrowed": ["not UTF-8 \udcff"]}, indent=1
     ).replace("\n", "\r\n")
     saved.report_path.write_bytes(BOM_UTF8 + text.encode())
     saved.replay("--yes")
@@ -100,6 +100,8 @@ def test_a_truncated_or_foreign_file_gets_a_clear_error(saved, content, words):
         {"command": ["a\0b"]},
         {"command": ["\ud800"]},
         {"timeout": float("nan")},
+        {"probes": 1e30},
+        {"\udcff": 1},
         {"status": "stopped"},
         {"backend": {"name": "docker"}},
         {"backend": {"name": "docker", "image": "--help"}},

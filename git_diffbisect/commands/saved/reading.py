@@ -37,6 +37,7 @@ _SCHEMAS = {
 class SavedReport:
     kind: ReportKind
     document: dict[str, Any]  # it fits the schema of its kind
+    reduction: record.ReductionRecord | None = None
 
 
 def read_report(path: Path) -> SavedReport:
@@ -49,20 +50,23 @@ def read_report(path: Path) -> SavedReport:
     schema = json.loads(files("git_diffbisect").joinpath(_SCHEMAS[kind]).read_bytes())
     validator = Draft202012Validator(schema, format_checker=_FORMATS)
     if problem := best_match(validator.iter_errors(document)):
-        message = f"{path} is a damaged {kind} report: {_wording(problem)}. Get a new copy of it."
-        raise Refusal("invalid-report", message)
-    return SavedReport(kind, document)
+        raise _damaged(path, kind, _wording(problem))
+    if kind is ReportKind.RUN:
+        return SavedReport(kind, document)
+    try:  # not strictly, since the schema takes 1.0 for an integer
+        return SavedReport(
+            kind, document, msgspec.convert(document, record.ReductionRecord, strict=False)
+        )
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise _damaged(path, kind, "a key is not text, or a number is too large") from error
 
 
 def read_reduction(path: Path) -> record.ReductionRecord:
-    saved = read_report(path)
-    if saved.kind is not ReportKind.REDUCTION:
-        raise Refusal(
-            "not-a-reduction", f"{path} is a report of `run`, which has no payload to replay."
-        )
-    return msgspec.convert(
-        saved.document, record.ReductionRecord, strict=False
-    )  # the schema allows 1.0
+    if reduction := read_report(path).reduction:
+        return reduction
+    raise Refusal(
+        "not-a-reduction", f"{path} is a report of `run`, which has no payload to replay."
+    )
 
 
 def validate_report(path: Path, payload: Path | None) -> SavedReport:
@@ -96,6 +100,12 @@ def _kind_of(document: Any, path: Path) -> ReportKind:
 
 def _is_run(document: dict[str, Any]) -> bool:
     return "status" in document and not document.keys().isdisjoint(("regions", "error", "worktree"))
+
+
+def _damaged(path: Path, kind: ReportKind, why: str) -> Refusal:
+    return Refusal(
+        "invalid-report", f"{path} is a damaged {kind} report: {why}. Get a new copy of it."
+    )
 
 
 def _wording(problem: ValidationError) -> str:
