@@ -11,7 +11,7 @@ _BLANKS = " \t"
 
 
 @dataclass(frozen=True, order=True)
-class Span:
+class TextSpan:
     start: int
     end: int
 
@@ -21,12 +21,12 @@ class Span:
 
 @dataclass(frozen=True, eq=False)
 class CommaList:
-    members: Sequence[Span]
-    commas: Sequence[Span]  # commas[i] follows members[i]; the last member may have none
-    owner: Span | None = None  # a statement that cannot stand without members
+    members: Sequence[TextSpan]
+    commas: Sequence[TextSpan]  # commas[i] follows members[i]; the last member may have none
+    owner: TextSpan | None = None  # a statement that cannot stand without members
     enclosed: bool = True  # by brackets
 
-    def cuts(self, removed: set[Span]) -> Iterator[Span]:
+    def cuts(self, removed: set[TextSpan]) -> Iterator[TextSpan]:
         """What must go besides the removed members, for the list to stay well formed."""
         yield from (
             comma
@@ -41,7 +41,7 @@ class CommaList:
         if kept[-1] < len(self.commas) < len(self.members):
             yield self.commas[kept[-1]]
         if kept[0] and not self.enclosed:  # a line break before the first would end the statement
-            yield Span(self.members[0].start, self.members[kept[0]].start)
+            yield TextSpan(self.members[0].start, self.members[kept[0]].start)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Item:
     """A stretch of text that can be cut out, such as a key with its value."""
 
     path: tuple[str, ...]  # the keys, tags or blocks that lead to it, its own last
-    span: Span
+    span: TextSpan
     among: CommaList | None = None
     # The later parts of the same value, where the format can spread one over several statements.
     continuations: tuple["Item", ...] = ()
@@ -66,7 +66,7 @@ class Format:
     items: Callable[[str], Iterable[Item]]
     comment: str = ""  # a regular expression for a comment at the end of a line
 
-    def cuts(self, text: str, items: Collection[Item]) -> list[Span]:
+    def cuts(self, text: str, items: Collection[Item]) -> list[TextSpan]:
         """What goes with these items, in order, so that no stray comma or empty line is left."""
         parts = [part for item in items for part in item.parts]
         removed = {part.span for part in parts}
@@ -76,26 +76,26 @@ class Format:
         return _merged(text, (_widened(text, span, line_end) for span in _merged(text, spans)))
 
 
-def _merged(text: str, spans: Iterable[Span]) -> list[Span]:
+def _merged(text: str, spans: Iterable[TextSpan]) -> list[TextSpan]:
     """Join spans that overlap, or that only blanks within a line separate."""
-    merged: list[Span] = []
+    merged: list[TextSpan] = []
     for span in sorted(spans):
         if merged and not text[merged[-1].end : span.start].strip(_BLANKS):
-            merged[-1] = Span(merged[-1].start, max(merged[-1].end, span.end))
+            merged[-1] = TextSpan(merged[-1].start, max(merged[-1].end, span.end))
         else:
             merged.append(span)
     return merged
 
 
-def _widened(text: str, span: Span, line_end: re.Pattern[str]) -> Span:
+def _widened(text: str, span: TextSpan, line_end: re.Pattern[str]) -> TextSpan:
     """A span with the lines that it has to itself, or else with the blanks on one side."""
     start, end = span.start, span.end
     while start and text[start - 1] in _BLANKS:
         start -= 1
     if rest := line_end.match(text, end):
         starts_line = not start or text[start - 1] == "\n"
-        return Span(start, rest.end() if starts_line else end)
+        return TextSpan(start, rest.end() if starts_line else end)
     if text[span.start] != ",":
         while text[end] in _BLANKS:
             end += 1
-    return Span(span.start, end)
+    return TextSpan(span.start, end)

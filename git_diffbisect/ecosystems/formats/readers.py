@@ -15,7 +15,7 @@ from git_diffbisect.ecosystems.formats.items import (
     CommaList,
     Format,
     Item,
-    Span,
+    TextSpan,
 )
 from git_diffbisect.ecosystems.formats.tokens import (
     SourceToken,
@@ -42,7 +42,7 @@ _TOML_TOKEN = re.compile(
 _Address = tuple[str | int, ...]  # keys, and indexes into arrays
 # A header, pair or element of TOML. It begins with the length of the address of the inline value
 # that holds it, or 0.
-_Statement = tuple[int, _Address, Span, CommaList | None]
+_Statement = tuple[int, _Address, TextSpan, CommaList | None]
 
 
 def _json_items(text: str) -> Iterator[Item]:

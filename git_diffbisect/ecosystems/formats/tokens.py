@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node, Parser
 
-from git_diffbisect.ecosystems.formats.items import CommaList, Span
+from git_diffbisect.ecosystems.formats.items import CommaList, TextSpan
 from git_diffbisect.ecosystems.syntax import load_grammar
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
@@ -22,8 +22,8 @@ def parsed(loader: str, text: str) -> Node:
     return root
 
 
-def span_of(node: Node) -> Span:
-    return Span(node.start_byte, node.end_byte)
+def span_of(node: Node) -> TextSpan:
+    return TextSpan(node.start_byte, node.end_byte)
 
 
 def text_of(node: Node, text: str) -> str:
@@ -33,7 +33,7 @@ def text_of(node: Node, text: str) -> str:
 @dataclass(frozen=True)
 class SourceToken:
     text: str  # of a bracketed group, the opening bracket
-    span: Span
+    span: TextSpan
     inside: Sequence["SourceToken"] = ()
 
 
@@ -41,7 +41,7 @@ def scanned(pattern: re.Pattern[str], text: str) -> Iterator[SourceToken]:
     """The matches of a pattern, but for those of its group `comment`."""
     for found in pattern.finditer(text):
         if not found["comment"]:
-            yield SourceToken(found[0], Span(*found.span()))
+            yield SourceToken(found[0], TextSpan(*found.span()))
 
 
 def nested(tokens: Iterable[SourceToken]) -> list[SourceToken]:
@@ -82,5 +82,5 @@ def comma_separated(tokens: Sequence[SourceToken]) -> tuple[list[list[SourceToke
     return members, CommaList([extent(member) for member in members], commas)
 
 
-def extent(tokens: Sequence[SourceToken]) -> Span:
-    return Span(tokens[0].span.start, tokens[-1].span.end)
+def extent(tokens: Sequence[SourceToken]) -> TextSpan:
+    return TextSpan(tokens[0].span.start, tokens[-1].span.end)

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
-from git_diffbisect.ecosystems.formats.items import ELEMENT, SLASH_COMMENT, Format, Item, Span
+from git_diffbisect.ecosystems.formats.items import ELEMENT, SLASH_COMMENT, Format, Item, TextSpan
 from git_diffbisect.ecosystems.formats.tokens import (
     SourceToken,
     comma_separated,
@@ -123,7 +123,7 @@ def _kotlin_tokens(text: str) -> Iterator[SourceToken]:
     end = 0
     for leaf in _leaves(parsed("tree_sitter_kotlin:language", text)):
         for found in _SEPARATOR.finditer(text, end, leaf.start_byte):
-            yield SourceToken(found[0], Span(*found.span()))
+            yield SourceToken(found[0], TextSpan(*found.span()))
         if not leaf.type.endswith("comment"):
             yield SourceToken(text_of(leaf, text), span_of(leaf))
         end = leaf.end_byte
@@ -150,7 +150,7 @@ def _groovy_tokens(text: str, position: int = 0) -> Iterator[SourceToken]:
         elif found[0] == "/" and not _ENDS_OPERAND.search(previous):
             position = (_SLASHY_STRING.match(text, start) or found).end()
         previous = text[start:position]
-        yield SourceToken(previous, Span(start, position))
+        yield SourceToken(previous, TextSpan(start, position))
 
 
 def _string_end(text: str, position: int, quotes: str) -> int:

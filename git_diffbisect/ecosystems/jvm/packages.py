@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from git_diffbisect.ecosystems.formats.items import Format, Item, Span
+from git_diffbisect.ecosystems.formats.items import Format, Item, TextSpan
 from git_diffbisect.ecosystems.formats.readers import TOML, XML
 from git_diffbisect.ecosystems.jvm.gradle import GROOVY, KOTLIN
 from git_diffbisect.ecosystems.packages import ManifestKind, under
@@ -26,7 +26,7 @@ def _properties(text: str) -> Iterator[Item]:
     """The logical lines of a Java properties file."""
     for found in _LOGICAL_LINE.finditer(text):
         if found["property"]:
-            yield Item((_KEY_END.split(found[0], maxsplit=1)[0],), Span(*found.span()))
+            yield Item((_KEY_END.split(found[0], maxsplit=1)[0],), TextSpan(*found.span()))
 
 
 MANIFESTS = (

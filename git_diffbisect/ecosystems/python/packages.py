@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from git_diffbisect.ecosystems.formats.items import Format, Item, Span
+from git_diffbisect.ecosystems.formats.items import Format, Item, TextSpan
 from git_diffbisect.ecosystems.formats.readers import TOML
 from git_diffbisect.ecosystems.packages import ManifestKind, under
 
@@ -18,7 +18,10 @@ _INCLUDE = re.compile(r"(?:-[rc]|--(?:requirement|constraint)[=\s])\s*(.+)")
 def _requirement_items(text: str) -> Iterator[Item]:
     """The logical lines of a pip requirements file, each with its continuations."""
     for found in _LOGICAL_LINE.finditer(text):
-        line, span = _COMMENT.sub("", _CONTINUATION.sub("", found[0])).strip(), Span(*found.span())
+        line, span = (
+            _COMMENT.sub("", _CONTINUATION.sub("", found[0])).strip(),
+            TextSpan(*found.span()),
+        )
         if include := _INCLUDE.match(line):
             yield Item(("include",), span, includes=shlex.split(include[1])[0])
         elif line.startswith("-") and not line.startswith(("-e", "--editable")):

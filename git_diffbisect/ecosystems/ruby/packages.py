@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from git_diffbisect.ecosystems.formats.items import HASH_COMMENT, Format, Item, Span
+from git_diffbisect.ecosystems.formats.items import HASH_COMMENT, Format, Item, TextSpan
 from git_diffbisect.ecosystems.formats.tokens import parsed, text_of
 from git_diffbisect.ecosystems.packages import ManifestKind
 
@@ -23,7 +23,7 @@ def _within(parent: Node, text: str) -> Iterator[Item]:
         if parent.type in _BODIES and (method := _method(node)):
             following = node.next_sibling
             last = following if following and following.type == ";" else node
-            yield Item((text_of(method, text),), Span(node.start_byte, last.end_byte))
+            yield Item((text_of(method, text),), TextSpan(node.start_byte, last.end_byte))
         yield from _within(node, text)
 
 
