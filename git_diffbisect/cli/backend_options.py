@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from git_diffbisect.cli.options import PlainFolder, from_root, together
+from git_diffbisect.cli.options import FiniteRange, PlainFolder, from_root, together
 from git_diffbisect.errors import Refusal
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ backend_options = together(
     ),
     click.option(
         "--cpus",
-        type=click.FloatRange(0, min_open=True),
+        type=FiniteRange(0, min_open=True),
         metavar="N",
         help="Limit each container to this many CPUs.",
     ),

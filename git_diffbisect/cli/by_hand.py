@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +18,7 @@ from git_diffbisect.cli.diff_options import (
 )
 from git_diffbisect.cli.outputs import Outputs
 from git_diffbisect.errors import ExitCode, Refusal
-from git_diffbisect.text import counted, printable
+from git_diffbisect.text import counted, printable, shell_word
 
 if TYPE_CHECKING:
     from git_diffbisect.commands.manual.search import ManualSearch
@@ -207,7 +206,7 @@ def _instructions(waiting: "Waiting") -> str:
         f"  {waiting.worktree}",
     ]
     if waiting.venv and waiting.venv != os.environ.get("VIRTUAL_ENV"):
-        activate = shlex.quote(f"{waiting.venv}/bin/activate")
+        activate = shell_word(f"{waiting.venv}/bin/activate")
         lines += ["So that Python imports it, and not your checkout, first run", f"  . {activate}"]
     if not waiting.answers:
         lines.append(_MEANINGS)

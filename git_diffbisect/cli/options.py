@@ -1,5 +1,6 @@
 """Options that several commands share, and their defaults from `git config`."""
 
+import math
 import os
 import re
 from collections import defaultdict
@@ -79,6 +80,18 @@ class Duration(click.ParamType):  # type: ignore[type-arg]
         return min(float(parts[1]) * _SECONDS[parts[2]], 10**9)
 
 
+class FiniteRange(click.FloatRange):
+    """click takes NaN to be within every range."""
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        number: float = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value!r} is not a number.", param, ctx)
+        return number
+
+
 class Pattern(click.ParamType):  # type: ignore[type-arg]
     name = "regex"
 
@@ -87,7 +100,7 @@ class Pattern(click.ParamType):  # type: ignore[type-arg]
     ) -> re.Pattern[str]:
         try:
             return re.compile(value, re.MULTILINE)
-        except (re.error, OverflowError, RecursionError) as error:
+        except (re.error, ValueError, OverflowError, RecursionError) as error:
             self.fail(f"{value!r} is not a regular expression: {error}.", param, ctx)
 
 

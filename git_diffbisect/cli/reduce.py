@@ -97,7 +97,7 @@ def _repeatable(name: str, metavar: str, text: str) -> Callable[[F], F]:
 )
 @click.option(
     "--min-holdout-rate",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    type=options.FiniteRange(0, 1, min_open=True, max_open=True),
     metavar="R",
     help="Certify, with 95% confidence, that the payload fails at least this often.",
 )
@@ -117,7 +117,7 @@ def reduce(command: tuple[str, ...], /, source: Path, output: Path, **given: Any
     if given["min_holdout_rate"] and not given["holdout_runs"]:
         raise Refusal("usage", "--min-holdout-rate needs --holdout-runs N.")
     folder = options.PlainFolder(source.resolve())
-    output = output.absolute() if output.is_symlink() else output.resolve()
+    output = output.absolute() if output.is_symlink() else Path(os.path.realpath(output))
     recipe = options.recipe_from(given, folder, command or ("sh", "-c", given["shell"]))
     recipe = replace(recipe, env=options.variables_from(given["env"]))
     probing = options.probing_from(given, recipe, placement_from(given, folder))

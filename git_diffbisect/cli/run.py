@@ -50,7 +50,7 @@ _EXAMPLE = "git diffbisect -- npm test"
 @options.flag("--flaky", "The failure shows only some of the time: repeat probes until sure.")
 @click.option(
     "--confidence",
-    type=click.FloatRange(0.5, 1, min_open=True, max_open=True),
+    type=options.FiniteRange(0.5, 1, min_open=True, max_open=True),
     metavar="P",
     help="How sure --flaky must be.  [default: 0.99]",
 )

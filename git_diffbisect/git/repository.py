@@ -151,15 +151,17 @@ class Repository:
         """Run git at the root of this checkout."""
         located = {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.root)}
         env = located | dict(env or {})
-        return git(*args, cwd=self.root, stdin=stdin, env=env, may_prompt=self._is_partial_clone)
+        return git(*args, cwd=self.root, stdin=stdin, env=env, may_prompt=self.is_partial_clone)
 
     @cached_property
-    def _is_partial_clone(self) -> bool:
+    def is_partial_clone(self) -> bool:
         """Whether any git command may fetch a missing object, and so ask for a password."""
-        objects = self.common_dir / "objects"
-        alternates = objects / "info/alternates"
-        borrowed = os.fsdecode(alternates.read_bytes()).split("\n") if alternates.exists() else []
-        return any(any((objects / store).glob("pack/*.promisor")) for store in ("", *borrowed))
+        promisors = r"^(remote\..*\.promisor|extensions\.partialclone)$"
+        try:
+            git(f"--git-dir={self.git_dir}", "config", "--get-regexp", promisors, cwd=self.root)
+        except GitError:
+            return False
+        return True
 
     def text(
         self, *args: str | Path, stdin: bytes = b"", env: Mapping[str, str] | None = None
@@ -180,12 +182,21 @@ class Repository:
         """Store these very bytes, with no filter, and return their object id."""
         return self.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
 
+    def lend_objects(self, store: Path) -> None:
+        """Let another object folder read this repository's objects."""
+        # Quoted as in C, since the file has a line for each path and a path may hold a newline.
+        path = bytes(self.common_dir / "objects")
+        quoted = re.sub(rb'["\\\n]', lambda byte: b"\\%03o" % byte[0][0], path)
+        (store / "info").mkdir(parents=True, exist_ok=True)
+        (store / "info/alternates").write_bytes(b'"%b"\n' % quoted)
+
     def resolve(self, revision: str) -> str | None:
         """The object id that a revision names, if it names one."""
         try:
-            return self.text("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+            found = self.text("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
         except GitError:
             return None
+        return None if found.startswith("^") else found  # `^HEAD` excludes, and names nothing
 
     def commit(self, tree: str, *parents: str, message: str) -> str:
         """Store a commit that no ref points to. It needs no configured identity or signing key."""

@@ -33,8 +33,7 @@ class Checkout:
         self._stamps = Stamps(tree.root)
         # Candidates' blobs stay out of the user's repository.
         self._own_objects = {"GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
-        (scratch / "objects/info").mkdir(parents=True)
-        (scratch / "objects/info/alternates").write_bytes(bytes(tree.common_dir / "objects"))
+        tree.lend_objects(scratch / "objects")
         self._full = _populate(tree)
         shutil.copy2(tree.index, scratch / "index")
         pointers = [tree.root / ".git", *(tree.git_dir / name for name in _POINTERS)]

@@ -34,7 +34,7 @@ def borrow_submodule(
     git_dir.parent.mkdir(parents=True)
     kind = "--object-format=" + ("sha1" if len(commit) == 40 else "sha256")
     git("init", "--quiet", "--template=", kind, f"--separate-git-dir={git_dir}", place, cwd=root)
-    (git_dir / "objects/info/alternates").write_bytes(bytes(theirs.common_dir / "objects"))
+    theirs.lend_objects(git_dir / "objects")
     if (theirs.common_dir / "shallow").exists():
         shutil.copy(theirs.common_dir / "shallow", git_dir)
     ours = Repository(place, git_dir, git_dir, git_dir / "index")

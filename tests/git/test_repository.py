@@ -3,7 +3,7 @@ import shutil
 from contextlib import closing
 
 import pytest
-from notes import NO_BUG, notes
+from notes import NO_BUG, edit_notes, notes
 from support import Repo
 from terminal import Terminal
 
@@ -27,6 +27,12 @@ def test_the_places_of_a_linked_worktree(repo, tmp_path, name):
     assert Repository.discover(tmp_path / "linked" / name) == Repository(
         tmp_path / "linked", git_dir, repo.root / ".git", git_dir / "index", f"{name}/"
     )
+
+
+def test_a_search_in_a_folder_whose_name_needs_quoting(tmp_path):
+    repo = Repo.create(tmp_path / 'new\nline "\\:')
+    edit_notes(repo, {3: "BUG"})
+    assert repo.search("--", *NO_BUG)["culprits"] == ["H3"]
 
 
 def test_a_git_that_is_too_old_is_named(repo, tmp_path, monkeypatch):

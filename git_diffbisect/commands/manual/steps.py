@@ -1,6 +1,5 @@
 """What each command of a manual search does."""
 
-import shlex
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +17,7 @@ from git_diffbisect.report.model import Report
 from git_diffbisect.report.store import save_last
 from git_diffbisect.search.model import Outcome, Purpose, Verdict
 from git_diffbisect.subset import Subset
+from git_diffbisect.text import shell_word
 from git_diffbisect.worktree.disk import remove
 from git_diffbisect.worktree.job import Notify
 
@@ -139,7 +139,7 @@ def _close_unless_in_use(repository: Repository, workshop: Workshop, notify: Not
 
 
 def _way_home(repository: Repository) -> str:
-    return f"cd {shlex.quote(str(repository.root / repository.prefix))}"
+    return f"cd {shell_word(str(repository.root / repository.prefix))}"
 
 
 def _finish_mark(repository: Repository) -> Path:

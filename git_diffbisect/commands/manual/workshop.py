@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
@@ -13,6 +12,7 @@ from git_diffbisect.commands.manual.owner import SHELLS_VENV, leave_stand_in, ma
 from git_diffbisect.files import Mode
 from git_diffbisect.git import Repository, split_nul
 from git_diffbisect.git.scratch import scratch_index
+from git_diffbisect.text import shell_word
 from git_diffbisect.worktree.checkout import Checkout
 from git_diffbisect.worktree.disk import forget_bytecode, remove
 from git_diffbisect.worktree.ignored import take_stock
@@ -71,7 +71,7 @@ class Workshop:
         draft.replace(self._note)
 
     def lead_back(self) -> None:
-        self._notify(f"The folder that you are in was replaced: cd {shlex.quote(str(self.root))}")
+        self._notify(f"The folder that you are in was replaced: cd {shell_word(str(self.root))}")
 
     def close(self) -> None:
         if contents := self._contents():
