@@ -20,9 +20,13 @@ def has_manifest(plan: Plan, name: str) -> bool:
     return any((folder / name).is_file() for folder in above) or any(map(any, below))
 
 
+def folder_of(plan: Plan) -> Path:
+    return plan.folder / "wrappers"
+
+
 def install(plan: Plan, scripts: Path, focus: list[str]) -> dict[str, str]:
     """Put each NAME.sh in `scripts` on PATH as NAME, and give it these lines to read as a focus."""
-    folder = plan.folder / "wrappers"
+    folder = folder_of(plan)
     folder.mkdir(exist_ok=True)
     shutil.copyfile(Path(__file__).with_suffix(".sh"), folder / "wrappers.sh")
     for script in scripts.glob("*.sh"):
@@ -35,7 +39,7 @@ def install(plan: Plan, scripts: Path, focus: list[str]) -> dict[str, str]:
 
 def logs(plan: Plan, program: str) -> Iterator[Path]:
     """What `logged` kept, one file for each time that this wrapper started."""
-    return iter(sorted((plan.folder / "wrappers").glob(f"{program}.*.log")))
+    return iter(sorted(folder_of(plan).glob(f"{program}.*.log")))
 
 
 def lines_of(output: str | Path) -> list[str]:

@@ -21,6 +21,11 @@ class Probed:
     def outcomes(self):
         return {str(result.test): result.passed for result in self.results}
 
+    @property
+    def verdicts(self):
+        """Sorted, with a test that was reported twice in it twice."""
+        return sorted(f"{'ok' if r.passed else 'FAIL'} {r.test}" for r in self.results)
+
     def result(self, name):
         return next(result for result in self.results if str(result.test) == name)
 

@@ -1,13 +1,14 @@
-"""Failed assertions of C and C++, and the errors of linkers and make."""
+"""How C and C++ programs die, and the errors of linkers, make, Ninja and CMake."""
 
 import re
+import signal
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from git_diffbisect.ecosystems.errors import LINE, PATH, Sign, Tier
-from git_diffbisect.ecosystems.output.faults import fault
+from git_diffbisect.ecosystems.output.faults import fault, unbuilt
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
-from git_diffbisect.ecosystems.output.sections import matches
+from git_diffbisect.ecosystems.output.sections import matches, sections, until
 from git_diffbisect.failure.model import Fault
 
 _ASSERTIONS = [
@@ -19,6 +20,23 @@ _ASSERTIONS = [
         r"Assertion failed: (?P<text>.*), function .*, file (?P<path>.+), line (?P<line>\d{1,9})",
     )
 ]
+# libstdc++ and libc++
+_UNCAUGHT = re.compile(
+    r".*terminat(?:e called after throwing an instance of '(.+)'$"
+    r"|ing (?:due to|with) uncaught exception of type (\S+?)(?:: (.*))?$)"
+)
+_UNCAUGHT_END = re.compile(r"(?! +what\(\): )")
+_SANITIZER = re.compile(r"==\d+==ERROR: (\w+Sanitizer): (detected memory leaks|[\w-]+)")
+_SANITIZER_FRAME = re.compile(rf" +#\d+ 0x\w+ in .+ (?P<path>[^\s:]+):{LINE}")
+_STACK_END = re.compile(r"$")
+_CMAKE_ERROR = re.compile(
+    rf"CMake Error(?: (?:at|in) (?P<path>[^:]+?)(?::{LINE})?(?: \(\w+\))?)?:(.*)"
+)
+_CMAKE_ERROR_END = re.compile(r"\S")
+_CMAKE_FILE = re.compile(r" {4}(\S+)$")
+# Make names the signal itself, or gives the exit code of a shell that saw it.
+_MAKE_FAILED = r"g?make(?:\[\d+\])?: \*\*\* \[.*\] "
+_KILLED = re.compile(rf"{_MAKE_FAILED}(?:Error (1[3-5]\d)|(?!Error )([\w /]+?))(?: \(core.*)?$")
 
 
 def assertion(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
@@ -28,7 +46,44 @@ def assertion(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
             yield fault("assertion failed", [found["text"]], [frame], [found.string])
 
 
-READERS = ((Tier.CRASH, assertion),)
+def uncaught(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
+    for found, body in sections(lines, _UNCAUGHT, _UNCAUGHT_END):
+        message = [found[3] or "", *(line.partition(": ")[2] for line in body)]
+        yield fault(found[1] or found[2], message, [], [found.string, *body])
+
+
+def sanitizer(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
+    """Later stacks tell where the memory came from, so only the first is read."""
+    for found, body in sections(lines, _SANITIZER):
+        first = next((at for at, line in enumerate(body) if _SANITIZER_FRAME.match(line)), 0)
+        stack = until(body[first:], _STACK_END)
+        frames = [paths.frame(f["path"], f["line"]) for f in matches(_SANITIZER_FRAME, stack)]
+        own = [frame for frame in reversed(frames) if frame.in_project]
+        yield fault(found[1], [found[2]], own, [found.string, *stack])
+
+
+def cmake(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
+    for found, body in sections(lines, _CMAKE_ERROR, _CMAKE_ERROR_END):
+        frames = [paths.frame(found["path"], found["line"] or 0)] if found["path"] else []
+        message = " ".join(" ".join([found[3], *body]).split())
+        made = fault("CMake error", [message], frames, [found.string, *body])
+        files = [file[1] for file in matches(_CMAKE_FILE, body)]
+        yield unbuilt(replace(made, names=(*files, *made.names)))
+
+
+def killed(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
+    for found in matches(_KILLED, lines)[:1]:
+        name = found[2] or signal.strsignal(int(found[1]) - 128) or found[1]
+        yield fault(name.partition(":")[0], [], [], [found.string])
+
+
+READERS = (
+    (Tier.BUILD, cmake),
+    (Tier.CRASH, assertion),
+    (Tier.CRASH, uncaught),
+    (Tier.CRASH, sanitizer),
+    (Tier.SIGNAL, killed),
+)
 PATTERNS = (
     # GNU ld, lld and Apple's ld
     (
@@ -47,10 +102,15 @@ PATTERNS = (
         Sign.BUILD_ERROR,
         rf"[\w+-]+: (?:fatal )?error: (?P<message>{PATH}: No such file.*|no such file.+)",
     ),
+    (Sign.BUILD_ERROR, r"ninja: error: (?P<message>.+)"),
     (Sign.UNQUOTED_NAME, r"(?:undefined|duplicate) symbol: ([\w.]+)"),
     (Sign.UNQUOTED_NAME, r"^([\w.]+): No such file"),
     (Sign.BROKEN_MESSAGE, r"undefined symbol: (\w+)"),
-    (Sign.WRAPPER, r"g?make(?:\[\d+\])?: (?:\*\*\* \[|Entering|Leaving|\*\*\* Waiting)"),
+    (Sign.WRAPPER, r"g?make(?:\[\d+\])?: (?:Entering|Leaving|\*\*\* Waiting)"),
+    (Sign.WRAPPER, rf"{_MAKE_FAILED}Error (?!1[3-5]\d)"),
+    (Sign.WRAPPER, r"-- (?:Performing Test|Looking for|Check|Detecting) |ninja: build stopped"),
+    (Sign.WRAPPER, r"\[(?: *\d+%|\d+/\d+)\] (?:Building|Linking|Built target) "),
+    (Sign.TOTALS, r"\d+% tests passed, \d+ tests failed out of (\d{1,9})$"),
     (Sign.KEYWORD, r"bool|char|double|float|int|long|short|signed|unsigned|void"),
     (Sign.KEYWORD, r"class|const|enum|struct|union"),
     (Sign.SOURCE_FILE, r"[\w-]+\.(?:h|hpp|c|cc|cpp|o)"),

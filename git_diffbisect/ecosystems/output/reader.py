@@ -74,7 +74,7 @@ class FailureReader:
         failure = _recognised(
             [named(f if result.test.name else unbuilt(f), str(result.test)) for f in faults]
         )
-        places = failure.places or _first_few(_places(lines, self._paths))
+        places = failure.places or _first_few(places_in(lines, self._paths))
         return replace(failure, places=places, tests_run=1)
 
     def _unknown(self, lines: Sequence[str], complaints: Sequence[str], exit_code: int) -> Failure:
@@ -85,7 +85,7 @@ class FailureReader:
             summary=_one_line(telling[0]) if telling else f"exit code {exit_code}",
             broken=bool(broken),
             names=_first_few(name for line in telling for name in names_in(line)),
-            places=_first_few(_places(lines, self._paths)),
+            places=_first_few(places_in(lines, self._paths)),
             excerpt="\n".join(dict.fromkeys([*telling, *tail]))[:_EXCERPT_SIZE],
         )
 
@@ -129,7 +129,8 @@ def _tests_listed(lines: Sequence[str]) -> int:
     return sum(1 for line in lines if _PASS.match(line) or is_verdict(line))
 
 
-def _places(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Place]:
+def places_in(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Place]:
+    """The project's files that are named with a line number, or in a complaint."""
     for line in lines:
         for printed, number in _POSITION.findall(line):
             if (number or _COMPLAINT.search(line)) and (path := paths.resolve(printed)):

@@ -1,11 +1,14 @@
+from functools import partial
+
 import pytest
-from ecosystems.probing import probe
+from ecosystems import one_probe
 from support import needs
 
 from git_diffbisect.failure import Comparison, Likeness, Place
 from git_diffbisect.failure.results import Test
 
 pytestmark = [needs("go", "make"), pytest.mark.slow]
+probe = partial(one_probe.probe, prefix="a folder ")
 
 HEADER = 'package {}\nimport ("fmt"; "os"; "os/exec"; "testing")\n'
 HEADER += "var _, _, _ = fmt.Print, os.Exit, exec.Command\n"
@@ -54,14 +57,14 @@ def test_results_and_focus(project, flags):
     command = f"go test {flags} ./..."
     whole = probe(project, command)
     assert whole.verdicts == sorted([*OF_CALC, "FAIL example.test/calc/bad", "ok TestFine"])
-    assert whole.code
+    assert whole.exit_code
     assert whole.failure("TestAdd").places[-1] == Place("calc_test.go", 6)
     unbuilt = whole.failure("example.test/calc/bad")
     assert (unbuilt.broken, unbuilt.names) == (True, ("gone",))
     on_console = {fault.test for fault in whole.reader.read(whole.output, 1).faults}
     assert on_console == {"", "calc.TestAdd", "calc.TestTable/x/y"}
 
-    focused = probe(project, command, whole.tests("TestAdd", ODD, "TestTable/x/y"))
+    focused = probe(project, command, whole.focus("TestAdd", ODD, "TestTable/x/y"))
     assert focused.verdicts == ["FAIL TestAdd", "FAIL TestTable/x/y", f"ok {ODD}"]
     assert Comparison(())(whole.failure("TestAdd"), focused.failure("TestAdd")) is Likeness.SAME
 
@@ -79,11 +82,11 @@ def test_the_users_own_settings_hold(project):
     )
     absent = [Test("go test", "example.test/calc", f"TestAbsent{n}") for n in range(500)]
     run = probe(project, "make", (Test("go test", "example.test/calc/own"), *absent))
-    assert (run.code, run.verdicts) == (0, ["ok TestAddMore", "ok TestOwn"])
-    assert probe(project, "go test", GOFLAGS="-run=More").verdicts == ["ok TestAddMore"]
+    assert (run.exit_code, run.verdicts) == (0, ["ok TestAddMore", "ok TestOwn"])
+    assert probe(project, "go test", env={"GOFLAGS": "-run=More"}).verdicts == ["ok TestAddMore"]
     stopped = probe(project, "go test -failfast")
     assert stopped.verdicts == ["FAIL TestAdd"]
-    both = (*stopped.tests("TestAdd"), Test("go test", "example.test/calc", "TestAddMore"))
+    both = (*stopped.focus("TestAdd"), Test("go test", "example.test/calc", "TestAddMore"))
     assert probe(project, "go test -failfast", both).verdicts == ["FAIL TestAdd", "ok TestAddMore"]
 
 

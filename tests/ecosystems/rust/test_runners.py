@@ -1,14 +1,16 @@
 import re
 import subprocess
+from functools import partial
 
 import pytest
-from ecosystems.probing import probe
+from ecosystems import one_probe
 from support import needs
 
 from git_diffbisect.failure import Comparison, Likeness, Place
 from git_diffbisect.failure.results import Test
 
 pytestmark = [needs("cargo"), pytest.mark.slow]
+probe = partial(one_probe.probe, prefix="a folder ")
 
 PACKAGE = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
 LIBRARY = """\
@@ -46,18 +48,18 @@ def project(repo, monkeypatch):
 
 def test_results_and_focus(project):
     everything = [f"FAIL {DOC}", "FAIL sum", "ok bare", "ok in_app", "ok outside", "ok sum_é"]
-    whole = probe(project, "cargo test -q --no-fail-fast >log", CARGO_TERM_COLOR="always")
-    assert (whole.code, whole.verdicts) == (101, everything)
+    whole = probe(project, "cargo test -q --no-fail-fast >log", env={"CARGO_TERM_COLOR": "always"})
+    assert (whole.exit_code, whole.verdicts) == (101, everything)
     assert whole.failure("sum").places == (Place("calc/src/lib.rs", 8),)
 
-    focused = probe(project, "cargo test", whole.tests("sum", DOC, "bare"))
-    assert (focused.code, focused.verdicts) == (101, [f"FAIL {DOC}", "FAIL sum", "ok bare"])
+    focused = probe(project, "cargo test", whole.focus("sum", DOC, "bare"))
+    assert (focused.exit_code, focused.verdicts) == (101, [f"FAIL {DOC}", "FAIL sum", "ok bare"])
     assert not re.search('Compiling|"reason"', focused.output)
     for name in ("sum", DOC):
         assert Comparison(())(whole.failure(name), focused.failure(name)) is Likeness.SAME
 
     absent = [Test("cargo test", "my-calc --lib", f"absent{n}") for n in range(500)]
-    focus = (*whole.tests("sum", "sum_é", "outside"), *absent)
+    focus = (*whole.focus("sum", "sum_é", "outside"), *absent)
     for command, code, verdicts in [
         ("cargo test -p app && cargo --offline t --test=from-outside", 0, ["ok outside"]),
         ("cargo test --all-targets -- --skip é --skip side", 101, ["FAIL sum"]),
@@ -65,7 +67,7 @@ def test_results_and_focus(project):
         ("cargo test --lib -- --nocapture --test-threads 1", 101, ["FAIL sum", "ok sum_é"]),
     ]:
         run = probe(project, command, focus)
-        assert (run.code, run.verdicts) == (code, verdicts), command
+        assert (run.exit_code, run.verdicts) == (code, verdicts), command
     assert run.failure("sum").places == whole.failure("sum").places
 
 
@@ -74,7 +76,7 @@ def test_a_target_that_does_not_build_spoils_no_focus(project):
     failure = probe(project, "cargo test").failure("my-calc --test from-outside")
     assert (failure.broken, failure.names[0]) == (True, "gone")
     run = probe(project, "cargo test", (Test("cargo test", "my-calc --lib", "sum_é"),))
-    assert (run.code, run.verdicts) == (0, ["ok sum_é"])
+    assert (run.exit_code, run.verdicts) == (0, ["ok sum_é"])
 
 
 def test_a_library_that_does_not_build_fails_the_targets_that_need_it(project):
@@ -83,14 +85,14 @@ def test_a_library_that_does_not_build_fails_the_targets_that_need_it(project):
     outside = Test("cargo test", "my-calc --test from-outside", "outside")
     assert probe(project, "cargo test", (outside,)).failure(outside.suite).names[0] == "gone"
     project.write({"calc/src/lib.rs": ""})
-    cured = probe(project, "cargo test -p my-calc", whole.tests("my-calc --lib"))
+    cured = probe(project, "cargo test -p my-calc", whole.focus("my-calc --lib"))
     assert cured.verdicts == ["ok my-calc --lib"]
 
 
 def test_a_crash_fails_the_running_test(project):
     tests = "#[test] fn a() {} #[test] fn b() { std::process::abort() }"
     project.write({"calc/tests/from-outside.rs": tests})
-    run = probe(project, "cargo test --test from-outside", RUST_TEST_THREADS="2")
+    run = probe(project, "cargo test --test from-outside", env={"RUST_TEST_THREADS": "2"})
     assert run.verdicts == ["FAIL b", "ok a"]
     assert "SIGABRT" in run.failure("b").summary
 

@@ -1,0 +1,103 @@
+"""What CTest and GoogleTest print."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from git_diffbisect.ecosystems.errors import LINE, Tier, faults_in
+from git_diffbisect.ecosystems.output.faults import fault, named
+from git_diffbisect.ecosystems.output.paths import ProjectPaths
+from git_diffbisect.ecosystems.output.reader import complaints_in, places_in
+from git_diffbisect.ecosystems.output.sections import matches, sections, until
+from git_diffbisect.failure.model import Fault
+
+# A test's own output may not end its line, so GoogleTest's marks need not start one.
+_GTEST_START = re.compile(r".*?\[ RUN      \] (\S+\.\S+)$")
+_GTEST_VERDICT = re.compile(r".*?\[ +(OK|FAILED|SKIPPED) +\] ([^\s,]+)")
+_GTEST_PROGRAM = re.compile(r"Running main\(\) from |Note: Google Test |\[==========\] ")
+# The XML report gives the same position without the word.
+_GTEST_FAILURE = re.compile(rf"(?:(?P<path>\S[^:]*\.\w+):{LINE}|unknown file)(?:: Failure)?$")
+
+_CTEST_VERDICT = re.compile(r"(?: *\d+/\d+)? +Test +#(\d+): (.+?) \.+ *(\w.*|\*\*\*.*)")
+_CTEST_VERBOSE = re.compile(r"(\d+):(?: |$)(.*)")
+_CTEST_PREAMBLE_END = re.compile(r"Test timeout computed to be: ")
+_CTEST_OWN_LINE = re.compile(r" +Start +\d+: |\d+% tests passed")
+_DURATION = re.compile(r" *[\d.]+ sec$")
+
+
+@dataclass(frozen=True)
+class Case:
+    """A test that ran, and was not skipped."""
+
+    name: str
+    passed: bool
+    lines: Sequence[str]  # what it printed; under CTest, followed by how it ended
+    is_verbose: bool = True  # whether the lines would be here had it passed
+
+
+def gtest_cases(lines: Sequence[str]) -> Iterator[Case]:
+    """A test with no verdict was running when its program died."""
+    for start, body in sections(lines, _GTEST_START):
+        verdicts = [found for found in matches(_GTEST_VERDICT, body) if found[2] == start[1]]
+        if not verdicts:
+            yield Case(start[1], False, until(body, _GTEST_PROGRAM))
+        elif verdicts[0][1] != "SKIPPED":
+            yield Case(start[1], verdicts[0][1] == "OK", body[: body.index(verdicts[0].string)])
+
+
+def ctest_cases(lines: Sequence[str]) -> Iterator[Case]:
+    """With -V a test's lines precede its verdict and carry its number. Otherwise they follow it."""
+    numbered: dict[str, list[str]] = defaultdict(list)
+    verdicts = {found.string: body for found, body in sections(lines, _CTEST_VERDICT)}
+    for line in lines:
+        if verbose := _CTEST_VERBOSE.match(line):
+            numbered[verbose[1]].append(verbose[2])
+            if _CTEST_PREAMBLE_END.match(verbose[2]):
+                numbered[verbose[1]].clear()
+        elif verdict := _CTEST_VERDICT.match(line):
+            ending = _DURATION.sub("", verdict[3]).replace("***", " ").strip()
+            is_verbose = verdict[1] in numbered
+            printed = numbered.pop(verdict[1]) if is_verbose else verdicts[line]
+            if not ending.startswith(("Skipped", "Not Run (Disabled)")):
+                own = printed if is_verbose else until(printed, _CTEST_OWN_LINE)
+                yield Case(verdict[2], ending == "Passed", [*own, ending], is_verbose)
+
+
+def _failed_checks(lines: Sequence[str], paths: ProjectPaths) -> list[Fault]:
+    """GoogleTest's assertions, and the exceptions that it caught."""
+    return [
+        fault("assertion", body, [paths.frame(found["path"], found["line"])], [found[0], *body])
+        if found["path"]
+        else fault("exception", body, [], body)
+        for found, body in sections(lines, _GTEST_FAILURE, _GTEST_VERDICT)
+    ]
+
+
+def one_gtest(lines: Sequence[str], paths: ProjectPaths) -> list[Fault]:
+    faults = _failed_checks(lines, paths) or faults_in(lines, paths)
+    return faults or [fault("crashed", complaints_in(lines), [], lines)]
+
+
+def one_ctest(lines: Sequence[str], paths: ProjectPaths) -> list[Fault]:
+    """Such a test is any program. The last line is CTest's word for how it ended."""
+    *printed, ending = lines
+    is_gtest = any(line.endswith(": Failure") for line in printed)
+    if faults := (is_gtest and _failed_checks(printed, paths)) or faults_in(printed, paths):
+        return faults
+    # Where a crash cuts the output off depends on buffers, so only a failure's output counts.
+    said = [line for line in printed if line][-1:] if ending.startswith("Failed") else []
+    frames = [paths.frame(place.path, place.line, rooted=True) for place in places_in(said, paths)]
+    kind = ending.removeprefix("Exception: ").removesuffix(" Exception:")
+    return [fault(kind, said and (complaints_in(printed) or said), frames[:1], lines)]
+
+
+def report(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
+    under_ctest = list(ctest_cases(lines))
+    read = one_ctest if under_ctest else one_gtest
+    for case in under_ctest or gtest_cases(lines):
+        if not case.passed:
+            yield from (named(found, case.name) for found in read(case.lines, paths))
+
+
+READERS = ((Tier.REPORT, report),)
