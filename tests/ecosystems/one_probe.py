@@ -5,8 +5,9 @@ import subprocess
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import quote
 
-from git_diffbisect.ecosystems import runners
+from git_diffbisect.ecosystems import coverage, runners
 from git_diffbisect.ecosystems.output.reader import FailureReader
 
 
@@ -16,6 +17,7 @@ class Probed:
     output: str
     results: list
     reader: FailureReader
+    trace: object
 
     @property
     def outcomes(self):
@@ -26,8 +28,15 @@ class Probed:
         """Sorted, with a test that was reported twice in it twice."""
         return sorted(f"{'ok' if r.passed else 'FAIL'} {r.test}" for r in self.results)
 
+    @property
+    def outcomes_by_suite(self):
+        """A test that has several results has passed if all of them say so."""
+        ordered = sorted(self.results, key=lambda result: not result.passed)
+        return {(result.test.suite, result.test.name): result.passed for result in ordered}
+
     def result(self, name):
-        return next(result for result in self.results if str(result.test) == name)
+        """A failed one, if there are several."""
+        return min((r for r in self.results if str(r.test) == name), key=lambda r: r.passed)
 
     def focus(self, *names):
         return tuple(self.result(name).test for name in names)
@@ -36,7 +45,7 @@ class Probed:
         return self.reader.read_test(self.result(name))
 
 
-def probe(repo, command, focus=None, env=None, prefix="plan"):
+def probe(repo, command, focus=None, env=None, prefix="plan", traced=()):
     root = repo.root
 
     def times():
@@ -45,8 +54,14 @@ def probe(repo, command, focus=None, env=None, prefix="plan"):
     def written():
         return [path for path, time in times().items() if before.get(path) != time]
 
+    def from_root(text):
+        return text.replace(f"{quote(str(root))}/", "").replace(f"{root}/", "")
+
     before, env = times(), os.environ | (env or {})
-    plan = runners.Plan(root, root, Path(tempfile.mkdtemp(prefix=prefix)), env, focus, written)
+    folder = Path(tempfile.mkdtemp(prefix=prefix))
+    recording = coverage.Recording(root, folder / "trace", frozenset(traced), env)
+    env = env | (coverage.prepare(recording) if traced else {})
+    plan = runners.Plan(root, root, folder, env, focus and tuple(focus), written)
     done = subprocess.run(
         command,
         shell=True,
@@ -58,9 +73,10 @@ def probe(repo, command, focus=None, env=None, prefix="plan"):
         timeout=300,
     )
     output = done.stdout.decode(errors="replace")
+    print(output)
     results = [
-        replace(result, details=result.details.replace(f"{root}/", ""))
+        replace(result, details=from_root(result.details))
         for result in runners.collect(plan, output)
     ]
     reader = FailureReader([str(path.relative_to(root)) for path in before], "")
-    return Probed(done.returncode, output.replace(f"{root}/", ""), results, reader)
+    return Probed(done.returncode, from_root(output), results, reader, coverage.collect(recording))

@@ -71,7 +71,7 @@ def test_compiled_code(tmp_path, suffix, runner, command, test):
     source, unused = f"src/lib.{suffix}", f"src/unused.{suffix}"
     project = project_with(tmp_path, source, TYPED if suffix == "ts" else PLAIN)
     ran = project.run([Test(runner, test, "uses")], [source, unused], command)
-    assert (ran.code, ran.verdicts) == (0, {(test, "uses"): True})
+    assert (ran.exit_code, ran.outcomes_by_suite) == (0, {(test, "uses"): True})
     assert {4, 7, 8, 10, 15} & ran.trace.lines[source] == {4, 7, 8}
     assert {4, 7, 8} & ran.trace.import_lines[source] == {4}
     assert unused not in ran.trace.used

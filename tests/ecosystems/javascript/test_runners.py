@@ -48,8 +48,8 @@ def test_results_and_focus(tmp_path, command):
     join = SEPARATORS[project.runner].join
     odd, passes = join(["outer", ODD]), join(["outer", "passes"])
     whole = project.run()
-    assert whole.code
-    assert whole.verdicts == {
+    assert whole.exit_code
+    assert whole.outcomes_by_suite == {
         (A, passes): True,
         (A, join(["outer", "passes too"])): True,
         (A, odd): False,
@@ -58,33 +58,33 @@ def test_results_and_focus(tmp_path, command):
         (A, "misses"): False,
         (B, "other"): True,
     }
-    failure = project.failure(whole, odd)
+    failure = whole.failure(odd)
     (fault,) = failure.faults
     assert fault.is_assertion
     assert [(f.path, f.line, f.source) for f in fault.frames] == [
         (A, 6, "assert.strictEqual(1, 2);")
     ]
-    assert "RangeError: no database" in project.failure(whole, join(["hooked", "waits"])).summary
-    missing = project.failure(whole, "misses")
+    assert "RangeError: no database" in whole.failure(join(["hooked", "waits"])).summary
+    missing = whole.failure("misses")
     assert (missing.broken, missing.names) == (True, ("missing",))
 
     project.write({B: f"for (;;);\n{PASSING}"})
     absent = [f"absent {number}" for number in range(500)]
     focused = project.run([Test(project.runner, A, name) for name in (odd, passes, *absent)])
-    assert focused.verdicts == {(A, odd): False, (A, passes): True}
-    assert Comparison([A])(failure, project.failure(focused, odd)) is Likeness.SAME
+    assert focused.outcomes_by_suite == {(A, odd): False, (A, passes): True}
+    assert Comparison([A])(failure, focused.failure(odd)) is Likeness.SAME
 
 
 @pytest.mark.parametrize("command", EACH_RUNNER)
 def test_a_file_that_does_not_load_and_a_focus_that_leaves_nothing(tmp_path, command):
     project = Project(tmp_path, command, {A: PASSING, B: f"missing();\n{PASSING}"})
     ran = project.run([Test(project.runner, B)])
-    assert ran.code
-    assert ran.verdicts == {(B, ""): False}
-    assert project.failure(ran, "").names == ("missing",)
+    assert ran.exit_code
+    assert ran.outcomes_by_suite == {(B, ""): False}
+    assert ran.failure(B).names == ("missing",)
 
     ran = project.run([Test(project.runner, "elsewhere.js", "other")])
-    assert (ran.code, ran.results) == (0, [])
+    assert (ran.exit_code, ran.results) == (0, [])
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_a_focus_keeps_the_users_filter_and_does_not_stop_early(tmp_path, comman
     text = "\n".join(f"it('{name}', () => assert(0));" for name in [*names, "kept aside"])
     project = Project(tmp_path, command, {A: text})
     ran = project.run([Test(project.runner, A, name) for name in names])
-    assert ran.verdicts == {(A, "one kept"): False, (A, "two kept"): False}
+    assert ran.outcomes_by_suite == {(A, "one kept"): False, (A, "two kept"): False}
 
 
 @pytest.mark.parametrize("command", commands("mocha", "jest", "node --test"))
@@ -110,7 +110,7 @@ it('starts', () => {{
 }});"""
     project = Project(tmp_path, command, {A: text, "inner.js": "it('inner', () => { throw 1 });"})
     ran = project.run([Test(project.runner, A, "starts"), Test("mocha", A, "starts")])
-    assert ran.verdicts == {(A, "starts"): False}
+    assert ran.outcomes_by_suite == {(A, "starts"): False}
     assert (project.root / "status").read_text() == "1"
 
 
@@ -124,7 +124,7 @@ def test_a_focus_spares_other_snapshots_and_coverage_thresholds(tmp_path, comman
     project.run()
     snapshots = {file: file.read_text() for file in project.root.glob("test/*/*.snap")}
     ran = project.run([Test(project.runner, A, "x")])
-    assert (ran.code, ran.verdicts, len(snapshots)) == (0, {(A, "x"): True}, 2)
+    assert (ran.exit_code, ran.outcomes_by_suite, len(snapshots)) == (0, {(A, "x"): True}, 2)
     assert {file: file.read_text() for file in snapshots} == snapshots
 
 
@@ -140,7 +140,7 @@ def test_mocha_behind_npm_loads_what_other_files_set_up(tmp_path):
     project = Project(tmp_path, "mocha", files)
     env = {"NODE_OPTIONS": "--require ./options.js"}
     ran = project.run([Test("mocha", A, "adds")], command="npm test", env=env)
-    assert (ran.code, ran.verdicts) == (0, {(A, "adds"): True})
+    assert (ran.exit_code, ran.outcomes_by_suite) == (0, {(A, "adds"): True})
 
 
 @needs("mocha", "npm")
@@ -150,11 +150,11 @@ def test_mocha_exits_with_its_number_of_failures(tmp_path, count, options):
     manifest = json.dumps({"scripts": {"test": f"mocha {options}"}})
     project = Project(tmp_path, "mocha", {A: text, "package.json": manifest})
     ran = project.run(command="npm test")
-    assert RUNNERS[0].counted_failures(ran.output[-2000:]) == ran.code == min(count, 255)
+    assert RUNNERS[0].counted_failures(ran.output[-2000:]) == ran.exit_code == min(count, 255)
 
 
 @needs("mocha")
 def test_the_number_is_also_found_in_the_end_of_an_output_that_nothing_was_added_to(tmp_path):
     text = "for (let n = 0; n < 139; n++) it('t' + n, () => assert(0));"
     ran = Project(tmp_path, "mocha", {A: text}).run(command="NODE_OPTIONS= mocha")
-    assert RUNNERS[0].counted_failures(ran.output[-2000:]) == ran.code == 139
+    assert RUNNERS[0].counted_failures(ran.output[-2000:]) == ran.exit_code == 139
