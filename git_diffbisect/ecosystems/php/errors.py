@@ -68,4 +68,6 @@ PATTERNS = (
     (Sign.BROKEN_MESSAGE, r"^Class (?:\w+\\)*(\w+) contains \d+ abstract method"),
     (Sign.BROKEN_MESSAGE, r"^Cannot redeclare (?:function )?(?:\w+\\)*(?:\w+::)?(\w+)\("),
     (Sign.BROKEN_MESSAGE, r"Failed opening required '([^']+)'"),
+    (Sign.SOURCE_FILE, r"[\w-]+\.php"),
+    (Sign.TOTALS, r"Tests: (\d{1,9}), Assertions: "),
 )

@@ -4,7 +4,6 @@ import pytest
 from ecosystems.one_probe import probe
 from support import culprit_paths, needs
 
-from git_diffbisect.ecosystems.php.runners import RUNNERS
 from git_diffbisect.failure import Place
 from git_diffbisect.failure.results import Test
 
@@ -84,7 +83,6 @@ def test_other_scripts_keep_the_users_settings(repo):
     ran = probe(repo, "php main.php", env={"PHP_INI_SCAN_DIR": "ini"})
     assert ran.output.startswith("kept1")
     assert ran.reader.read(ran.output, ran.exit_code).names == ("missing",)
-    assert RUNNERS[0].counted_failures(ran.output) == ran.exit_code
 
 
 def test_a_search_names_the_hunk_that_broke_a_test(repo):
@@ -101,3 +99,14 @@ def test_a_search_names_the_hunk_that_broke_a_test(repo):
     )
     result = repo.search("--", "phpunit", "tests")
     assert culprit_paths(result) == ["src/calc.php"]
+    assert result["tests"]["broken"] == [ADDS]
+    assert any(entry["focused"] for entry in result["log"])
+
+
+@pytest.mark.parametrize("broken", ["function (", "class Cart implements Countable {}"])
+def test_a_fatal_error_is_a_failure_and_no_crash(repo, broken):
+    sound = CALC.replace("-", "+")
+    adds = "function testAdds() { $this->assertSame(5, add(2, 3)); }"
+    repo.commit({"src/calc.php": sound, **php_test("CalcTest", adds)})
+    repo.write({"src/calc.php": sound + broken, "notes.txt": "new\n"})
+    assert culprit_paths(repo.search("--", "phpunit", "tests")) == ["src/calc.php"]

@@ -52,7 +52,7 @@ function go($n) {
 """
     project = Project(tmp_path)
     project.write({"lib.php": library, "main.php": "<?php require 'lib.php'; go(7);\n"})
-    project.reduce("--command", "php main.php || exit 1")
+    project.reduce("--", "php", "main.php")
     left = project.left["lib.php"]
     assert "spare" not in left.lower()
     assert "if" not in left
