@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from git_diffbisect.ecosystems.generic.junit_xml import read_report, reported_cases
-from git_diffbisect.ecosystems.generic.tap import tap_results
+from git_diffbisect.ecosystems.generic.tap import perl_exit_code, tap_results
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
 from git_diffbisect.ecosystems.runners import Plan, Runner, all_runners
 from git_diffbisect.failure.model import Fault
@@ -55,4 +55,8 @@ def _read_failure(lines: Sequence[str], paths: ProjectPaths) -> list[Fault]:
     return max([[], *(list(read(lines, paths)) for read in readers)], key=own_frames)
 
 
-RUNNERS = (Runner(_NAME, _read_failure, results=_results, is_fallback=True),)
+RUNNERS = (
+    Runner(
+        _NAME, _read_failure, results=_results, counted_failures=perl_exit_code, is_fallback=True
+    ),
+)

@@ -30,6 +30,8 @@ _DURATION = re.compile(r"\s*duration(?:_ms)?:")
 _PROVE_FILE = re.compile(r"(?:\[[\d:]+\] )?(\S.*?) \.{2,}$")
 # Perl prints diagnostics to stderr, so prove shows them apart from their points.
 _PERL_DIAGNOSTIC = re.compile(r" *# +Failed test '(.*)'$")
+_PERL_FAILURES = re.compile(r"^# Looks like you failed (\d{1,9}) ", re.MULTILINE)
+_PERL_DEATH = re.compile(r" at \S+ line \d+(?:, [^\n]{0,80})?\.$", re.MULTILINE)
 _TAIL_LINES = 30
 
 
@@ -90,6 +92,13 @@ def tap_results(text: str, runner: str, source: str) -> Iterator[Result]:
             yield Result(Test(runner, suite, stream.heading or PLAN), False, details)
         elif stream.seen:
             yield Result(Test(runner, suite, PLAN), True)
+
+
+def perl_exit_code(output: str) -> int | None:
+    """Perl's test programs exit with their number of failures, and with 255 if they die."""
+    if counts := _PERL_FAILURES.findall(output):
+        return int(counts[-1])
+    return 255 if _PERL_DEATH.search(output) else None
 
 
 def _streams(lines: Sequence[str]) -> list[_Stream]:

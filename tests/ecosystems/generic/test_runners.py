@@ -2,7 +2,7 @@
 
 import pytest
 from ecosystems.one_probe import probe
-from support import needs
+from support import culprit_paths, needs
 
 from git_diffbisect.ecosystems.generic.tap import PLAN, UNNAMED, tap_results
 from git_diffbisect.failure import Comparison, Likeness, Place
@@ -111,6 +111,15 @@ def test_prove(repo):
     }
     assert "expected: '2'" in ran.result("two").details
     assert probe(repo, "prove").results == []
+
+
+@needs("perl")
+@pytest.mark.slow
+def test_a_perl_test_that_dies_does_not_abort_the_search(repo):
+    test = 'use Test::More; require "./calc.pl"; is add(2, 3), 5, "adds"; done_testing;'
+    repo.commit({"calc.pl": "sub add { $_[0] + $_[1] }\n1;\n", "a.t": test})
+    repo.write({"calc.pl": "sub add { missing() }\n1;\n", "notes.txt": "new\n"})
+    assert culprit_paths(repo.search("--", "perl", "a.t")) == ["calc.pl"]
 
 
 GRADLE = """<?xml version="1.0" encoding="UTF-8"?>
