@@ -36,11 +36,14 @@ def revert_culprits(repository: Repository) -> RevertSummary:
     after: dict[str, RawFile | None] = dict.fromkeys(before)
     stripped = []
     for edit in edits:
-        if edit.after:
-            source = renamed.get(edit.path, edit.path)
-            after[edit.path] = _reverted(repository, edit.after, tested[source], before[source])
-            if _lost_lines(repository, tested[source], before[source], after[edit.path]):
-                stripped.append(source)
+        if edit.path in renamed.values():
+            continue
+        source = renamed.get(edit.path, edit.path)
+        entry, present = tested[source], before[source]
+        result = after[edit.path] = edit.after and _reverted(repository, edit.after, entry, present)
+        data = result.data if result else b""
+        if entry and present and drops_unstored_lines(repository, present.data, entry, data):
+            stripped.append(source)
     names = listed(report.ids(report.culprits))
     undo = _replace(repository, Backup(before, after), f"reverting {names}")
     sentences = [f"Reverted {names} in {_listed(repository, after)}."]
@@ -112,14 +115,6 @@ def _reverted(
         if tested.mode is mode:
             mode = present.mode  # they can differ where core.fileMode is off
     return RawFile(mode, data, _permissions(present, mode), owner)
-
-
-def _lost_lines(
-    repository: Repository, tested: Entry | None, present: RawFile | None, result: RawFile | None
-) -> bool:
-    if not (tested and present and result):
-        return False
-    return drops_unstored_lines(repository, present.data, tested, result.data)
 
 
 def _permissions(present: RawFile, mode: Mode) -> int | None:

@@ -20,6 +20,7 @@ from git_diffbisect.report.version_1 import RUNS, upgraded
 from git_diffbisect.subset import Subset
 
 VERSION = 2
+_DAMAGE = (msgspec.ValidationError, ValueError, KeyError, TypeError, AttributeError, OverflowError)
 
 
 def save_last(repository: Repository, report: Report) -> None:
@@ -64,7 +65,7 @@ def load_last(repository: Repository) -> Report:
             "No search has finished in this checkout yet; start one with "
             "`git diffbisect run -- YOUR TEST COMMAND`.",
         ) from None
-    except (msgspec.ValidationError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except _DAMAGE as error:
         raise RuntimeFault(
             "result-damaged", f"The last result, {path}, is damaged; run the search again."
         ) from error

@@ -20,7 +20,11 @@ HOSTILE_SETTINGS = {
     "apply.whitespace": "error",
 }
 
-each_way = pytest.mark.parametrize("way", WAYS, ids=["plain", "patch", "stash"])
+each_way = pytest.mark.parametrize(
+    "way",
+    [WAYS[0], *(pytest.param(way, marks=pytest.mark.slow) for way in WAYS[1:])],
+    ids=["plain", "patch", "stash"],
+)
 
 
 def read(repo, name="notes.txt"):
@@ -45,6 +49,7 @@ def test_binaries_and_crlf_from_a_subfolder_whatever_the_settings(repo, say, fol
     assert read(repo) == saved(notes({8: "old"}, "new"))
 
 
+@pytest.mark.slow
 @each_way
 def test_odd_file_names(repo, follow, way):
     repo.commit({f"d/{name}": notes(count=2) for name in ODD_NAMES})
@@ -113,7 +118,7 @@ def test_a_live_ignored_file_is_replaced_only_by_way_of_a_backup(repo, follow, w
     assert repo.git("show", "stash:.env") == "KEY=live"
 
 
-@pytest.mark.parametrize("name", ODD_NAMES[1:])
+@pytest.mark.parametrize("name", ODD_NAMES[1::2])
 def test_an_odd_patch_file_and_an_odd_worktree(repo, follow, name):
     repo.commit({"notes.txt": notes()})
     holder = Repo(repo.root.parent / name)

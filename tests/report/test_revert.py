@@ -127,6 +127,15 @@ def test_what_a_filter_hides_in_a_culprit_is_said_to_be_gone(repo, say, follow):
     assert (repo.root / "notes.txt").read_text() == "a=kept\n-\nBUG=gone\n"
 
 
+def test_the_outputs_of_a_deleted_notebook_are_said_to_be_gone(repo, say):
+    repo.git("config", "filter.strip.clean", "sed /^OUT/d")
+    repo.commit({".gitattributes": "*.nb filter=strip\n"})
+    repo.write({"new.nb": "train\nOUT results\n"})
+    repo.search(*shell("test ! -f new.nb"))
+    assert "clean filter strips from new.nb could not be kept" in say("revert")
+    assert repo.git("show", "stash:new.nb") == "train\nOUT results"
+
+
 def test_a_file_that_gets_its_old_name_back_keeps_its_bytes(repo, say):
     repo.commit({".gitattributes": "* text=auto\n", "from": notes()})
     mixed = notes().replace("\n", "\r\n", 3).encode()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from git_diffbisect.diff.sides import Sides
 from git_diffbisect.git import GitError, Repository
 from git_diffbisect.history.commits import Commit, History
-from git_diffbisect.history.records.budget import Paragraph, Row, fit
+from git_diffbisect.history.records.budget import Passage, TextLine, fit
 from git_diffbisect.history.records.index import Decision, Status
 from git_diffbisect.history.records.survey import Names, PathFacts, survey
 from git_diffbisect.history.records.syntax import PATH_KEY, VOCABULARY, Trailer, may_hold_record
@@ -37,16 +37,16 @@ def section(facts: PathFacts, budget: int, *, retired: bool = False) -> Section:
         (record for record in facts.records if retired or record.status is Status.ACTIVE),
         key=lambda record: (record.status is not Status.ACTIVE, not _has_decision(record)),
     )
-    origins = [Paragraph([_commit(c, f"{name}: ")], _REPLACED) for name, c in facts.origins]
+    origins = [Passage([_commit(c, f"{name}: ")], _REPLACED) for name, c in facts.origins]
     early, late = origins[:MAX_EARLY_ORIGINS], origins[MAX_EARLY_ORIGINS:]
     if not records:
-        late += [Paragraph([_commit(commit)], "Latest commits:") for commit in facts.latest]
+        late += [Passage([_commit(commit)], "Latest commits:") for commit in facts.latest]
     places = range(len(early), len(early) + len(records))
     # Where some record would get no line, the keys move into headings to make room.
     for is_tight in (False, True):
-        paragraphs = [_paragraph(record, retired, is_tight, bool(origins)) for record in records]
+        passages = [_passage(record, retired, is_tight, bool(origins)) for record in records]
         limit = budget * CHARACTERS_PER_TOKEN or None
-        page = fit(_title(facts), early + paragraphs + late, limit)
+        page = fit(_title(facts), early + passages + late, limit)
         if page.shown.issuperset(places):
             break
     shown = [record for place, record in zip(places, records, strict=True) if place in page.shown]
@@ -96,17 +96,19 @@ def _title(facts: PathFacts) -> str:
     return f"{printable(facts.path or '.')}: {about}{caveat}"
 
 
-def _paragraph(record: Decision, retired: bool, is_tight: bool, needs_heading: bool) -> Paragraph:
+def _passage(record: Decision, retired: bool, is_tight: bool, needs_heading: bool) -> Passage:
     flag = "review" if record.needs_review else ""
     flag = flag if record.status is Status.ACTIVE else record.status
     name = (record.id or record.commit.id[:10]) + (f" [{flag}]" if flag else "")
     source = "Commit", _commit(record.commit).whole.removeprefix("> ")
     (key, text), *rest = [*statements(record, retired=retired), source]
-    more = [Row(f">   {other}: ", value, other not in _DECISIONS) for other, value in rest]
+    more = [TextLine(f">   {other}: ", value, other not in _DECISIONS) for other, value in rest]
     if is_tight:
-        return Paragraph([Row(f"> {name} ", text), *more], f"{key}:")
-    return Paragraph([Row(f"> {name} {key}: ", text), *more], "Records:" if needs_heading else "")
+        return Passage([TextLine(f"> {name} ", text), *more], f"{key}:")
+    return Passage(
+        [TextLine(f"> {name} {key}: ", text), *more], "Records:" if needs_heading else ""
+    )
 
 
-def _commit(commit: Commit, label: str = "") -> Row:
-    return Row(f"> {label}{commit.id[:10]} {commit.date} ", _clean(commit.subject))
+def _commit(commit: Commit, label: str = "") -> TextLine:
+    return TextLine(f"> {label}{commit.id[:10]} {commit.date} ", _clean(commit.subject))
