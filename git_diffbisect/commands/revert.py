@@ -40,7 +40,8 @@ def revert_culprits(repository: Repository) -> RevertSummary:
             continue
         source = renamed.get(edit.path, edit.path)
         entry, present = tested[source], before[source]
-        result = after[edit.path] = edit.after and _reverted(repository, edit.after, entry, present)
+        result = _reverted(repository, edit.after, entry, present) if edit.after else None
+        after[edit.path] = result
         data = result.data if result else b""
         if entry and present and drops_unstored_lines(repository, present.data, entry, data):
             stripped.append(source)
