@@ -5,6 +5,12 @@ module DiffbisectTests
   module RSpecHooks
     SUITES = {}.compare_by_identity # of the top-level groups
     NAMES = {}.compare_by_identity # the suite and the name of each example
+    FOCUSED_SETTINGS = {
+      fail_fast: false,
+      fail_if_no_examples: false,
+      # To quote more than one line, RSpec parses the whole file, which can triple a probe's time.
+      max_displayed_failure_line_count: 1,
+    }.freeze
 
     def self.focused?
       !DiffbisectTests.running && !DiffbisectTests.focus("rspec").empty?
@@ -54,7 +60,7 @@ module DiffbisectTests
         return super if DiffbisectTests.running
 
         DiffbisectTests.hide_from_children
-        configuration.force(fail_fast: false, fail_if_no_examples: false) if RSpecHooks.focused?
+        configuration.force(FOCUSED_SETTINGS) if RSpecHooks.focused?
         groups.each do |top|
           suite = SUITES[top] || DiffbisectTests.suite(top.metadata[:absolute_file_path])
           top.descendants.each do |group|
