@@ -11,6 +11,8 @@ from git_diffbisect.ecosystems.javascript import injected
 from git_diffbisect.trace import Trace
 
 _PLAIN = frozenset({".js", ".mjs", ".cjs"})
+# A bundler may load JSON or styles as modules, but other code reads such files unseen.
+_SCRIPTS = _PLAIN | {".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte"}
 _SOURCE = re.compile(r"(.*/|)src/(.+)\.[cm]?[jt]sx?")
 
 
@@ -21,7 +23,7 @@ def _prepare(recording: Recording) -> Mapping[str, str]:
 
 def _read(recording: Recording) -> Trace:
     trace = recording.read_log("node")
-    suffixes = frozenset(PurePosixPath(path).suffix for path in trace.used) - {""}
+    suffixes = frozenset(PurePosixPath(path).suffix for path in trace.used) & _SCRIPTS
     built = {path for path in recording.wanted if _has_output_among(path, trace.used)}
     return replace(
         trace,

@@ -10,6 +10,8 @@ const [IDLE, IMPORTED, CALLED] = [0, 1, 2];
 // What jest and vitest put before a module's first line. Their source maps leave it out.
 const WRAPPER =
   /^(?:\(\{"Object\.<anonymous>":function\([^)]*\)\{|['"]use strict['"];async \([^)]*\)=>\{\{)?\uFEFF?/;
+// Babel maps its helpers for imports to the last import.
+const IMPORT_HELPER = /^_interopRequire/;
 // The brace that closes a block which ran says nothing of the `else` beside it.
 const TOKEN = /[\w$]+|[^\s};]/g;
 
@@ -91,7 +93,7 @@ function statesOf(length, functions, first, last) {
     const [{ startOffset, endOffset }] = ranges;
     const isScript = !functionName && !startOffset && endOffset >= length;
     const isWrapper = startOffset < first && endOffset > last;
-    const ran = isScript || isWrapper ? IMPORTED : CALLED;
+    const ran = isScript || isWrapper || IMPORT_HELPER.test(functionName) ? IMPORTED : CALLED;
     for (const range of ranges) {
       states.fill(range.count ? ran : IDLE, range.startOffset, range.endOffset);
     }
