@@ -109,8 +109,8 @@ def reduce(command: tuple[str, ...], /, source: Path, output: Path, **given: Any
     from dataclasses import replace
 
     from git_diffbisect.cli.progress import progress
-    from git_diffbisect.commands.reduce import ReduceRequest, reduce_folder
-    from git_diffbisect.reduce.reduction import ReductionOptions
+    from git_diffbisect.commands.reduce import reduce_folder
+    from git_diffbisect.reduce.passes import ReductionOptions
 
     if bool(command) == bool(given["shell"]):
         raise Refusal("usage", f"Give one command, after -- or with --command: {_EXAMPLE}")
@@ -121,16 +121,14 @@ def reduce(command: tuple[str, ...], /, source: Path, output: Path, **given: Any
     recipe = options.recipe_from(given, folder, command or ("sh", "-c", given["shell"]))
     recipe = replace(recipe, env=options.variables_from(given["env"]))
     probing = options.probing_from(given, recipe, placement_from(given, folder))
-    request = ReduceRequest(
+    request = ReductionOptions(
         folder.root,
-        ReductionOptions(
-            output,
-            replace(probing, oracle=replace(probing.oracle, aborts=False)),
-            trace=not (given["no_trace"] or given["exit_code_only"]),
-            chat=_chat_endpoint(given),
-            holdout_runs=given["holdout_runs"] or 0,
-            min_holdout_rate=given["min_holdout_rate"] or 0.0,
-        ),
+        output,
+        replace(probing, oracle=replace(probing.oracle, aborts=False)),
+        trace=not (given["no_trace"] or given["exit_code_only"]),
+        chat=_chat_endpoint(given),
+        holdout_runs=given["holdout_runs"] or 0,
+        min_holdout_rate=given["min_holdout_rate"] or 0.0,
         keep=given["keep"],
         ignore=given["ignore"],
         adapter=given["adapter"],

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
 
 from git_diffbisect.commands.keeping import scripts_run_by
@@ -12,10 +11,10 @@ from git_diffbisect.errors import ExitCode, Refusal
 from git_diffbisect.files import Mode
 from git_diffbisect.git import GitError, split_nul
 from git_diffbisect.probe.driver import Observer
-from git_diffbisect.reduce.passes import PassOptions
+from git_diffbisect.reduce.passes import ReductionOptions
 from git_diffbisect.reduce.payload import check_destination
 from git_diffbisect.reduce.record import Holdout, ReductionRecord, Size, report_path
-from git_diffbisect.reduce.reduction import Reduction, ReductionOptions
+from git_diffbisect.reduce.reduction import Reduction
 from git_diffbisect.reduce.source import FrozenFolder, freeze_folder, private_repository
 from git_diffbisect.search.model import Probe, Stop
 from git_diffbisect.search.preconditions import PreconditionError
@@ -33,33 +32,15 @@ _STOPS: dict[str, str] = {
 }
 
 
-@dataclass(frozen=True)
-class ReduceRequest:
-    source: Path
-    options: ReductionOptions
-    keep: tuple[str, ...]
-    ignore: tuple[str, ...]
-    adapter: str
-    reduces_code: bool
-    text_files: tuple[str, ...]
-
-
-def reduce_folder(request: ReduceRequest, notify: Notify, progress: ShowProgress) -> ExitCode:
-    options, recipe = request.options, request.options.probing.recipe
-    check_destination(request.source, options.output, options.probing.resume)
-    with private_repository(request.source, notify) as repository:
-        frozen = freeze_folder(repository, request.ignore)
-        _check_text_files(frozen, request.text_files)
-        plan = PassOptions(
-            _protected_files(frozen, request.keep, recipe),
-            request.adapter,
-            request.reduces_code,
-            request.text_files,
-            clean_after_deleting=not recipe.setup,
-        )
+def reduce_folder(options: ReductionOptions, notify: Notify, progress: ShowProgress) -> ExitCode:
+    check_destination(options.source, options.output, options.probing.resume)
+    with private_repository(options.source, notify) as repository:
+        frozen = freeze_folder(repository, options.ignore)
+        _check_text_files(frozen, options.text_files)
+        protected = _protected_files(frozen, options.keep, options.probing.recipe)
         if not frozen.files:
             raise Refusal("empty-source", "The source holds no file that is not ignored.")
-        reduction = Reduction(frozen, options, plan)
+        reduction = Reduction(frozen, options, protected)
         try:
             with progress(reduction.current.describe) as observer:
                 record = reduction.run(observer)

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from git_diffbisect.ecosystems.packages import is_lockfile
 from git_diffbisect.files import Overlay
+from git_diffbisect.probe.options import Probing
 from git_diffbisect.reduce import units
+from git_diffbisect.reduce.chat import ChatEndpoint
 from git_diffbisect.reduce.code_units import CodeUnits
 from git_diffbisect.reduce.installed_copies import imported_modules
 from git_diffbisect.reduce.shrinker import Shrinker
@@ -16,21 +19,39 @@ _LARGE_CUT = 0.05  # a cut this large has probably left other code unused
 _MAX_LINE_GROUP = 3
 _MAX_CHAT_REQUESTS = 5
 
+Propose = Callable[[Files, frozenset[str]], Iterable[Overlay]]
+
 
 @dataclass(frozen=True)
-class PassOptions:
-    protected: frozenset[str]  # neither removed nor edited
+class ReductionOptions:
+    """What the user asked of `reduce`."""
+
+    source: Path
+    output: Path
+    probing: Probing
+    keep: tuple[str, ...]
+    ignore: tuple[str, ...]
+    trace: bool
     adapter: str
-    source: bool
+    reduces_code: bool
     text_files: tuple[str, ...]
-    # Build output can outlive a deleted source, and keep the failure alive without it.
-    clean_after_deleting: bool
-    propose: Callable[[Files, frozenset[str]], Iterable[Overlay]] | None = None
+    chat: ChatEndpoint | None
+    holdout_runs: int
+    min_holdout_rate: float
 
 
 class Passes:
-    def __init__(self, shrinker: Shrinker, options: PassOptions) -> None:
+    """`protected` files are neither removed nor edited. `propose` asks the chat endpoint."""
+
+    def __init__(
+        self,
+        shrinker: Shrinker,
+        options: ReductionOptions,
+        protected: frozenset[str],
+        propose: Propose | None,
+    ) -> None:
         self._shrinker, self._options = shrinker, options
+        self._protected, self._propose = protected, propose
         self._chat_requests = 0
 
     def run(self) -> None:
@@ -49,28 +70,29 @@ class Passes:
         self._files()
         self._shrinker.remove("manifests", self._manifests())
         self._lines()
-        if self._options.source:
+        if self._options.reduces_code:
             self._source()
         return self._shrinker.tree is not start
 
     def _costly_groups(self) -> bool:
         """What is probably needed costs a run for each unit, so it waits until little is left."""
         groups = (CodeUnits.details, CodeUnits.parameters_with_arguments, CodeUnits.declarations)
-        return self._options.source and any(
+        return self._options.reduces_code and any(
             self._shrinker.remove("source", group(self._code()), enough=_LARGE_CUT)
             for group in groups
         )
 
     @property
     def _removable(self) -> set[str]:
-        return self._shrinker.tree.files.keys() - self._options.protected
+        return self._shrinker.tree.files.keys() - self._protected
 
     @property
     def _editable(self) -> frozenset[str]:
         return frozenset(path for path in self._removable if not is_lockfile(path))
 
     def _files(self) -> None:
-        shrinker, clean = self._shrinker, self._options.clean_after_deleting
+        # Build output can outlive a deleted source, and keep the failure alive without it.
+        shrinker, clean = self._shrinker, not self._options.probing.recipe.setup
         if not self._removable:
             return
         trace = shrinker.trace()
@@ -121,7 +143,7 @@ class Passes:
                     )
 
     def _semantic(self) -> bool:
-        shrinker, propose = self._shrinker, self._options.propose
+        shrinker, propose = self._shrinker, self._propose
         if propose is None or self._chat_requests == _MAX_CHAT_REQUESTS:
             return False
         self._chat_requests += 1

@@ -2,19 +2,16 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from git_diffbisect.cache import cache_folder
 from git_diffbisect.ecosystems.packages import cache_folders
 from git_diffbisect.ecosystems.syntax import language_of
 from git_diffbisect.errors import RuntimeFault
 from git_diffbisect.probe.driver import Candidates, Observer
-from git_diffbisect.probe.options import Probing
 from git_diffbisect.probe.session import probing
 from git_diffbisect.reduce import passes, record
-from git_diffbisect.reduce.chat import ChatEndpoint
 from git_diffbisect.reduce.failure import STEADY_RUNS, OtherFailureLabels, learn_failure, summary_of
 from git_diffbisect.reduce.installed_copies import lost_modules
 from git_diffbisect.reduce.payload import export, fingerprint_of
@@ -28,22 +25,12 @@ _FLAKY_ATTEMPTS = 3
 _PROOF_COMES_FIRST = "Trying the best tree in a fresh copy. Interrupt again to export nothing."
 
 
-@dataclass(frozen=True)
-class ReductionOptions:
-    output: Path
-    probing: Probing
-    trace: bool
-    chat: ChatEndpoint | None
-    holdout_runs: int
-    min_holdout_rate: float
-
-
 class Reduction:
     def __init__(
-        self, source: FrozenFolder, options: ReductionOptions, plan: passes.PassOptions
+        self, source: FrozenFolder, options: passes.ReductionOptions, protected: frozenset[str]
     ) -> None:
         self.current = CurrentTrees(source.files)
-        self._source, self._options, self._plan = source, options, plan
+        self._source, self._options, self._protected = source, options, protected
         self._stop: Stop | None = None
 
     def run(self, observer: Observer) -> record.ReductionRecord:
@@ -67,7 +54,7 @@ class Reduction:
         return self._driver.run_of(probe)
 
     def _shrink(self) -> None:
-        options, plan, observer = self._options, self._plan, self._observer
+        options, observer = self._options, self._observer
         project, paths = self._source.project, frozenset(self._source.files)
         candidates = Candidates(self.current.overlay, paths, frozenset(filter(language_of, paths)))
         journals = cache_folder("reduce", project.repository.root) / "runs"
@@ -75,7 +62,7 @@ class Reduction:
         with probing(project, candidates, options.probing, subject, journals, observer) as session:
             self._driver = driver = session.driver
             chances = FLAKY_CHANCES if options.holdout_runs else STEADY_RUNS
-            moving = (paths - plan.protected).union(plan.text_files)
+            moving = (paths - self._protected).union(options.text_files)
             name = self.current.original.name
             self._baseline = baseline = learn_failure(
                 driver, name, moving, options.probing, chances
@@ -85,13 +72,12 @@ class Reduction:
             self._shrinker = Shrinker(
                 driver, self.current, baseline.is_same, attempts, options.trace
             )
-            if options.chat:
-                failure = record.without_values(baseline.summary, options.probing.recipe.env)
-                plan = replace(
-                    plan, propose=partial(options.chat.proposals, failure, observer.note)
-                )
+            failure = record.without_values(baseline.summary, options.probing.recipe.env)
+            propose = (
+                partial(options.chat.proposals, failure, observer.note) if options.chat else None
+            )
             try:
-                passes.Passes(self._shrinker, plan).run()
+                passes.Passes(self._shrinker, options, self._protected, propose).run()
             except ReductionStoppedError as stopped:
                 self._stop = stopped.stop
             if self._stop is Stop.INTERRUPT:

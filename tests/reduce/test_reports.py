@@ -176,7 +176,9 @@ def test_rows_come_in_the_given_order_with_deltas(three):
     rows = [(row["label"], row["bytes"], row["deltas"].get("bytes")) for row in table["rows"]]
     assert rows == [("report 1", 500, None), ("report 2", 300, -200), ("report 3", 1400, 1100)]
     assert table["warnings"] == []
-    assert "1,400 (+1,100)" in three("b").stdout.splitlines()[3]
+    headings, *lines = three("b").stdout.splitlines()
+    assert headings.split()[:3] == ["Report", "Kind", "Status"]
+    assert "1,400 (+1,100)" in lines[2]
 
 
 def test_labels_stay_text(three):

@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,20 +26,8 @@ _HEADINGS = {
 }
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$@#:]")
 
-
-@dataclass(frozen=True)
-class ComparedReport:
-    label: str
-    kind: ReportKind
-    status: str
-    figures: Mapping[str, int]
-    deltas: Mapping[str, int]  # from the row above, for the figures that both have
-
-
-@dataclass(frozen=True)
-class ReportTable:
-    rows: list[ComparedReport]
-    warnings: list[str]
+# As in the JSON: a label, kind and status, the figures, and their `deltas` from the row above.
+_Row = dict[str, Any]
 
 
 def compare_reports(paths: Sequence[Path], labels: Sequence[str], layout: str) -> str:
@@ -50,14 +37,23 @@ def compare_reports(paths: Sequence[Path], labels: Sequence[str], layout: str) -
     if labels and len(labels) != len(paths):
         raise Refusal("usage", f"Give --label once for each of the {len(paths)} reports, or never.")
     reports = [_finished(path) for path in paths]
-    rows: list[ComparedReport] = []
+    rows: list[_Row] = []
     for number, saved in enumerate(reports):
-        figures, above = _figures(saved), rows[-1].figures if rows else {}
+        figures, above = _figures(saved), rows[-1] if rows else {}
         deltas = {name: figures[name] - above[name] for name in figures if name in above}
-        label = labels[number] if labels else f"report {number + 1}"
-        rows.append(ComparedReport(label, saved.kind, saved.document["status"], figures, deltas))
-    render = {"text": _as_text, "markdown": _as_markdown, "json": _as_json}[layout]
-    return render(ReportTable(rows, list(_warnings(reports))))
+        label, status = (
+            labels[number] if labels else f"report {number + 1}",
+            saved.document["status"],
+        )
+        rows.append(
+            {"label": label, "kind": saved.kind, "status": status, **figures, "deltas": deltas}
+        )
+    warnings = list(_warnings(reports))
+    if layout == "json":
+        return json.dumps(
+            {"schemaVersion": SCHEMA_VERSION, "rows": rows, "warnings": warnings}, indent=2
+        )
+    return "\n".join((_as_text if layout == "text" else _as_markdown)(rows, warnings))
 
 
 def _finished(path: Path) -> SavedReport:
@@ -113,41 +109,30 @@ def _warnings(reports: Sequence[SavedReport]) -> Iterator[str]:
             yield f"The {name} differs between these reports."
 
 
-def _as_text(table: ReportTable) -> str:
-    grid = _grid(table, printable)
+def _as_text(rows: list[_Row], warnings: list[str]) -> Iterator[str]:
+    grid = _grid(rows, printable)
     widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
-    lines = ["  ".join(map(set_cell_size, cells, widths)).rstrip() for cells in grid]
-    return "\n".join([*lines, *(f"warning: {warning}" for warning in table.warnings)])
+    yield from ("  ".join(map(set_cell_size, cells, widths)).rstrip() for cells in grid)
+    yield from (f"warning: {warning}" for warning in warnings)
 
 
-def _as_markdown(table: ReportTable) -> str:
-    headings, *rows = _grid(table, lambda label: _MARKUP.sub(r"\\\g<0>", printable(label)))
-    lines = [f"| {' | '.join(cells)} |" for cells in (headings, ["---"] * len(headings), *rows)]
-    return "\n".join([*lines, *(f"\n**Warning:** {warning}" for warning in table.warnings)])
+def _as_markdown(rows: list[_Row], warnings: list[str]) -> Iterator[str]:
+    headings, *grid = _grid(rows, lambda label: _MARKUP.sub(r"\\\g<0>", printable(label)))
+    yield from (f"| {' | '.join(cells)} |" for cells in (headings, ["---"] * len(headings), *grid))
+    yield from (f"\n**Warning:** {warning}" for warning in warnings)
 
 
-def _as_json(table: ReportTable) -> str:
-    rows = [
-        {"label": r.label, "kind": r.kind, "status": r.status, **r.figures, "deltas": r.deltas}
-        for r in table.rows
-    ]
-    document = {"schemaVersion": SCHEMA_VERSION, "rows": rows, "warnings": table.warnings}
-    return json.dumps(document, indent=2)
+def _grid(rows: list[_Row], escaped: Callable[[str], str]) -> list[list[str]]:
+    names = [name for name in _HEADINGS if any(name in row for row in rows)]
+    grid = [["Report", "Kind", "Status", *(_HEADINGS[name] for name in names)]]
+    for row in rows:
+        figures = (_cell(row, name) for name in names)
+        grid.append([escaped(row["label"]), row["kind"], row["status"], *figures])
+    return grid
 
 
-def _grid(table: ReportTable, escaped: Callable[[str], str]) -> list[list[str]]:
-    names = [name for name in _HEADINGS if any(name in row.figures for row in table.rows)]
-    return [
-        ["Report", "ReportKind", "Status", *(_HEADINGS[name] for name in names)],
-        *(
-            [escaped(row.label), row.kind, row.status, *(_cell(row, name) for name in names)]
-            for row in table.rows
-        ),
-    ]
-
-
-def _cell(row: ComparedReport, name: str) -> str:
-    if name not in row.figures:
+def _cell(row: _Row, name: str) -> str:
+    if name not in row:
         return "-"
-    delta = row.deltas.get(name)
-    return f"{row.figures[name]:,} ({delta:+,})" if delta else f"{row.figures[name]:,}"
+    delta = row["deltas"].get(name)
+    return f"{row[name]:,} ({delta:+,})" if delta else f"{row[name]:,}"
