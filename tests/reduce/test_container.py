@@ -1,10 +1,12 @@
 """A reduction and its replay, in real containers."""
 
+import pytest
 from probe.engines import IMAGE
 from probe.test_containers import engine, podman  # noqa: F401
 from support import needs
 
 
+@pytest.mark.slow
 @needs("podman", "runc", "busybox")
 def test_a_report_made_in_a_container_replays_in_one(project):
     project.write({"a": "", "b": ""})

@@ -1,4 +1,4 @@
-"""`git diffbisect reduce` on every kind of manifest."""
+"""`git diffbisect reduce` on manifests. The ecosystems' tests cover every kind of them."""
 
 import subprocess
 
@@ -38,7 +38,7 @@ def files_in(folder):
     }
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", ["pyproject.toml", "package.json", "pom.xml"])
 def test_only_the_needed_entry_is_left(reduced, name):
     adapter, text = SAMPLES[name]
     payload = reduced({name: text}, f"cat {name}", "pkg01", "--adapter", adapter)
@@ -65,6 +65,7 @@ def test_only_the_needed_entry_is_left(reduced, name):
         pytest.param(MAVEN, "pom.xml", f"{MAVEN_OFFLINE} validate", marks=needs("mvn"), id="maven"),
     ],
 )
+@pytest.mark.slow
 def test_the_real_tool_loads_the_reduced_project(reduced, files, manifest, listing):
     payload = reduced(files, listing, "needed", "--source-reducer", "none")
     left = files_in(payload)

@@ -22,6 +22,7 @@ def test_the_queries_of_every_language_fit_its_grammar(language):
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=needs(sample.program)) for name, sample in SAMPLES.items()]
 )
+@pytest.mark.slow
 def test_imports_definitions_and_statements_go(project, name):
     sample = SAMPLES[name]
     project.write({sample.path: sample.text} | dict([sample.driver] if sample.driver else []))

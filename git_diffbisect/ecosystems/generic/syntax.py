@@ -20,5 +20,5 @@ TEST_LAYOUTS = (
 )
 INTERPRETERS = (
     Interpreter(r"(ba|z|da)?sh|env|exec|source|\.", (".sh", ".bash", ".zsh"), _inline_script),
-    Interpreter("perl|php", (".pl", ".php", ".lua", ".bats")),
+    Interpreter("perl", (".pl", ".lua", ".bats")),
 )
