@@ -57,7 +57,7 @@ def measure(hunks: int, command: list[str]) -> tuple[int, float, float]:
         elapsed = time.monotonic() - started
         assert json.loads(done.stdout)["culprits"] == [f"H{broken + 1}"]
         (journal,) = root.glob(".git/diffbisect/runs/*/journal.jsonl")
-        runs = [json.loads(line)["seconds"] for line in journal.read_text().splitlines()[1:]]
+        runs = [json.loads(line).get("seconds", 0) for line in journal.read_text().splitlines()[1:]]
         return len(runs), elapsed - sum(runs), int(done.stderr.split()[-1]) / 1000
 
 

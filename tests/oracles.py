@@ -70,11 +70,15 @@ class Searched:
 
 
 def search(size, oracle, budget=5000, **options):
+    return search_probes(size, lambda probe: oracle(probe.off), budget, **options)
+
+
+def search_probes(size, run, budget=5000, **options):
     searching = investigation(size, **options)
     steps, stop = searching.steps(), None
     with suppress(StopIteration):
         probe = next(steps)
         for _ in range(budget):
-            probe = steps.send(oracle(probe.off))
+            probe = steps.send(run(probe))
         stop = Stop.PROBES
     return Searched(size, searching.finding(stop), searching.log())

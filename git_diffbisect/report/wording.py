@@ -146,7 +146,8 @@ def already_failing(report: Report) -> str:
 
 
 def broke(report: Report, cause: Breakage) -> str:
-    if not cause.tests or cause.culprits <= report.never_passed:
+    is_said = len(cause.tests) == 1 and cause.summary.startswith(cause.tests[0])
+    if not cause.tests or is_said or cause.culprits <= report.never_passed:
         return ""
     return f"It broke {counted(len(cause.tests), 'test')}: {_tests(cause.tests)}."
 
@@ -161,7 +162,9 @@ def misled(report: Report) -> str:
 
 
 def _tests(names: Sequence[str]) -> str:
-    return listed([shortened(name, MAX_TEST_LENGTH) for name in names], most=MAX_TESTS)
+    """The end of a long name tells more than its start."""
+    ends = [shortened(name[::-1], MAX_TEST_LENGTH)[::-1] for name in names]
+    return listed(ends, most=MAX_TESTS)
 
 
 def kept(report: Report, folder: str = "") -> str:

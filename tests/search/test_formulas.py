@@ -16,7 +16,7 @@ from git_diffbisect.search.preconditions import (
 from git_diffbisect.search.settings import Effort
 from git_diffbisect.subset import EMPTY
 
-PRECONDITIONS = ["........ PASS base", "abcdefgh FAIL full", "abcdefgh FAIL full"]
+PRECONDITIONS = ["abcdefgh FAIL full", "abcdefgh FAIL full", "........ PASS base"]
 
 
 def test_one_culprit():
@@ -134,13 +134,13 @@ def test_preconditions():
         search(3, formula("True"))
     with pytest.raises(FullDoesNotFailError):
         search(3, formula("False"))
-    outcomes = iter([PASS, FAIL, PASS])
+    outcomes = iter([FAIL, PASS])
     with pytest.raises(FullIsFlakyError):
         search(3, lambda off: next(outcomes))
 
 
 def test_a_revert_that_fails_its_rerun_is_not_reported():
-    outcomes = iter([PASS, FAIL, FAIL, PASS, FAIL, FAIL])
+    outcomes = iter([FAIL, FAIL, PASS, PASS, FAIL, FAIL])
     found = search(2, lambda off: next(outcomes))
     assert (found.finding.culprits, found.finding.stop) == (EMPTY, Stop.DISAGREEMENT)
     assert letters(found.finding.cluster) == "ab"

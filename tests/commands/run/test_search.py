@@ -2,9 +2,11 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from notes import NO_BUG, edit_notes, notes, shell
@@ -106,7 +108,7 @@ def test_resume_survives_a_torn_line_and_refuses_a_newer_journal(repo):
     journal.write_bytes(journal.read_bytes()[:-9])
     assert repo.search("--resume", "--", *NO_BUG)["culprits"] == ["H3"]
     assert all(json.loads(line) for line in journal.read_text().splitlines())
-    journal.write_text(journal.read_text().replace('"version":1', '"version":2'))
+    journal.write_text(journal.read_text().replace('"version":2', '"version":3'))
     assert repo.search("--resume", "--", *NO_BUG, exits=2)["error"]["code"] == "newer-format"
 
 
@@ -228,3 +230,24 @@ def test_a_witness_that_is_the_whole_diff_is_not_listed(repo):
     only_whole = "grep -q BUG notes.txt || exit 0; grep -q old notes.txt && exit 125; exit 1"
     report = repo.diffbisect(*shell(only_whole)).stdout
     assert "Less than the whole diff may be enough to make base fail" in report
+
+
+def test_a_version_1_journal_resumes_with_all_its_verdicts(repo):
+    """The first release wrote this file. Never write it anew."""
+    edit_notes(repo, {3: "BUG"}, count=24)
+    folder = repo.root / ".git/diffbisect/runs/1-1"
+    (folder / "output").mkdir(parents=True)
+    shutil.copy(Path(__file__).with_name("journal-v1.jsonl"), folder / "journal.jsonl")
+    result = repo.search("--resume", "--", *NO_BUG)
+    assert (result["culprits"], result["probes"]["resumed"]) == (["H3"], 6)
+    again = repo.search("--resume", "--", *NO_BUG)["probes"]
+    assert again["resumed"] == again["run"]
+
+
+@pytest.mark.parametrize("line", ["{}", '{"hunks":3}', "[1]", '{"off":"H1"}', "text"])
+def test_a_damaged_journal_is_named(repo, line):
+    edit_notes(repo, {3: "BUG"})
+    repo.search("--max-probes", 4, "--", *NO_BUG, exits=3)
+    (journal,) = repo.root.glob(".git/diffbisect/runs/*/journal.jsonl")
+    journal.write_text(f"{journal.read_text()}{line}\n")
+    assert repo.search("--resume", "--", *NO_BUG, exits=2)["error"]["code"] == "damaged-journal"
