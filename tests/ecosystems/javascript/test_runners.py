@@ -158,3 +158,20 @@ def test_the_number_is_also_found_in_the_end_of_an_output_that_nothing_was_added
     text = "for (let n = 0; n < 139; n++) it('t' + n, () => assert(0));"
     ran = Project(tmp_path, "mocha", {A: text}).run(command="NODE_OPTIONS= mocha")
     assert RUNNERS[0].counted_failures(ran.output[-2000:]) == ran.exit_code == 139
+
+
+@needs("pnpm", "jest", "mocha")
+def test_workspaces_of_es_modules_with_tests_of_one_name(tmp_path):
+    scripts = {"one": 'NODE_OPTIONS="$NODE_OPTIONS --experimental-vm-modules" jest', "two": "mocha"}
+    files = {"pnpm-workspace.yaml": "packages: ['*']"}
+    for name, script in scripts.items():
+        manifest = {"name": name, "type": "module", "scripts": {"test": script}}
+        files[f"{name}/package.json"] = json.dumps(manifest)
+        files[f"{name}/test/a.spec.js"] = (
+            "import 'fs'; it('twice', () => { throw 1 }); it('twice', () => {}); it('z', () => {});"
+        )
+    project = Project(tmp_path, "jest", files)
+    focus = [Test("jest", "one/test/a.spec.js", "twice"), Test("mocha", "two/test/a.spec.js", "z")]
+    ran = project.run(focus, command="pnpm -r --no-bail test")
+    results = sorted((result.test, result.passed) for result in ran.results)
+    assert results == [(focus[0], False), (focus[0], True), (focus[1], True)]
