@@ -21,6 +21,7 @@ _NAME = "go test"
 _EVENT = re.compile(r"(?:\S.*?)??=== (RUN|PAUSE|CONT|NAME) +(\S+)$")
 _VERDICT = re.compile(r".*?--- (PASS|FAIL|SKIP): (\S+) \(")
 _NOT_BUILT = re.compile(r"FAIL\t(\S+) \[(?:build|setup) failed\]")
+_NO_TESTS = re.compile(r"\?   \t(\S+)\t\[no test files\]")
 _BUILD_HEADING = re.compile(r"# \[?(\S+?)(?:_test|\.test)?(?:[ \]]|$)")
 _BUILD_END = re.compile(r"(?:FAIL|ok  |\?   )\t|=== RUN|--- ")
 _LONGEST_ARGUMENT = 100_000  # Linux allows 128 KiB
@@ -48,7 +49,11 @@ def _results(plan: Plan, output: str) -> Iterator[Result]:
         package, *lines = (line.replace("\x16", "") for line in wrappers.lines_of(log))
         yield from _package_results(package, lines)
     if any(wrappers.logs(plan, "go")):
-        yield from _unbuilt_packages(console.without_json(wrappers.lines_of(output)))
+        lines = console.without_json(wrappers.lines_of(output))
+        yield from _unbuilt_packages(lines)
+        # A package with no tests of its own is asked for when it did not compile.
+        empty = {Test(_NAME, found[1]) for found in matches(_NO_TESTS, lines)}
+        yield from (Result(test, True) for test in plan.focus_of(_NAME) if test in empty)
 
 
 def _package_results(package: str, lines: Sequence[str]) -> Iterator[Result]:

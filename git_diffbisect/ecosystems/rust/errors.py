@@ -18,6 +18,7 @@ _PANIC = re.compile(r"thread '.*?' (?:\(\d+\) )?panicked at (?:'(.*)', )?(.+):(\
 _PANIC_END = re.compile(r"$|stack backtrace:|note: ")
 _BACKTRACE_FRAME = re.compile(r" +(?:\d+: .*(?<!\}\}))$")
 _BACKTRACE_POSITION = re.compile(r" +at (.+):(\d{1,9}):\d+$")
+HOW_IT_ENDED = re.compile(r" +process didn't exit successfully: .* \((.+)\)$")
 
 
 def rustc(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
@@ -43,7 +44,13 @@ def panic(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
         yield fault(kind, message, reversed(dict.fromkeys(frames)), [heading[0], *message])
 
 
-READERS = ((Tier.BUILD, rustc), (Tier.CRASH, panic))
+def killed(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
+    for found in matches(HOW_IT_ENDED, lines):
+        if found[1].startswith("signal"):
+            yield fault("crashed", [found[1]], [], [found.string])
+
+
+READERS = ((Tier.BUILD, rustc), (Tier.CRASH, panic), (Tier.SIGNAL, killed))
 PATTERNS = (
     (Sign.BUILD_NOTE, _ARROW.pattern),
     (Sign.LIBRARY, r"^/rustc/|/rustdoctest\w+/"),

@@ -21,6 +21,7 @@ from git_diffbisect.ecosystems.output.sections import (
 )
 from git_diffbisect.ecosystems.runners import Plan, Runner
 from git_diffbisect.ecosystems.rust import console
+from git_diffbisect.ecosystems.rust.errors import HOW_IT_ENDED
 from git_diffbisect.failure.results import Result, Test
 
 _NAME = "cargo test"
@@ -38,7 +39,6 @@ _LISTS = re.compile(r"(?:failures|successes):$")
 _TEST_OR_LIST = re.compile(f"{_TEST.pattern}|{_LISTS.pattern}")
 _DOC_LINE = re.compile(r"(?: -)? \(line \d+\)$")
 _TARGET_FAILED = re.compile(r".*error: (?:doc)?test failed, to rerun pass")
-_HOW_IT_ENDED = re.compile(r" +process didn't exit successfully: .* \((.+)\)$")
 
 
 def _prepare(plan: Plan) -> dict[str, str]:
@@ -110,7 +110,7 @@ def _unbuilt_targets(lines: Sequence[str], asked: set[str]) -> Iterator[Result]:
 def _target_results(suite: str, lines: Sequence[str], ended: bool) -> Iterator[Result]:
     # Above the harness's last line, such an error is that of a cargo which a test started.
     failed = bool(matches(_TARGET_FAILED, until(lines[::-1], _HARNESS_END)))
-    last_words = [*until(lines, _TARGET_FAILED), *(end[1] for end in matches(_HOW_IT_ENDED, lines))]
+    last_words = [*until(lines, _TARGET_FAILED), *(end[1] for end in matches(HOW_IT_ENDED, lines))]
     runs = list(outermost(lines, _HARNESS_START, _HARNESS_END))
     results = [result for run in runs for result in _harness_results(suite, run)]
     yield from results
@@ -141,7 +141,7 @@ def _harness_results(suite: str, lines: Sequence[str]) -> Iterator[Result]:
         elif is_complete or said == "ok" or "ok" in below:
             yield Result(test, True)
         else:
-            ends = [end[1] for end in matches(_HOW_IT_ENDED, below) if said != "FAILED"]
+            ends = [end[1] for end in matches(HOW_IT_ENDED, below) if said != "FAILED"]
             yield Result(test, False, "\n".join([*until([said, *below], _TARGET_FAILED), *ends]))
 
 

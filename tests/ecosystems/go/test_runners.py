@@ -120,6 +120,12 @@ def test_a_crash_before_the_tests_fails_the_package(project):
     assert failure.places == (Place("fine/init.go", 2),)
 
 
+def test_a_package_with_no_tests_passes_once_it_compiles(project):
+    project.write({"plain/plain.go": "package plain"})
+    focus = (Test("go test", "example.test/calc/plain"),)
+    assert probe(project, "go test ./...", focus).verdicts == ["ok example.test/calc/plain"]
+
+
 def test_a_runner_that_a_test_starts_is_left_alone(project):
     test = """func TestOuter(t *testing.T) {
         printed, err := exec.Command("go", "test", "-v", "..").CombinedOutput()

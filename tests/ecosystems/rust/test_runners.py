@@ -95,6 +95,7 @@ def test_a_crash_fails_the_running_test(project):
     run = probe(project, "cargo test --test from-outside", env={"RUST_TEST_THREADS": "2"})
     assert run.verdicts == ["FAIL b", "ok a"]
     assert "SIGABRT" in run.failure("b").summary
+    assert "SIGABRT" in run.reader.read(run.output, run.exit_code).summary
 
 
 def test_the_users_runner_is_kept_and_an_inner_cargo_is_left_alone(project):
