@@ -16,6 +16,8 @@ from git_diffbisect.failure.model import Fault
 _GTEST_START = re.compile(r".*?\[ RUN      \] (\S+\.\S+)$")
 _GTEST_VERDICT = re.compile(r".*?\[ +(OK|FAILED|SKIPPED) +\] ([^\s,]+)")
 _GTEST_PROGRAM = re.compile(r"Running main\(\) from |Note: Google Test |\[==========\] ")
+_GTEST_SUITE = re.compile(r"\[-{10}\] \d+ tests? from ([^\s,]+)")
+_GTEST_SUITE_FAILED = re.compile(r"\[  FAILED  \] (\S+): SetUpTestSuite")
 # The XML report gives the same position without the word.
 _GTEST_FAILURE = re.compile(rf"(?:(?P<path>\S[^:]*\.\w+):{LINE}|unknown file)(?:: Failure)?$")
 
@@ -44,6 +46,14 @@ def gtest_cases(lines: Sequence[str]) -> Iterator[Case]:
             yield Case(start[1], False, until(body, _GTEST_PROGRAM))
         elif verdicts[0][1] != "SKIPPED":
             yield Case(start[1], verdicts[0][1] == "OK", body[: body.index(verdicts[0].string)])
+
+
+def failed_gtest_suites(lines: Sequence[str]) -> dict[str, Sequence[str]]:
+    """What each suite printed whose set-up or tear-down failed. No test of it is blamed."""
+    failed = {found[1] for found in matches(_GTEST_SUITE_FAILED, lines)}
+    # The same line opens a suite and closes it.
+    printed = {found[1]: body for found, body in [*sections(lines, _GTEST_SUITE)][::-1]}
+    return {suite: body for suite, body in printed.items() if suite in failed}
 
 
 def ctest_cases(lines: Sequence[str]) -> Iterator[Case]:

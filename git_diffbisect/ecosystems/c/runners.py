@@ -73,7 +73,9 @@ def _program_results(program: console.Case, focus: Sequence[Test]) -> Iterator[R
         inner = {}  # the same test twice, and the program may still have failed as it ended
     for test, case in inner.items():
         yield Result(test, case.passed, "" if case.passed else "\n".join([*case.lines, ending]))
-    if whole not in inner and (whole in focus or all(case.passed for case in inner.values())):
+    is_explained = not all(case.passed for case in inner.values())
+    is_explained &= not console.failed_gtest_suites(program.lines)
+    if whole not in inner and (whole in focus or not is_explained):
         yield Result(whole, program.passed, "" if program.passed else "\n".join(program.lines))
 
 
@@ -81,8 +83,11 @@ def _gtest_results(plan: Plan, output: str) -> Iterator[Result]:
     """A program writes no report if it crashes, and writes it elsewhere if the user says so."""
     if any(_ctest_results(plan, output)):
         return
+    lines = wrappers.lines_of(output) if "[ RUN" in output else []
+    for suite, said in console.failed_gtest_suites(lines).items():
+        yield Result(Test(_GTEST, suite), False, "\n".join(said))
     found = {}
-    for printed in console.gtest_cases(wrappers.lines_of(output) if "[ RUN" in output else []):
+    for printed in console.gtest_cases(lines):
         if printed.name not in found or not printed.passed:
             found[printed.name] = printed.passed, "\n".join(printed.lines)
     for report in sorted((plan.folder / "gtest").glob("*.xml")):

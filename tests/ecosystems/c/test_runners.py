@@ -21,6 +21,8 @@ TEST(Calc, Dies) { if (getenv("DIE")) raise(SIGSEGV); }
 struct Rows : testing::TestWithParam<int> {};
 TEST_P(Rows, AreOne) { EXPECT_EQ(GetParam(), 1); }
 INSTANTIATE_TEST_SUITE_P(All, Rows, testing::Values(1, 2));
+struct Db : testing::Test { static void SetUpTestSuite() { ASSERT_FALSE(getenv("NO_DB")); } };
+TEST_F(Db, Waits) { GTEST_SKIP(); }
 """
 ROW = "All/Rows.AreOne/1"
 OF_UNIT = [f"FAIL {ROW}", "FAIL Calc.Adds", "FAIL Calc.Throws", "ok All/Rows.AreOne/0"]
@@ -84,6 +86,15 @@ def test_a_crash_fails_the_running_test(project, command):
     run = probe(project, command, env={"DIE": "1"})
     assert run.verdicts == ["FAIL Calc.Adds", "FAIL Calc.Dies", "FAIL Calc.Throws", "ok Calc.Fine"]
     assert "Seg" in run.failure("Calc.Dies").summary
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [("make", "Db"), ("cmake -B b && ctest --test-dir b -R unit", "unit")]
+)
+def test_other_failures_do_not_hide_a_failed_set_up(project, command, name):
+    run = probe(project, command, env={"NO_DB": "1"})
+    assert run.verdicts == sorted([*OF_UNIT, f"FAIL {name}"])
+    assert Place("unit.cc", 10) in run.failure(name).places
 
 
 @pytest.mark.parametrize("command", ["ctest --test-dir b -j2 -Q", "make -C b test"])
