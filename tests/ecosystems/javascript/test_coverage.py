@@ -84,3 +84,16 @@ def test_output_without_maps_tells_only_which_sources_were_used(tmp_path):
     wanted = {"src/lib.ts", "src/unused.ts"}
     trace = project.run(None, wanted, "tsc --outDir out && mocha out/test").trace
     assert (trace.used & wanted, trace.lines) == ({"src/lib.ts"}, {})
+
+
+@needs("jest")
+def test_code_that_jest_only_wraps(tmp_path):
+    text = PLAIN.replace("export ", "") + "exports.used = used;\n"
+    files = {
+        "package.json": json.dumps({"jest": {"transform": {}}}),
+        "lib.js": "\ufeff" + text.replace("\n", "\r\n"),
+        "a.test.js": "it('uses', () => { require('./lib').used({ x: 1 }); });",
+    }
+    trace = Project(tmp_path, "jest", files).run(traced=["lib.js"]).trace
+    assert trace.lines["lib.js"] - trace.import_lines["lib.js"] == {6, 7, 8}
+    assert max(trace.lines["lib.js"]) == 17

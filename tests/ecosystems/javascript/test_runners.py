@@ -175,3 +175,17 @@ def test_workspaces_of_es_modules_with_tests_of_one_name(tmp_path):
     ran = project.run(focus, command="pnpm -r --no-bail test")
     results = sorted((result.test, result.passed) for result in ran.results)
     assert results == [(focus[0], False), (focus[0], True), (focus[1], True)]
+
+
+@needs("mocha", "tsc")
+def test_a_checker_is_skipped_only_after_the_whole_focus_has_run(tmp_path):
+    config = json.dumps({"compilerOptions": {"types": [], "lib": ["es5"]}})
+    files = {A: PASSING, "tsconfig.json": config, "bad.ts": "let n: number = '';"}
+    files["quiet.json"] = '{"extends": "./tsconfig.json", "compilerOptions": {"noEmit": true}}'
+    files["check.json"] = '{"extends": "./quiet.json"}'
+    project = Project(tmp_path, "mocha", files)
+    focus = [Test("mocha", A, "other")]
+    assert project.run(focus, command="mocha && tsc --noEmit && tsc -p check.json").exit_code == 0
+    assert "TS2322" in project.run(focus, command="tsc --noEmit && mocha").output
+    assert "TS2322" in project.run(focus, command="mocha && tsc").output
+    assert "TS2322" in project.run(command="mocha && tsc --noEmit").output

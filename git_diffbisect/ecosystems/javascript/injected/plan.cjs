@@ -2,7 +2,7 @@
 'use strict';
 
 // Taken now, because tests replace members of these modules with mocks.
-const { ftruncateSync, openSync, readFileSync, writeSync } = require('fs');
+const { ftruncateSync, openSync, readFileSync, readdirSync, writeSync } = require('fs');
 const { resolve } = require('path');
 const { inspect } = require('util');
 const { threadId } = require('worker_threads');
@@ -56,6 +56,19 @@ class Plan {
 
 const { stringify } = JSON;
 
+// Whether every test of the focus has a result by now, from any process.
+function hasFinishedFocus() {
+  const results = readdirSync(folder)
+    .filter((name) => /\d\.results$/.test(name))
+    .map((name) => readFileSync(`${folder}/${name}`, 'utf8'))
+    .join('');
+  const hasResult = ({ runner, suite, name }) => {
+    const fields = { runner, suite: resolve(root, suite), name: name || undefined };
+    return results.includes(stringify(fields).replace(/}$/, ','));
+  };
+  return Boolean(focus?.every(hasResult));
+}
+
 // From here on, child processes are the tests' own: a runner among them must be left alone.
 function hideFromChildren(env = process.env) {
   delete env.DIFFBISECT_TESTS;
@@ -94,4 +107,6 @@ function withQuotedCode(text) {
   }
 }
 
-module.exports = { Plan, anyOf, escapeRegExp, hasFocus: Boolean(focus), hideFromChildren };
+const hasFocus = Boolean(focus);
+
+module.exports = { Plan, anyOf, escapeRegExp, hasFinishedFocus, hasFocus, hideFromChildren };

@@ -15,6 +15,8 @@ const ADAPTERS = [
   [/\/nyc\/index\.js$/, './coverage-tools.cjs', 'adaptNyc'],
   [/\/c8\/lib\/commands\/(?:report|check-coverage)\.js$/, './coverage-tools.cjs', 'adaptC8'],
 ];
+const CHECKER =
+  /^.*\/node_modules\/(eslint|prettier|(?:semi|ts-)?standard|stylelint|tsd|tstyche|typescript|xo)\//;
 
 function adaptRunners() {
   const { load } = Module.prototype;
@@ -27,7 +29,9 @@ function adaptRunners() {
   };
   if (!require('worker_threads').isMainThread) return;
   const script = mainScript();
-  if (script.endsWith('/vitest/vitest.mjs')) require('./vitest.cjs').adapt(script);
+  const checker = CHECKER.exec(script);
+  if (checker) require('./checkers.cjs').skipIfPointless(checker[1], checker[0]);
+  else if (script.endsWith('/vitest/vitest.mjs')) require('./vitest.cjs').adapt(script);
   else if (usesNodeTest(script)) require('./node-test.cjs').adapt(script);
 }
 

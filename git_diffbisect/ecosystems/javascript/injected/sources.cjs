@@ -40,8 +40,7 @@ function locate(name, base, script) {
 function* linesThatRan(text, functions, { script, map, named }) {
   const start = WRAPPER.exec(text)[0].length;
   const lines = text.slice(start).split('\n');
-  const views = [];
-  if (isLaidOutAs(lines, script)) views.push(placesOf(lines, start, (line) => [script, line]));
+  const views = [placesOf(linesOfFile(lines, script), start, (line) => [script, line])];
   if (map) views.push(placesOf(lines, start, originsIn(map, named)));
   for (const places of views.filter((places) => places.length)) {
     const states = statesOf(text.length, functions, places[0].offset, places[places.length - 1].offset);
@@ -52,11 +51,13 @@ function* linesThatRan(text, functions, { script, map, named }) {
   }
 }
 
-// Loaders add text at the end, and overwrite a shebang or types with spaces.
-function isLaidOutAs(lines, file) {
-  const own = existsSync(file) ? readFileSync(file, 'utf8').replace(/^\uFEFF/, '') : '';
+// The lines that are the file's own, or none if it was compiled. A loader may still add text at the
+// end, and overwrite a shebang or types with spaces.
+function linesOfFile(lines, file) {
+  const text = existsSync(file) ? readFileSync(file, 'utf8').replace(/^\uFEFF/, '').trimEnd() : '';
+  const own = text ? text.split('\n') : [];
   const fits = (line, index) => line.length === lines[index]?.length;
-  return own !== '' && own.trimEnd().split('\n').slice(0, -1).every(fits);
+  return own.slice(0, -1).every(fits) ? lines.slice(0, own.length) : [];
 }
 
 // Generated code that follows a mapped token has no origin of its own, so each entry serves once.
