@@ -18,9 +18,9 @@ const TOKEN = /[\w$]+|[^\s};]/g;
 // `files` are the script's own and those that its map names. `named` has the latter by that name.
 function sourcesOf(script, mapUrl) {
   try {
-    const inline = /^data:[^,]*;base64,/.exec(mapUrl);
+    const inline = /^data:[^,]*;base64,/.test(mapUrl);
     const place = inline ? script : fileURLToPath(new URL(mapUrl, pathToFileURL(script)));
-    const text = inline ? Buffer.from(mapUrl.slice(inline[0].length), 'base64') : readFileSync(place);
+    const text = inline ? Buffer.from(mapUrl.split(',')[1], 'base64') : readFileSync(place);
     const map = JSON.parse(text.toString().replace(/^\uFEFF/, ''));
     const base = resolve(dirname(place), map.sourceRoot ?? '');
     const named = new Map(map.sources.map((name) => [name, locate(name ?? '', base, script)]));
@@ -43,7 +43,8 @@ function* linesThatRan(text, functions, { script, map, named }) {
   const views = [placesOf(linesOfFile(lines, script), start, (line) => [script, line])];
   if (map) views.push(placesOf(lines, start, originsIn(map, named)));
   for (const places of views.filter((places) => places.length)) {
-    const states = statesOf(text.length, functions, places[0].offset, places[places.length - 1].offset);
+    const [first, last] = [places[0].offset, places[places.length - 1].offset];
+    const states = statesOf(text.length, functions, first, last);
     for (const { offset, file, line } of places) {
       if (states[offset] === IDLE) yield [file, 0, 'line'];
       else yield [file, line + 1, states[offset] === CALLED ? 'line' : 'import'];

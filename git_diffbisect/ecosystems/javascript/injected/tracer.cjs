@@ -15,7 +15,8 @@ function start() {
   const root = `${readFileSync(`${folder}/root`, 'utf8')}/`;
   const wanted = new Set(readFileSync(`${folder}/wanted`, 'utf8').split('\0'));
   const { linesThatRan, sourcesOf } = require('./sources.cjs');
-  const isOwn = (file) => file.startsWith(root) && !file.includes('/node_modules/', root.length - 1);
+  const isOwn = (file) =>
+    file.startsWith(root) && !file.includes('/node_modules/', root.length - 1);
 
   function* records(script, mapUrl) {
     const sources = sourcesOf(fileOf(script), mapUrl);

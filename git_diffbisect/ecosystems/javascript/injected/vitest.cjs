@@ -101,13 +101,14 @@ function report(task, file, titles, inherited) {
     if (own && !task.tasks.length) plan.fail(file, '', withDiff(own));
     for (const child of task.tasks) report(child, file, [...titles, child.name], own ?? inherited);
   } else if (state === 'fail' || state === 'run' || (inherited && selected.has(task))) {
-    plan.fail(file, name, withDiff(own ?? inherited ?? 'Error: The worker ended during this test.'));
+    const error = own ?? inherited ?? 'Error: The worker ended during this test.';
+    plan.fail(file, name, withDiff(error));
   } else if (state === 'pass') {
     plan.pass(file, name);
   }
 }
 
-// vitest later marks the tests behind a failed hook as skipped, just like those that the user skips.
+// vitest later marks the tests behind a failed hook as skipped, like those that the user skips.
 function noteSelected(state) {
   const note = (task) => {
     if (task.mode !== 'run' && task.mode !== 'queued') return;
