@@ -11,6 +11,8 @@ from notes import NO_BUG
 from support import culprit_paths, needs
 from worktree.kit import culprit_lines, journal
 
+pytestmark = pytest.mark.slow
+
 _PYENV = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
 _PYTHON = """\
 LIMIT = 1
@@ -53,7 +55,7 @@ def python(version):
 
 
 def trace_of_full(repo):
-    (trace,) = [run["trace"] for run in journal(repo) if run["traced"] and not run["off"]]
+    (trace,) = [run["trace"] for run in journal(repo) if run.get("traced") and not run["off"]]
     return trace
 
 
@@ -98,7 +100,7 @@ def test_a_test_that_fails_under_a_tracer_is_run_without(repo):
 def test_no_trace(repo):
     change(repo, "lib.py", _PYTHON, {})
     repo.search("--no-trace", "--", sys.executable, "-c", "import lib; exit(lib.used(1) - 1)")
-    assert not any(run["trace"] for run in journal(repo))
+    assert not any(run.get("trace") for run in journal(repo))
 
 
 @needs("node")
