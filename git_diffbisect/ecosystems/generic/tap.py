@@ -90,7 +90,7 @@ def tap_results(text: str, runner: str, source: str) -> Iterator[Result]:
         if not stream.is_complete:
             details = "\n".join(["The tests ended early.", *stream.tail[:_TAIL_LINES]])
             yield Result(Test(runner, suite, stream.heading or PLAN), False, details)
-        elif stream.seen:
+        elif any(point.counts for point in stream.points):
             yield Result(Test(runner, suite, PLAN), True)
 
 
