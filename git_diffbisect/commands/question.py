@@ -65,6 +65,8 @@ class Question:
         tests = keeping.changed_tests(changes)
         scripts = keeping.changed_scripts(changes, command)
         choices = [tests | scripts, scripts, tests, EMPTY] if keep.tests else [EMPTY]
+        if keep.tests and (local := keeping.regions_in(changes, changes.sides.hidden_edits)):
+            choices = [*(local | choice for choice in choices), *choices]
         keepable = dict.fromkeys(keep.named | choice for choice in choices)
         keepable.pop(changes.everything, None)
         self._problem = Problem(changes.everything, tuple(keepable), tests, scripts, answers or {})

@@ -8,6 +8,7 @@ from git_diffbisect.commands.question import Keeping, Question
 from git_diffbisect.commands.refusals import refusal_for
 from git_diffbisect.diff import Changes
 from git_diffbisect.diff.sides import unseen_edits
+from git_diffbisect.errors import Refusal
 from git_diffbisect.hints import Reading
 from git_diffbisect.hints.lcov import read_lcov
 from git_diffbisect.probe.driver import Candidates, Observer
@@ -20,7 +21,9 @@ from git_diffbisect.search.preconditions import PreconditionError
 from git_diffbisect.search.settings import Settings
 from git_diffbisect.subset import Subset
 from git_diffbisect.worktree.diagnosis import likely_reasons
-from git_diffbisect.worktree.job import Project
+from git_diffbisect.worktree.job import Ending, Project
+
+_ALIKE = ("base-does-not-pass", "full-does-not-fail")
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,32 @@ class Request:
     answers: Mapping[Subset, Outcome] | None = None  # a manual search's, when this finishes one
 
 
+class _OverlayInDoubtError(Exception):
+    """The search could not start, and an overlay that the user did not ask for may be why."""
+
+    def __init__(self, refusal: Refusal) -> None:
+        self.refusal = refusal
+
+
 def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Report, Stop | None]:
+    try:
+        return _bisect(changes, request, observer)
+    except _OverlayInDoubtError as error:
+        refusal = error.refusal
+    observer.note(
+        "Base and full behave alike under overlays. They do if the command needs a daemon or "
+        "a privilege that overlays hide from it, so going on with --isolation copy."
+    )
+    recipe = replace(request.probing.recipe, isolation="copy")
+    in_copies = replace(request.probing, recipe=recipe, resume=False)
+    try:
+        return _bisect(changes, replace(request, probing=in_copies), observer)
+    except Refusal as error:
+        # Under overlays the probes lacked less, so their refusal is nearer the real cause.
+        raise refusal if error.code in (refusal.code, "too-much-to-copy") else error from None
+
+
+def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Report, Stop | None]:
     repository, sides, options = changes.repository, changes.sides, request.probing
     command = options.recipe.command
     lcov = request.coverage
@@ -54,15 +82,20 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
     subject = {"base tree": sides.base_tree, "failing tree": sides.full_tree}
     journals = repository.state_dir / "runs"
     with probing(project, candidates, options, subject, journals, observer) as session:
-        driver = session.driver
+        driver, isolation = session.driver, session.backend["isolation"]
         try:
             search, stop = driver.drive(question.investigation)
         except PreconditionError as error:
             driver.journal.rewind(0)  # once the cause is mended, these verdicts are stale
             run = driver.run_of(error.probe)
-            doubts = likely_reasons(project, options.recipe, run.output, changes.changed_paths)
+            paths = changes.changed_paths
+            doubts = likely_reasons(project, options.recipe, isolation, run.output, paths)
             doubts += unseen_edits(repository, sides)
-            raise refusal_for(error, run, options, doubts) from None
+            refusal = refusal_for(error, run, options, doubts)
+            is_alike = refusal.code in _ALIKE and run.ending is not Ending.TIMED_OUT
+            if is_alike and (isolation, options.recipe.isolation) == ("overlay", "auto"):
+                raise _OverlayInDoubtError(refusal) from None
+            raise refusal from None
         finding = search.finding(stop)
     report = build_report(
         changes,

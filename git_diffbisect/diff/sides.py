@@ -105,24 +105,25 @@ def _unhide(repository: Repository, env: dict[str, str]) -> set[str]:
 
 
 def _add_all(repository: Repository, env: dict[str, str]) -> None:
-    """`git add --all`, with a nested repository that has no commit taken for a plain folder."""
-    try:
-        repository.run("-c", "core.safecrlf=false", "add", "--all", "--sparse", env=env)
-    except GitError:
-        untracked = repository.run("ls-files", "--others", "--exclude-standard", "-z", env=env)
-        empty = [
-            folder
-            for folder in split_nul(untracked)
-            if folder.endswith("/")  # ls-files lists no folder but a repository
-            and not repository.succeeds(f"--git-dir={folder}.git", "rev-parse", "--verify", "HEAD")
-        ]
-        if not empty:
-            raise
+    """`git add --all`, but for untracked repositories.
+
+    A clone is no change of this project's, and comes along to probes as ignored files do. A
+    repository that has no commit is taken for a plain folder.
+    """
+    listing = ("ls-files", "--others", "--exclude-standard", "-z")
+    # ls-files lists no folder but a repository.
+    nested = [path for path in split_nul(repository.run(*listing, env=env)) if path[-1] == "/"]
+    has_commit = ("rev-parse", "--verify", "HEAD")
+    if empty := [f for f in nested if not repository.succeeds(f"--git-dir={f}.git", *has_commit)]:
         # git goes into any folder of which the index lists a file, and then finds this one gone.
         blob = repository.write_blob(b"")
         records = "".join(f"100644 {blob}\t{folder}.diffbisect\0" for folder in empty)
         repository.run("update-index", "-z", "--index-info", stdin=fsencode(records), env=env)
         _add_all(repository, env)
+        return
+    clones = (f":(exclude,literal){folder[:-1]}" for folder in nested)
+    adding = ("add", "--all", "--sparse", "--", ".", *clones)
+    repository.run("-c", "core.safecrlf=false", *adding, env=env)
 
 
 def _sides(repository: Repository, source: Source, base: str | None, full: str) -> Sides:

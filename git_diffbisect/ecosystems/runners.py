@@ -30,7 +30,8 @@ class Plan:
     folder: Path  # empty, and writable by the command
     env: Mapping[str, str]  # what the command would get, with what other runners have added
     focus: Focus
-    written: Callable[[], Iterable[Path]]  # afterwards: the files that it wrote below the root
+    # Afterwards: where to read each file that it wrote below the root, with its path from there.
+    written: Callable[[], Mapping[Path, str]]
 
     def focus_of(self, runner: str) -> list[Test]:
         """Empty if this runner should run all its tests."""

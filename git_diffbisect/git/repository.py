@@ -182,14 +182,6 @@ class Repository:
         """Store these very bytes, with no filter, and return their object id."""
         return self.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
 
-    def lend_objects(self, store: Path) -> None:
-        """Let another object folder read this repository's objects."""
-        # Quoted as in C, since the file has a line for each path and a path may hold a newline.
-        path = bytes(self.common_dir / "objects")
-        quoted = re.sub(rb'["\\\n]', lambda byte: b"\\%03o" % byte[0][0], path)
-        (store / "info").mkdir(parents=True, exist_ok=True)
-        (store / "info/alternates").write_bytes(b'"%b"\n' % quoted)
-
     def resolve(self, revision: str) -> str | None:
         """The object id that a revision names, if it names one."""
         try:

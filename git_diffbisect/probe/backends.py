@@ -2,33 +2,32 @@
 
 import importlib.util
 from collections.abc import Mapping
-from functools import partial
 
 from git_diffbisect.errors import Refusal
 from git_diffbisect.probe.backend import Backend
-from git_diffbisect.probe.containers import ContainerSurroundings, Engine
+from git_diffbisect.probe.containers import Containers, Engine
 from git_diffbisect.probe.host import HostBackend
 from git_diffbisect.probe.options import Placement
+from git_diffbisect.worktree.ignored import IgnoredFiles
 from git_diffbisect.worktree.job import Notify, Project, Recipe
+from git_diffbisect.worktree.maker import Container
 
 
 def open_backend(
-    project: Project, recipe: Recipe, placement: Placement, notify: Notify
+    project: Project, ignored: IgnoredFiles, placement: Placement, notify: Notify
 ) -> tuple[Backend, Mapping[str, str]]:
     """The backend, and the facts about it that a report records."""
-    name, slots = placement.backend, placement.jobs or 1
+    name, facts, container = placement.backend, {}, None
     if name == "dask":
-        return _open_cluster(project, recipe, placement, notify), {"name": name}
-    if placement.confinement is None:
-        return HostBackend(project, recipe, slots, notify), {"name": name}
-    engine = Engine.find(name, placement.confinement)
-    surround = partial(ContainerSurroundings, engine)
-    return HostBackend(project, recipe, slots, notify, surround, engine=name), {
-        "name": name,
-        "image": placement.confinement.image,
-        "imageId": engine.image_id,
-        "network": placement.confinement.network,
-    }
+        cluster = _open_cluster(project, ignored.recipe, placement, notify)
+        return cluster, {"name": name, "isolation": "copy"}
+    if box := placement.confinement:
+        engine = Engine.find(name, box)
+        shared = (ignored.root / path for path in ignored.recipe.link)
+        container = Container(name, engine.env, Containers(engine, shared).run)
+        facts = {"image": box.image, "imageId": engine.image_id, "network": box.network}
+    backend = HostBackend(project, ignored, placement.jobs or 1, notify, container)
+    return backend, {"name": name, **facts, "isolation": backend.isolation}
 
 
 def _open_cluster(

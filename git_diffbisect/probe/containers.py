@@ -6,19 +6,18 @@ import secrets
 import shutil
 import subprocess
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from git_diffbisect.ecosystems.python import injected as startup
+from git_diffbisect.ecosystems.environment import Site
 from git_diffbisect.errors import Refusal, RuntimeFault
 from git_diffbisect.probe.options import Confinement
-from git_diffbisect.worktree.job import Ending, Recipe
+from git_diffbisect.worktree.job import Ending
 from git_diffbisect.worktree.lease import CONTAINER_LABEL
 from git_diffbisect.worktree.process import Finished, Launch, run_process
-from git_diffbisect.worktree.surroundings import Site
 
 _KILLED = 137
 # The command must not be process 1, which the kernel spares most signals.
@@ -30,7 +29,7 @@ class Engine:
     program: str
     confinement: Confinement
     image_id: str = ""
-    env: Mapping[str, str] = field(default_factory=dict)  # the image's own
+    env: Mapping[str, str] = field(default_factory=dict)  # the image's own, with a home folder
 
     @classmethod
     @cache  # `reduce` opens its backend several times
@@ -51,7 +50,7 @@ class Engine:
         env = dict(
             pair.partition("=")[::2] for pair in (image.get("Config") or {}).get("Env") or []
         )
-        return replace(engine, image_id=image["Id"], env=env)
+        return replace(engine, image_id=image["Id"], env=env | {"HOME": "/tmp"})
 
     def call(self, *args: str, check: bool = True) -> bytes:
         done = subprocess.run(
@@ -91,65 +90,58 @@ class Engine:
         yield from (f"{option}={value}" for option, value in given.items() if value)
 
 
-class ContainerSurroundings:
+class Containers:
     """Paths are the same inside as outside, so output and traces read as they do on the host."""
 
-    def __init__(self, engine: Engine, site: Site, recipe: Recipe) -> None:
-        self.trace_folder = site.home / "trace"
-        self.env = engine.env
-        self._engine, self._site = engine, site
-        self._startup = site.home / "startup"
-        startup.install(self._startup, site.checkout, site.root, [])
-        shared = [site.checkout / path for path in recipe.link]
-        self._shared = list(filter(os.path.exists, shared))
-        # podman's monitor reports a kill for memory by this file, in the client's folder.
-        self._out_of_memory = site.home / "oom"
+    def __init__(self, engine: Engine, shared: Iterable[Path]) -> None:
+        self._engine = engine
+        self._shared = list(filter(os.path.exists, shared))  # what --link names
 
-    def renew(self) -> None:
-        """Each container is new."""
-
-    def run(self, launch: Launch, cancel: threading.Event) -> Finished:
+    def run(self, launch: Launch, site: Site, plan: Path, cancel: threading.Event) -> Finished:
         engine, name = self._engine, f"diffbisect-{secrets.token_hex(6)}"
-        self._out_of_memory.unlink(missing_ok=True)
+        home = Path(launch.mark)
+        # podman's monitor reports a kill for memory by this file, in the client's folder.
+        out_of_memory = home / "oom"
+        out_of_memory.unlink(missing_ok=True)
         try:
             # In steps, because `run` gives the engine's exit 125 and the command's alike.
-            engine.call("create", f"--name={name}", *self._arguments(launch))
+            engine.call("create", f"--name={name}", *self._arguments(launch, site, plan))
             # A signal that is passed on goes unheard, and the client would sit out its grace.
             unproxied = ["--sig-proxy=false"] * (engine.program == "podman")
             attach = (engine.program, "start", "--attach", *unproxied, name)
-            client = replace(launch, command=attach, folder=self._site.home, env=os.environ)
+            client = replace(launch, command=attach, folder=home, env=os.environ)
             finished = run_process(client, cancel)
             if finished.code is None:
                 return finished
-            return self._judged(finished, json.loads(engine.call("inspect", name))[0]["State"])
+            state = json.loads(engine.call("inspect", name))[0]["State"]
+            return self._judged(finished, state, out_of_memory.exists())
         finally:
             engine.call("rm", "--force", "--volumes", name, check=False)
 
-    def _judged(self, finished: Finished, state: dict[str, Any]) -> Finished:
+    def _judged(
+        self, finished: Finished, state: dict[str, Any], monitor_saw_kill: bool
+    ) -> Finished:
         has_run = not state["StartedAt"].startswith("0001")
         if state.get("Error") or state["Running"] or not has_run:
             raise self._engine.fault(finished.output)
         code = state["ExitCode"]
         # The victim may be a child, after which the command can exit with any code, even 0.
-        was_seen = state["OOMKilled"] or self._out_of_memory.exists()
+        was_seen = state["OOMKilled"] or monitor_saw_kill
         # Not every engine sees the kill, but under a memory limit nothing else sends one.
         if was_seen or (code == _KILLED and self._engine.confinement.memory):
             note = b"\n[killed: the container ran out of memory]\n"
             return Finished(Ending.LOST, None, finished.seconds, finished.output + note)
         return replace(finished, ending=Ending.EXITED, code=code)
 
-    def _arguments(self, launch: Launch) -> Iterator[str]:
+    def _arguments(self, launch: Launch, site: Site, plan: Path) -> Iterator[str]:
         engine = self._engine
         yield from engine.restrictions()
-        yield f"--label={CONTAINER_LABEL}={self._site.home.parent.name}"
+        yield f"--label={CONTAINER_LABEL}={Path(launch.mark).parent.name}"
         # Not the folder above: a command could then swap the root for a link that we follow.
-        writable = filter(os.path.exists, (self._site.root, self.trace_folder))
-        yield from (_volume(path, "z") for path in writable)
-        yield _volume(self._startup, "ro,z")
+        yield from (_volume(path, "z") for path in filter(os.path.exists, (site.root, plan)))
+        yield _volume(site.folder, "ro,z")
         yield from (_volume(path, "ro") for path in self._shared)  # the user's: never relabelled
-        env = {"HOME": "/tmp", "PYTHONPATH": engine.env.get("PYTHONPATH", ""), **launch.env}
-        env["PYTHONPATH"] = f"{self._startup}:{env['PYTHONPATH']}".rstrip(":")
-        yield from (f"--env={name}={value}" for name, value in env.items())
+        yield from (f"--env={name}={value}" for name, value in launch.env.items())
         yield from (f"--workdir={launch.folder}", "--entrypoint=sh", engine.image_id)
         yield from (*_AS_A_CHILD, *launch.command)
 

@@ -1,40 +1,42 @@
 """Run probes on this machine, in worktrees that are made when first needed and then reused."""
 
 import threading
-from functools import cached_property
-from itertools import count
+from contextlib import suppress
 from pathlib import Path
 
 from git_diffbisect.errors import DiffbisectError, RuntimeFault
-from git_diffbisect.worktree.disk import is_full
-from git_diffbisect.worktree.ignored import take_stock
-from git_diffbisect.worktree.job import Ending, Job, Notify, Project, Recipe, Run
-from git_diffbisect.worktree.lease import Lease, remove_worktrees
-from git_diffbisect.worktree.luggage import Luggage
-from git_diffbisect.worktree.surroundings import HostSurroundings
-from git_diffbisect.worktree.worktree import Surround, Worktree
+from git_diffbisect.worktree.disk import is_full, make_folder, remove
+from git_diffbisect.worktree.ignored import IgnoredFiles
+from git_diffbisect.worktree.job import Ending, Job, Notify, Project, Run
+from git_diffbisect.worktree.lease import Lease
+from git_diffbisect.worktree.maker import Container, WorktreeMaker
+from git_diffbisect.worktree.repository import link_to
+from git_diffbisect.worktree.worktree import Worktree
 
 
 class HostBackend:
     def __init__(
         self,
         project: Project,
-        recipe: Recipe,
+        ignored: IgnoredFiles,
         slots: int,
         notify: Notify,
-        surround: Surround = HostSurroundings,
-        engine: str | None = None,
+        container: Container | None = None,
         parent: Path | None = None,
     ) -> None:
         self.slots = slots
-        self._project, self._recipe = project, recipe
-        self._notify, self._surround = notify, surround
-        self._belongings = take_stock(project.repository, recipe, notify)
+        self._project, self._recipe, self._notify = project, ignored.recipe, notify
         self._idle: list[Worktree] = []
-        self._made: list[Worktree] = []
-        self._numbers = count(1)
-        self._lock = threading.Lock()
-        self._lease = Lease(project.repository, recipe.keep_worktrees, engine, parent)
+        self._kept: list[Worktree] = []
+        engine = container.engine if container else None
+        self._lease = Lease(project.repository, self._recipe.keep_worktrees, engine, parent)
+        try:
+            self._maker = WorktreeMaker(project, ignored, self._lease.folder, notify, container)
+        except BaseException:
+            self._lease.release()
+            remove(self._lease.folder)
+            raise
+        self.isolation = self._maker.isolation
 
     def run(self, job: Job, cancel: threading.Event) -> Run:
         try:
@@ -47,44 +49,32 @@ class HostBackend:
         return run
 
     def _run(self, job: Job, cancel: threading.Event) -> Run:
-        worktree = self._borrow(job)
+        worktree = self._borrow()
         if cancel.is_set():
             self._idle.append(worktree)
             return Run(Ending.CANCELLED, None, 0.0)
         run = worktree.run(job, cancel)
-        if self._recipe.fresh or not worktree.is_sound:
-            self._retire(worktree)
-        else:
+        if worktree.is_sound and not self._recipe.fresh:
             self._idle.append(worktree)
+        elif not self._recipe.keep_worktrees:
+            remove(worktree.home)
         return run
+
+    def _borrow(self) -> Worktree:
+        with suppress(IndexError):
+            return self._idle.pop()
+        worktree = self._maker.make()
+        if self._recipe.keep_worktrees:
+            self._kept.append(worktree)
+        return worktree
 
     def close(self) -> None:
         self._lease.release()
-        for worktree in self._made:
-            self._notify(f"Kept the worktree {worktree.root}")
-
-    def _borrow(self, job: Job) -> Worktree:
-        with self._lock:
-            worktree = self._idle.pop() if self._idle else None
-            luggage, home = self._luggage, self._lease.folder / str(next(self._numbers))
-        # What --setup made cannot be told from what probes made of it, so it is made again.
-        if worktree and job.clean and self._recipe.setup:
-            self._retire(worktree)
-        elif worktree:
-            return worktree
-        worktree = Worktree(self._project, self._recipe, luggage, home, self._surround)
-        if self._recipe.keep_worktrees:
-            self._made.append(worktree)
-        return worktree
-
-    @cached_property
-    def _luggage(self) -> Luggage:
-        root = self._project.repository.root
-        return Luggage(root, self._belongings, self._lease.folder / "ignored")
-
-    def _retire(self, worktree: Worktree) -> None:
-        if not self._recipe.keep_worktrees:
-            remove_worktrees(self._project.repository, worktree.home)
+        for root in (worktree.isolation.checkout.root for worktree in self._kept):
+            make_folder(root)
+            linked = link_to(self._project.repository, root, self._project.commit)
+            linked.run("-c", "core.sparseCheckout=false", "read-tree", "HEAD")
+            self._notify(f"Kept the worktree {root}")
 
 
 def _require_room(*folders: Path) -> None:

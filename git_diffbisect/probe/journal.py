@@ -10,7 +10,8 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, Self
@@ -29,6 +30,9 @@ _RUNS_KEPT = 5
 
 # Everything that a verdict depends on, under the names by which a user knows it.
 Identity = Mapping[str, Any]
+ISOLATION = "isolation"  # it is recorded there too, but a verdict holds under any
+# Names an ignored file that was written after a time, in nanoseconds, if there is one.
+ChangedSince = Callable[[int], str | None]
 
 
 class JournalBusyError(Refusal):
@@ -65,6 +69,13 @@ class Journal:
         journal = cls(draft)
         journal.folder = draft.rename(folder)
         return journal
+
+    @property
+    def began_ns(self) -> int:
+        """When the search began, as the name that `begin` gave its folder tells."""
+        with suppress(ValueError):
+            return int(self.folder.name.partition("-")[0], 16)
+        return 0
 
     def close(self) -> None:
         self._file.close()
@@ -119,10 +130,19 @@ class Journal:
             ) from error
 
 
-def begin(home: Path, identity: Identity, resume: bool, notify: Notify) -> Journal:
+def begin(
+    home: Path, identity: Identity, resume: bool, notify: Notify, changed_since: ChangedSince
+) -> Journal:
     """A journal under `home`: a new one, or with `resume` the latest of the same search."""
     identity = json.loads(json.dumps(identity))
     if resume and (journal := _latest_match(home, identity)):
+        if path := changed_since(journal.began_ns):
+            journal.close()
+            raise Refusal(
+                "resume-mismatch",
+                f"The last search cannot be resumed, for the ignored file {path} has changed "
+                "since it began, and may change its verdicts. Drop --resume to start anew.",
+            )
         return journal
     if resume:
         notify("There is no search to resume, so this one starts from the beginning.")
@@ -132,10 +152,18 @@ def begin(home: Path, identity: Identity, resume: bool, notify: Notify) -> Journ
     return Journal.create(home / f"{time.time_ns():x}-{os.getpid()}", identity)
 
 
+def latest_identity(home: Path) -> Identity:
+    for journal in _openable(home, []):
+        journal.close()
+        return journal.identity
+    return {}
+
+
 def _latest_match(home: Path, identity: Identity) -> Journal | None:
     objections: list[Refusal] = []
     for journal in _openable(home, objections):
-        stored = journal.identity  # an earlier release knew fewer options
+        # An earlier release knew fewer options.
+        stored = {name: value for name, value in journal.identity.items() if name != ISOLATION}
         differences = [
             name for name in identity if identity[name] != stored.get(name, identity[name])
         ]

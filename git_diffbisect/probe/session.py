@@ -4,7 +4,7 @@ import hashlib
 import signal
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from git_diffbisect.ecosystems.output.reader import FailureReader
@@ -13,6 +13,7 @@ from git_diffbisect.probe.backends import open_backend
 from git_diffbisect.probe.driver import Candidates, Driver, Observer
 from git_diffbisect.probe.options import Probing
 from git_diffbisect.probe.verdicts import Judge
+from git_diffbisect.worktree.ignored import IgnoredFiles
 from git_diffbisect.worktree.job import Project
 from git_diffbisect.worktree.lease import clear_leftovers
 
@@ -40,15 +41,25 @@ def probing(
         # Entered first and so left last: no signal can cut the cleaning short.
         redirect = stack.enter_context(_signals())
         clear_leftovers(project.repository, observer.note)
-        backend, facts = open_backend(project, options.recipe, options.placement, observer.note)
+        recipe = options.recipe
+        if options.resume and recipe.isolation == "auto":
+            # That search may have found that overlays do not work for this command.
+            was_copy = journal.latest_identity(journals).get(journal.ISOLATION) == "copy"
+            recipe = replace(recipe, isolation="copy" if was_copy else "auto")
+        ignored = IgnoredFiles.of(project.repository, recipe)
+        backend, facts = open_backend(project, ignored, options.placement, observer.note)
         stack.callback(backend.close)
         identity = {
             **subject,
             **_identity(options),
             "folder": prefix,
             "--image": facts.get("imageId"),
+            "which ignored files there are": ignored.fingerprint(),
+            journal.ISOLATION: facts["isolation"],
         }
-        opened = journal.begin(journals, identity, options.resume, observer.note)
+        opened = journal.begin(
+            journals, identity, options.resume, observer.note, ignored.changed_since
+        )
         stack.callback(opened.close)
         judge = Judge(options.oracle, FailureReader(candidates.paths, prefix))
         driver = Driver(backend, opened, judge, candidates, options, observer)

@@ -1,1 +1,1 @@
-"""Worktrees in which a command tests the candidate, and can harm nothing of the user's."""
+"""A private place where a candidate runs as it would in the user's checkout."""

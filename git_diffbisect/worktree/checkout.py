@@ -1,175 +1,224 @@
 """The files of one commit on disk, turned into one candidate after another."""
 
 import os
-import shutil
-from collections.abc import Collection, Iterable, Iterator, KeysView, Mapping
+from collections import Counter
+from collections.abc import Collection, Container, Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 
+from git_diffbisect.errors import Refusal
 from git_diffbisect.files import File, Mode, Overlay
 from git_diffbisect.git import GitError, Repository, split_nul
-from git_diffbisect.worktree.disk import forget_bytecode, let_clock_tick, parents, remove
+from git_diffbisect.worktree.disk import let_clock_tick, make_folder, parents, remove
 from git_diffbisect.worktree.process import MARK
-from git_diffbisect.worktree.stamps import Stamps
-from git_diffbisect.worktree.submodules import borrow_submodule
+from git_diffbisect.worktree.repository import copy_for_probe, is_partial_clone, private_repository
+from git_diffbisect.worktree.submodules import users_copy
 
-_PATHS_PER_CALL = 500
-_POINTERS = ("HEAD", "commondir", "gitdir")
 _Entry = tuple[Mode, str]  # with its object id
+_NO_PATTERNS = ("-c", "core.sparseCheckout=false")
 
 
 class Checkout:
     """Only what differs from the last candidate is written, so builds stay incremental.
 
-    `tree` is an empty working tree whose HEAD is the commit. `source` is the user's checkout of
-    the same repository. `scratch` is out of a probe's way.
+    `source` is the user's checkout, and `scratch` is a folder out of a probe's way. Paths are from
+    the root, and include those in submodules.
     """
 
-    def __init__(self, tree: Repository, source: Repository, scratch: Path) -> None:
-        self.guests: set[str] = set()  # not git's, and not to be cleaned away
-        self._tree, self._source, self._scratch = tree, source, scratch
+    def __init__(self, source: Repository, commit: str, root: Path, scratch: Path) -> None:
+        self.root = root
+        self.files: dict[str, Mode] = {}  # of the present candidate
+        self.folders: Counter[str] = Counter()  # with the number of entries below each
+        self._source, self._commit, self._scratch = source, commit, scratch
         self._laid: Overlay = {}
-        self._strays: set[str] = set()  # what probes left and git ignores
+        self._ever_held = {".git"}
         self._submodules: dict[str, Checkout] = {}
-        self._stamps = Stamps(tree.root)
-        # Candidates' blobs stay out of the user's repository.
-        self._own_objects = {"GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
-        tree.lend_objects(scratch / "objects")
-        self._full = _populate(tree)
-        shutil.copy2(tree.index, scratch / "index")
-        pointers = [tree.root / ".git", *(tree.git_dir / name for name in _POINTERS)]
-        self._pointers = {path: path.read_bytes() for path in pointers if path.is_file()}
-        self._record(self._full)
-        self._settle()
-
-    def welcome(self, paths: Collection[str]) -> None:
-        self.guests.update(paths)
-        for folder, submodule in self._submodules.items():
-            submodule.welcome(_below(folder, paths))
-
-    def welcome_all(self) -> None:
-        """Let all that is in the tree now stay there."""
-        new = {path for path in self._stamps.survey()[1] if not path.endswith("__pycache__")}
-        self.guests |= new | {folder for path in new for folder in parents(path)}
-        for submodule in self._submodules.values():
-            submodule.welcome_all()
-
-    @property
-    def is_in_place(self) -> bool:
-        return self._tree.root.is_dir() and not self._tree.root.is_symlink()
-
-    @property
-    def files(self) -> KeysView[str]:
-        return self._stamps.files
-
-    def touch(self, paths: Collection[str]) -> None:
-        if paths:
-            self._stamps.touch(paths)
-            let_clock_tick(self._scratch / "clock")
+        self._gitlinks: set[str] = set()  # the submodules' folders, filled in or not
+        self._is_ignored: dict[str, bool] = {}
+        self._index_has_old_times = False
+        self._head: str | None = commit  # None until the candidate has been committed
+        root.mkdir(parents=True, exist_ok=True)
+        self.repository = private_repository(source, root, scratch / "git")
+        self._full = self._populate()
+        self._add(self._full)
 
     def holds(self, path: str) -> bool:
-        return path in self._stamps
+        return path in self.files or path in self.folders
 
-    def lay(self, overlay: Overlay, *, clean: bool = False) -> set[str]:
-        """Undo the last probe and write this candidate. Returns the paths that were replaced."""
-        damaged, new = self._stamps.survey(thorough=clean)
-        damaged -= {path for path, inner in self._submodules.items() if inner.is_in_place}
-        self._restore_git()
+    def ever_held(self, path: str) -> bool:
+        """Whether this path is git's in the present candidate, or was in an earlier one."""
+        return path in self._ever_held
+
+    @property
+    def differences(self) -> set[str]:
+        """The paths at which the candidate may differ from full."""
+        paths = set(self._laid) | self._filtered_anew(self._laid)
+        if moved := self.moved_submodules:
+            paths.update(path for path in self._ever_held if path.startswith(moved))
+        return paths
+
+    @property
+    def moved_submodules(self) -> tuple[str, ...]:
+        """The folders, with a slash, of those that differ from full. Each is written as a whole."""
+        return tuple(f"{path}/" for path in self._laid if f"{path}/.git" in self._ever_held)
+
+    def lay(
+        self, overlay: Overlay, damaged: Collection[str] = (), staying: Container[str] = ()
+    ) -> set[str]:
+        """Write this candidate, and return the paths that were written or removed.
+
+        `damaged` are paths that a probe changed. A folder that the candidate leaves empty is
+        removed with all in it, unless it is among those `staying`.
+        """
+        make_folder(self.root)
+        for folder in sorted(path for path in damaged if path in self.folders):
+            make_folder(self.root / folder)
         changed = {
             path
             for path in overlay.keys() | self._laid.keys()
             if overlay.get(path, ...) != self._laid.get(path, ...)
         }
-        replaced = damaged | changed | self._filtered_anew(changed)
         self._laid = overlay
-        self._strays |= new
-        for path in self._submodules.keys() - replaced:
-            self._submodules[path].lay({}, clean=clean)
-        self._take_out(replaced)
-        let_clock_tick(self._scratch / "clock")  # make and cargo must see the sources as newer
-        self._write(replaced)
-        self._sweep(clean)  # by the candidate's ignore rules, not by those that a probe left
-        self._settle()
+        own = {path for path in damaged if path in self.files} | self._filtered_anew(changed)
+        replaced = set()
+        for folder, submodule in self._submodules.items():
+            inner = _below(folder, damaged)
+            own = {path for path in own if not path.startswith(f"{folder}/")}
+            if inner and folder not in changed:
+                replaced |= {f"{folder}/{path}" for path in submodule.lay({}, inner)}
+        if own | changed:
+            replaced |= self._take_out(own | changed, staying)
+            let_clock_tick(self._scratch / "clock")  # a build must see the sources as newer
+            replaced |= self._write(own | changed)
+        if changed:
+            self._head = None if overlay else self._commit
+        if any(os.path.basename(path) == ".gitignore" for path in changed):
+            self._is_ignored.clear()
         return replaced
 
-    def _filtered_anew(self, changed: set[str]) -> set[str]:
+    def set_times(self, times: Mapping[str, int | None]) -> None:
+        """Give files these times of modification, in nanoseconds. None means now."""
+        for path, time in times.items():
+            if time is None:
+                os.utime(self.root / path, follow_symlinks=False)
+            else:
+                os.utime(self.root / path, ns=(time, time), follow_symlinks=False)
+        self._note_new_times(times)
+
+    def _note_new_times(self, paths: Collection[str]) -> None:
+        self._index_has_old_times |= bool(paths)
+        for folder, submodule in self._submodules.items():
+            submodule._note_new_times(_below(folder, paths))
+
+    def overlook(self, paths: Collection[str]) -> None:
+        """Have git take these files for unmodified, although we have changed them."""
+        own = (path for path in paths if self._submodules.keys().isdisjoint(parents(path)))
+        if request := os.fsencode("".join(f"{path}\0" for path in own)):
+            self.repository.run(
+                "update-index", "--assume-unchanged", "-z", "--stdin", stdin=request
+            )
+
+    def offer_git(self) -> None:
+        """Give the tree a new `.git`, in which HEAD and the index describe the candidate."""
+        git = self.repository
+        if self._index_has_old_times:  # or plumbing commands would take the files for modified
+            git.succeeds("update-index", "-q", "--ignore-submodules", "--refresh")
+            self._index_has_old_times = False
+        if self._head is None:
+            tree = git.text("write-tree", "--missing-ok")
+            self._head = git.commit(tree, *self._parents, message="Some of the changes under test")
+        (git.git_dir / "HEAD").write_text(f"{self._head}\n")
+        copy_for_probe(git)
+        for submodule in self._submodules.values():
+            submodule.offer_git()
+
+    @cached_property
+    def _parents(self) -> list[str]:
+        return self.repository.text("rev-parse", f"{self._commit}^@").split()
+
+    def ignored_among(self, paths: Collection[str]) -> set[str]:
+        """By the candidate's rules. The path of a folder must end in a slash."""
+        unknown = {path for path in paths if path not in self._is_ignored}
+        for folder, submodule in self._submodules.items():
+            inner = [path for path in _below(folder, unknown) if path]
+            ignored = submodule.ignored_among(inner)
+            self._is_ignored |= {f"{folder}/{path}": path in ignored for path in inner}
+        if unknown := unknown - self._is_ignored.keys():
+            request = os.fsencode("".join(f"./{path}\0" for path in unknown))
+            try:
+                answer = self.repository.run(
+                    "check-ignore", "--no-index", "-z", "--stdin", stdin=request
+                )
+            except GitError:  # none of them is
+                answer = b""
+            ignored = set(split_nul(answer))
+            self._is_ignored |= {path: f"./{path}" in ignored for path in unknown}
+        return {path for path in paths if self._is_ignored[path]}
+
+    def _populate(self) -> dict[str, _Entry]:
+        """A sparse checkout is filled in, unless that would mean downloading what it leaves out."""
+        env = {MARK: str(self.root)}  # git goes on after we are killed, and must be found then
+        if is_partial_clone(self._source):  # what is fetched now need not be fetched again
+            env["GIT_OBJECT_DIRECTORY"] = str(self._source.common_dir / "objects")
+        (self.repository.git_dir / "HEAD").write_text(f"{self._commit}\n")
+        self.repository.run(
+            "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD", env=env
+        )
+        entries = {}
+        for record in split_nul(self.repository.run("ls-files", "--stage", "-t", "-z")):
+            header, _, path = record.partition("\t")
+            tag, mode, name, _ = header.split()
+            if tag != "S":
+                entries[path] = Mode(int(mode, 8)), name
+        return entries
+
+    def _filtered_anew(self, changed: Iterable[str]) -> set[str]:
         """The files whose line endings or filters may be others now."""
         rules = (path for path in changed if os.path.basename(path) == ".gitattributes")
         folders = tuple(path.removesuffix(".gitattributes") for path in rules)
-        below = {path for path in self.files if path.startswith(folders)} if folders else set()
-        return below - self._submodules.keys()
-
-    def _restore_git(self) -> None:
-        """A test may have staged or committed, or deleted `.git`."""
-        for path, content in self._pointers.items():
-            if path.is_symlink() or not path.is_file() or path.read_bytes() != content:
-                remove(path)
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(content)
-        pristine, index = self._scratch / "index", self._tree.index
-        remove(index.with_suffix(".lock"))
-        if not index.exists() or index.stat().st_mtime_ns != pristine.stat().st_mtime_ns:
-            shutil.copy2(pristine, index)
-
-    def _sweep(self, ignored_too: bool) -> None:
-        root = self._tree.root
-        strays = sorted(set(self._not_ours(self._strays)))
-        for path in strays:
-            if ignored_too or path in self._full or os.path.basename(path) == ".git":
-                remove(root / path)
-        strays = [path for path in strays if os.path.lexists(root / path)]
-        no_index = {"GIT_INDEX_FILE": str(self._scratch / "none")}  # ours is of full, and large
-        for start in range(0, len(strays), _PATHS_PER_CALL):
-            batch = strays[start : start + _PATHS_PER_CALL]
-            try:
-                self._tree.run("--literal-pathspecs", "clean", "-ffdq", "--", *batch, env=no_index)
-            except GitError:  # it stops at a folder that is read-only
-                for path in batch:
-                    remove(root / path)
-        self._strays = {path for path in strays if os.path.lexists(root / path)}
-
-    def _not_ours(self, paths: Iterable[str]) -> Iterator[str]:
-        """A folder that a probe made may since have become the candidate's, or a --link."""
-        root = self._tree.root
-        for path in paths:
-            above = (folder for folder in parents(path) if folder not in self._stamps)
-            if path == ".git" or path in self.files or any(f in self.files for f in parents(path)):
-                continue
-            if path in self._stamps:
-                yield from self._not_ours(f"{path}/{name}" for name in os.listdir(root / path))
-            elif path not in self.guests and not any((root / f).is_symlink() for f in above):
-                yield path
-
-    def _take_out(self, paths: set[str]) -> None:
-        root = self._tree.root
-        for path in paths:
-            self._submodules.pop(path, None)
-            if path in self._stamps:
-                remove(root / path)
-                forget_bytecode(root / path)
-        staying = {path for path in paths if self._wanted(path)}
-        needed = {str(folder) for path in staying for folder in Path(path).parents}
-        for folder in set(self._stamps.discard(paths)) - needed - self.guests:
-            remove(root / folder)  # Python would import an empty folder as a package
+        return {path for path in self.files if path.startswith(folders)} if folders else set()
 
     def _wanted(self, path: str) -> File | _Entry | None:
         return self._laid[path] if path in self._laid else self._full.get(path)
 
-    def _write(self, paths: set[str]) -> None:
-        """Through an index of just these files, so that git applies filters, modes and links."""
+    def _take_out(self, paths: set[str], staying: Container[str]) -> set[str]:
+        gitlinks = {link for path in paths for link in self._gitlinks_at(path)}
+        gone = paths & self.files.keys()
+        for path in gone | (paths & gitlinks):
+            remove(self.root / path)
+            if submodule := self._submodules.pop(path, None):
+                gone.update(f"{path}/{name}" for name in submodule.files)
+        for path in gone:
+            del self.files[path]
+        self._gitlinks -= gitlinks
+        emptied = self._count(gone, gitlinks, -1)
+        needed = {folder for path in paths if self._wanted(path) for folder in parents(path)}
+        for folder in emptied - needed:
+            if folder not in staying:
+                remove(self.root / folder)  # an empty folder could be imported as a package
+        return gone
+
+    def _gitlinks_at(self, path: str) -> list[str]:
+        """If this is a submodule: its folder, and those of the submodules in it."""
+        if path not in self._gitlinks:
+            return []
+        return [link for link in self._gitlinks if f"{link}/".startswith(f"{path}/")]
+
+    def _write(self, paths: set[str]) -> set[str]:
+        """Through the index, so that git applies filters, modes and links."""
         wanted = {path: self._wanted(path) for path in paths}
         entries = {path: entry for path, entry in wanted.items() if isinstance(entry, tuple)}
         entries |= self._store({p: file for p, file in wanted.items() if isinstance(file, File)})
+        records = [f"0 {'0' * len(self._commit)}\t{path}\0" for path in paths - entries.keys()]
+        records += [f"{mode:o} {name}\t{path}\0" for path, (mode, name) in entries.items()]
+        git, marked = self.repository, {MARK: str(self.root)}
+        request = os.fsencode("".join(records))
+        git.run(*_NO_PATTERNS, "update-index", "-z", "--index-info", stdin=request, env=marked)
         if entries:
-            index = self._scratch / "writing"
-            index.unlink(missing_ok=True)
-            env = self._own_objects | _marked(self._tree) | {"GIT_INDEX_FILE": str(index)}
-            records = "".join(f"{mode:o} {name}\t{p}\0" for p, (mode, name) in entries.items())
-            plain = ("-c", "core.sparseCheckout=false")
-            self._tree.run(
-                *plain, "update-index", "-z", "--index-info", stdin=os.fsencode(records), env=env
-            )
-            self._tree.run(*plain, "checkout-index", "--all", "--force", env=env)
-        self._record(entries)
+            request = os.fsencode("".join(f"{path}\0" for path in entries))
+            writing = ("checkout-index", "--force", "--index", "-z", "--stdin")
+            git.run(*_NO_PATTERNS, *writing, stdin=request, env=marked)
+        return self._add(entries)
 
     def _store(self, files: Mapping[str, File]) -> dict[str, _Entry]:
         blobs = [path for path, file in files.items() if file.mode is not Mode.SUBMODULE]
@@ -180,48 +229,51 @@ class Checkout:
         names = {}
         if blobs:
             hashing = ("hash-object", "-w", "--no-filters", "--stdin-paths")
-            listing = b"\n".join(map(bytes, drafts))
-            answer = self._tree.text(*hashing, stdin=listing, env=self._own_objects)
+            answer = self.repository.text(*hashing, stdin=b"\n".join(map(bytes, drafts)))
             names = dict(zip(blobs, answer.split(), strict=True))
         return {p: (file.mode, names.get(p) or file.data.decode()) for p, file in files.items()}
 
-    def _record(self, entries: Mapping[str, _Entry]) -> None:
-        for path, (mode, commit) in entries.items():
-            if mode is Mode.SUBMODULE:
-                self._add_submodule(path, commit)
-        self._stamps.add(entries)
+    def _add(self, entries: Mapping[str, _Entry]) -> set[str]:
+        """Take note of entries that git has written, and fill in the submodules among them."""
+        files: dict[str, Mode]
+        files = {path: mode for path, (mode, _) in entries.items() if mode is not Mode.SUBMODULE}
+        gitlinks = entries.keys() - files.keys()
+        for path in list(gitlinks):
+            if submodule := self._add_submodule(path, entries[path][1]):
+                files |= {f"{path}/{inner}": mode for inner, mode in submodule.files.items()}
+                gitlinks |= {f"{path}/{inner}" for inner in submodule._gitlinks}
+        self.files |= files
+        self._gitlinks |= gitlinks
+        self._ever_held.update(files, (f"{path}/.git" for path in gitlinks))
+        self._count(files, gitlinks, 1)
+        return set(files)
 
-    def _settle(self) -> None:
-        self._stamps.settle()
-        let_clock_tick(self._scratch / "clock")
+    def _count(self, files: Iterable[str], gitlinks: Iterable[str], step: int) -> set[str]:
+        """Count entries in or out of their folders, and return the folders that are left empty."""
+        entries = (*files, *(f"{path}/.git" for path in gitlinks))
+        counts = Counter(folder for path in entries for folder in parents(path))
+        self._ever_held.update(counts)
+        self.folders.update({folder: step * count for folder, count in counts.items()})
+        emptied = {folder for folder in counts if not self.folders[folder]}
+        for folder in emptied:
+            del self.folders[folder]
+        return emptied
 
-    def _add_submodule(self, path: str, commit: str) -> None:
+    def _add_submodule(self, path: str, commit: str) -> "Checkout | None":
+        """One that the user never fetched stays an empty folder."""
+        theirs = users_copy(self._source, path, commit)
+        if theirs is None:
+            return None
+        if not theirs.resolve(f"{commit}^{{commit}}"):
+            raise Refusal(
+                "submodule-commit-missing",
+                f"The submodule {path} lacks commit {commit[:12]}; run `git fetch` in it.",
+            )
         scratch = self._scratch / "modules" / path
         remove(scratch)
-        if pair := borrow_submodule(self._source, path, commit, self._tree.root, scratch / "git"):
-            self._submodules[path] = Checkout(*pair, scratch)
-            self._submodules[path].welcome(_below(path, self.guests))
+        self._submodules[path] = Checkout(theirs, commit, self.root / path, scratch)
+        return self._submodules[path]
 
 
-def _populate(tree: Repository) -> dict[str, _Entry]:
-    """A sparse checkout is filled in, unless that would mean downloading what it leaves out."""
-    is_partial = any((tree.common_dir / "objects/pack").glob("*.promisor"))
-    fill_in = () if is_partial else ("-c", "core.sparseCheckout=false")
-    reading = ("read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
-    tree.run(*fill_in, *reading, env=_marked(tree))
-    entries = {}
-    for record in split_nul(tree.run(*fill_in, "ls-files", "--stage", "-t", "-z")):
-        header, _, path = record.partition("\t")
-        tag, mode, name, _ = header.split()
-        if tag != "S":
-            entries[path] = Mode(int(mode, 8)), name
-    return entries
-
-
-def _marked(tree: Repository) -> dict[str, str]:
-    """git goes on writing after we are killed, so the next run must be able to find it."""
-    return {MARK: str(tree.root)}
-
-
-def _below(folder: str, paths: Collection[str]) -> list[str]:
+def _below(folder: str, paths: Iterable[str]) -> list[str]:
     return [path[len(folder) + 1 :] for path in paths if path.startswith(f"{folder}/")]

@@ -1,79 +1,54 @@
 """Guess why a command behaves otherwise in a worktree than in the user's checkout."""
 
-import json
 import os
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from git_diffbisect.git import Repository
-from git_diffbisect.worktree.ignored import ignored_paths
+from git_diffbisect.ecosystems.environment import Symptoms, Treatment, all_environments
+from git_diffbisect.git import Repository, split_nul
+from git_diffbisect.worktree.ignored import IgnoredFiles
 from git_diffbisect.worktree.job import Project, Recipe
+from git_diffbisect.worktree.maker import usage_of
 from git_diffbisect.worktree.submodules import checked_out, listed
-from git_diffbisect.worktree.venvs import active_venvs
-
-_BUILD_OUTPUT = re.compile(r"(^|/)(dist|build|lib|out|target|bin)$|\.(so|o|a|node|class|jar)$")
-_BUILDS_ITSELF = re.compile(r"\b(make|cargo|go|mvnw?|gradlew?)( |$)")
-_LOCKFILE = re.compile(r"lock(\.json|\.yaml)?$|(^|/)requirements[^/]*\.txt$|go\.sum$")
 
 
 def likely_reasons(
-    project: Project, recipe: Recipe, output: str, changed: Collection[str]
+    project: Project, recipe: Recipe, isolation: str, output: str, changed: Collection[str]
 ) -> list[str]:
     """For base and full giving the same result. `changed` holds the paths that differ."""
     repository = project.repository
-    ignored = list(ignored_paths(repository))
+    ignored = IgnoredFiles.of(repository, recipe)
+    usage = usage_of(project, recipe)
+    symptoms = Symptoms(usage, ignored.topmost, recipe.link, bool(recipe.build), changed)
     return [
-        *_reaches_the_checkout(repository, recipe, output),
-        *_installed_copies(repository, ignored),
-        *_left_behind(repository, recipe, output),
-        *_not_rebuilt(recipe, ignored, changed),
+        *(_not_in_a_copy(repository, ignored, output) if isolation != "overlay" else ()),
+        *_lacking(project, recipe, output),
+        *(doubt for each in all_environments() for doubt in each.doubts(symptoms)),
     ]
 
 
-def _reaches_the_checkout(repository: Repository, recipe: Recipe, output: str) -> Iterator[str]:
-    root = str(repository.root)
-    in_code = re.compile(re.escape(root) + r"/(?!\S*site-packages)")
-    in_shell = any(root in word and not word.startswith(root) for word in recipe.command)
-    if in_shell or in_code.search(output):
+def _not_in_a_copy(repository: Repository, ignored: IgnoredFiles, output: str) -> Iterator[str]:
+    root, command = str(repository.root), ignored.recipe.command
+    borrowed = tuple(f"{folder}/" for folder in ignored.treated(Treatment.REPLACED))
+    reached = re.findall(re.escape(root) + r"/(\S*)", output)
+    in_shell = any(root in word and not word.startswith(root) for word in command)
+    if in_shell or any(not path.startswith(borrowed) for path in reached):
         yield (
             f"It reaches into {root} by that name, so it tests your checkout and not the "
             "candidate: use relative paths."
         )
-    for path in recipe.link:
-        if os.path.basename(path) == "node_modules":
-            yield f"Workspace packages in the linked {path} lead to your checkout: drop --link."
+    for name in dict.fromkeys(re.findall(r"(?<![\w/.])\.\./[\w.-]+", output)):
+        sibling = Path(os.path.normpath(repository.root / repository.prefix / name))
+        if sibling.exists() and not sibling.is_relative_to(repository.root):
+            yield f"It needs {name}, which is outside the repository: name it by its full path."
+    for path in ignored.treated(Treatment.LEFT_OUT):
+        yield f"It needs the build folder {path}, which cannot be copied: make it with --setup."
 
 
-def _installed_copies(repository: Repository, ignored: list[str]) -> Iterator[str]:
-    venvs = {*active_venvs(os.environ), *(repository.root / path for path in ignored)}
-    for venv in sorted(venvs):
-        for record in venv.glob("lib/*/site-packages/*.dist-info/direct_url.json"):
-            with suppress(OSError, ValueError, KeyError):
-                origin = json.loads(record.read_bytes())
-                is_ours = f"{origin['url']}/".startswith(f"{repository.root.as_uri()}/")
-                if is_ours and not origin["dir_info"].get("editable"):
-                    yield (
-                        f"It imports the copy of {record.parent.name.partition('-')[0]} that is "
-                        f"installed in {venv}: reinstall with `pip install -e`, or add "
-                        "--build 'pip install .'."
-                    )
-
-
-def _not_rebuilt(recipe: Recipe, ignored: list[str], changed: Collection[str]) -> Iterator[str]:
-    if recipe.build or _BUILDS_ITSELF.search(" ".join(recipe.command)):
-        return
-    for path in list(filter(_BUILD_OUTPUT.search, ignored))[:1]:
-        yield f"It runs what was built earlier, such as {path}: add --build 'YOUR BUILD COMMAND'."
-    for path in sorted(filter(_LOCKFILE.search, changed))[:1]:
-        yield (
-            f"{path} changed, but every probe has the packages that you have installed now: "
-            "add --build 'YOUR INSTALL COMMAND'."
-        )
-
-
-def _left_behind(repository: Repository, recipe: Recipe, output: str) -> Iterator[str]:
+def _lacking(project: Project, recipe: Recipe, output: str) -> Iterator[str]:
+    """What the checkout has, and a probe has not."""
+    repository = project.repository
     for path in recipe.without:
         yield f"It needs {path}, which --without leaves out."
     for path, submodule in checked_out(repository):
@@ -82,7 +57,8 @@ def _left_behind(repository: Repository, recipe: Recipe, output: str) -> Iterato
     for path in listed(repository):
         if path in output and not (repository.root / path / ".git").exists():
             yield f"The submodule {path} is empty: run `git submodule update --init`."
-    for name in dict.fromkeys(re.findall(r"(?<![\w/.])\.\./[\w.-]+", output)):
-        sibling = Path(os.path.normpath(repository.root / repository.prefix / name))
-        if sibling.exists() and not sibling.is_relative_to(repository.root):
-            yield f"It needs {name}, which is outside the repository: name it by its full path."
+    for path in split_nul(repository.run("ls-files", "-z", "--others", "--exclude-standard")):
+        if re.search(rf"(?<![\w.-]){re.escape(os.path.basename(path) or path)}(?![\w-])", output):
+            is_in_full = repository.resolve(f"{project.commit}:{path}")
+            remedy = f"add --keep {path}" if is_in_full else "commit it, or have git ignore it"
+            yield f"It needs {path}, which is untracked, so the base lacks it: {remedy}."

@@ -1,118 +1,138 @@
-"""Decide which of the user's ignored files come along, and how."""
+"""List what the checkout has and git does not store, for it to come along to each worktree."""
 
+import hashlib
 import os
-import stat
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
 
+from git_diffbisect.ecosystems.environment import Treatment, is_cache, is_record, treatment_of
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository, split_nul
-from git_diffbisect.text import byte_size, counted
-from git_diffbisect.worktree.disk import parents
-from git_diffbisect.worktree.job import Notify, Recipe
+from git_diffbisect.worktree.disk import is_folder, joined, names_in, parents, status_of, walk
+from git_diffbisect.worktree.job import Recipe
 from git_diffbisect.worktree.submodules import checked_out
 
-# A build folder that holds one of these would compile the original sources, into itself.
-_TIED_TO_ITS_PLACE = {"CMakeCache.txt", "meson-private"}
-_CACHE_TAG = "CACHEDIR.TAG"
-_MAX_NAMED = 4
+_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
 
 
 @dataclass
-class Belongings:
-    """Paths are from the root, each folder before what it holds."""
+class IgnoredFiles:
+    """Ignored paths, empty folders and nested clones. All paths are from the root."""
 
-    copied: dict[str, os.stat_result] = field(default_factory=dict)
-    linked: list[str] = field(default_factory=list)
-    venvs: list[str] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)  # not at the user's wish
-    sizes: Counter[str] = field(default_factory=Counter)  # bytes, by the path that git lists
-
-
-def ignored_paths(repository: Repository) -> Iterator[str]:
-    listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    paths = {path.rstrip("/") for path in split_nul(repository.run(*listing))}
-    for path in sorted(paths):
-        if paths.isdisjoint(parents(path)) and os.path.basename(path) != "__pycache__":
-            yield path
-    for folder, submodule in checked_out(repository):
-        yield from (f"{folder}/{path}" for path in ignored_paths(submodule))
-
-
-def take_stock(repository: Repository, recipe: Recipe, notify: Notify) -> Belongings:
-    paths = list(ignored_paths(repository))
-    _check_named(repository, recipe, paths)
-    found = _Stocktaking(repository, recipe, with_caches=True).of(paths)
-    if found.sizes.total() > recipe.max_copy:
-        found = _Stocktaking(repository, recipe, with_caches=False).of(paths)
-    largest = [path for path, size in found.sizes.most_common() if size]
-    if found.sizes.total() > recipe.max_copy:
-        raise Refusal(
-            "too-much-to-copy",
-            f"The ignored files come to more than {byte_size(recipe.max_copy)}, most of it in "
-            f"{largest[0]}. Leave a path out with --without PATH, share one that the test only "
-            "reads with --link PATH, or raise --max-copy.",
-        )
-    if largest:
-        notify(f"Copying ignored files ({byte_size(found.sizes.total())}): {_named(largest)}")
-    if found.left_out:
-        notify(f"Not copying build output that probes must make anew: {_named(found.left_out)}")
-    return found
-
-
-def _check_named(repository: Repository, recipe: Recipe, ignored: list[str]) -> None:
-    for option, paths in (("--link", recipe.link), ("--without", recipe.without)):
-        for path in paths:
-            is_ignored = not {path, *parents(path)}.isdisjoint(ignored)
-            is_idle_cache = os.path.basename(path) == "__pycache__"
-            if os.path.lexists(repository.root / path) and not (is_ignored or is_idle_cache):
-                raise Refusal(
-                    "usage", f"{option} takes only ignored paths, and git does not ignore {path}."
-                )
-
-
-def _named(paths: list[str]) -> str:
-    more = len(paths) - _MAX_NAMED
-    return ", ".join(paths[:_MAX_NAMED]) + (f" and {counted(more, 'other')}" if more > 0 else "")
-
-
-@dataclass
-class _Stocktaking:
-    repository: Repository
+    root: Path
     recipe: Recipe
-    with_caches: bool
-    found: Belongings = field(default_factory=Belongings)
-    total: int = 0
+    topmost: list[str] = field(default_factory=list)
+    # All of them, each folder first. Left out are caches, the insides of folders that are not
+    # copied, and what --link and --without name.
+    paths: list[str] = field(default_factory=list)
+    symlinks: list[str] = field(default_factory=list)
+    treatments: dict[str, Treatment] = field(default_factory=dict)  # where it is not COPIED
+    linked: list[str] = field(default_factory=list)  # what --link names, if it exists
 
-    def of(self, paths: list[str]) -> Belongings:
-        for path in paths:
-            before = self.total
-            self._visit(path)
-            self.found.sizes[path] = self.total - before
-        return self.found
+    @classmethod
+    def of(cls, repository: Repository, recipe: Recipe) -> Self:
+        found = cls(repository.root, recipe, list(topmost_paths(repository)))
+        found._check_named()
+        for path in found.topmost:
+            place = repository.root / path
+            # An environment that lies elsewhere is often linked into the checkout.
+            is_replaced = treatment_of(names_in(place)) is Treatment.REPLACED
+            found._visit(path, is_replaced or is_folder(place), place.is_symlink())
+        return found
 
-    def _visit(self, path: str) -> None:
-        if path in self.recipe.without or self.total > self.recipe.max_copy:
+    def treated(self, treatment: Treatment) -> list[str]:
+        return [path for path, given in self.treatments.items() if given is treatment]
+
+    def fingerprint(self) -> str:
+        """It tells whether files have come or gone. `changed_since` tells of their content."""
+        names = (path for path in (*self.paths, *self.treatments) if not is_record(path))
+        return hashlib.sha256(os.fsencode("\0".join(sorted(names)))).hexdigest()
+
+    def changed_since(self, time_ns: int) -> str | None:
+        """One of the files that have been written since then, if there is one."""
+        uncopied = (f for f, given in self.treatments.items() if given is not Treatment.OPTIONAL)
+        for path in (*self.paths, *(path for f in uncopied for path in walk(self.root, f))):
+            status = status_of(f"{self.root}/{path}")
+            is_newer = status and status.st_ctime_ns > time_ns
+            if is_newer and not (is_folder(self.root / path) or is_cache(path) or is_record(path)):
+                return path
+        return None
+
+    def _check_named(self) -> None:
+        for option, paths in (("--link", self.recipe.link), ("--without", self.recipe.without)):
+            for path in paths:
+                place = self.root / path
+                is_ignored = not {path, *parents(path)}.isdisjoint(self.topmost)
+                is_shared_symlink = option == "--link" and place.is_symlink()
+                if os.path.lexists(place) and not (is_ignored or is_shared_symlink):
+                    raise Refusal(
+                        "usage",
+                        f"{option} takes only ignored paths, and git does not ignore {path}.",
+                    )
+
+    def _visit(self, path: str, is_dir: bool, is_symlink: bool) -> None:
+        if path in self.recipe.without or (is_dir and is_cache(path)):
             return
         if path in self.recipe.link:
-            self.found.linked.append(path)
+            self.linked.append(path)
             return
-        place = f"{self.repository.root}/{path}"
-        try:
-            status = os.lstat(place)
-            names = os.listdir(place) if stat.S_ISDIR(status.st_mode) else []
-        except OSError:  # gone, or as unreadable to the test as it is to us
+        entries = {}
+        if is_dir:
+            try:
+                entries = {entry.name: entry for entry in os.scandir(f"{self.root}/{path}")}
+            except OSError:  # gone, or as unreadable to the test as it is to us
+                return
+            if (treatment := treatment_of(entries)) is not Treatment.COPIED:
+                self.treatments[path] = treatment
+                if treatment is not Treatment.OPTIONAL:
+                    return
+        elif is_symlink:
+            self.symlinks.append(path)
+        elif path.endswith("/.git"):  # such a file would lead git to the user's own repository
             return
-        if not stat.S_ISREG(status.st_mode) and os.path.isfile(f"{place}/pyvenv.cfg"):
-            self.found.venvs.append(path)
-        elif _TIED_TO_ITS_PLACE & set(names) or (_CACHE_TAG in names and not self.with_caches):
-            self.found.left_out.append(path)
-        elif stat.S_ISDIR(status.st_mode) or stat.S_ISLNK(status.st_mode):
-            self.found.copied[path] = status
-            for name in names:
-                self._visit(f"{path}/{name}")
-        # A `.git` file would lead git back to the user's own repository.
-        elif stat.S_ISREG(status.st_mode) and not path.endswith("/.git"):
-            self.found.copied[path] = status
-            self.total += status.st_size
+        self.paths.append(path)
+        for name, entry in entries.items():
+            self._visit(f"{path}/{name}", entry.is_dir(follow_symlinks=False), entry.is_symlink())
+
+
+def topmost_paths(repository: Repository) -> Iterator[str]:
+    ignored = {path.rstrip("/") for path in split_nul(repository.run(*_UNTRACKED, "--ignored"))}
+    folders = (path[:-1] for path in split_nul(repository.run(*_UNTRACKED)) if path[-1] == "/")
+    paths = ignored | {
+        path for folder in folders for path in _unstored(repository, folder, ignored)
+    }
+    yield from (path for path in sorted(paths) if paths.isdisjoint(parents(path)))
+    for folder, submodule in checked_out(repository):
+        yield from (f"{folder}/{path}" for path in topmost_paths(submodule))
+
+
+def _unstored(repository: Repository, folder: str, ignored: set[str]) -> Iterator[str]:
+    """The empty folders and the clones in an untracked folder."""
+    if folder in ignored:
+        return
+    names = names_in(repository.root / folder)
+    has_commit = (f"--git-dir={folder}/.git", "rev-parse", "--verify", "HEAD")
+    if not names or (".git" in names and repository.succeeds(*has_commit)):
+        yield folder
+        return
+    for path in (joined(folder, name) for name in names if name != ".git"):
+        if is_folder(repository.root / path):
+            yield from _unstored(repository, path, ignored)
+
+
+def destination(folder: Path, path: str, target: str) -> Path | None:
+    """Where a symlink at this path in a folder leads. None if it stays inside by a relative way."""
+    way = os.path.normpath(os.path.join(os.path.dirname(path), target))
+    if not os.path.isabs(way) and way.partition("/")[0] != "..":
+        return None
+    return Path(os.path.realpath(os.path.join(folder, os.path.dirname(path), target)))
+
+
+def can_be_harmed(place: Path) -> bool:
+    """Whether a probe could change what a link leads to. A program is taken to be only run."""
+    if place.is_file():
+        return os.access(place, os.W_OK) and not os.access(place, os.X_OK)
+    is_system = place.parts[1:2] in (("dev",), ("proc",), ("sys",)) and "shm" not in place.parts
+    return place.is_dir() and os.access(place, os.W_OK) and not is_system

@@ -20,6 +20,8 @@ class Project:
 
     repository: Repository  # its root supplies the ignored files; its prefix is the start folder
     commit: str  # full, frozen
+    # On another machine: the path of the user's checkout, to which installed packages may lead.
+    origin: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Job:
     overlay: Overlay
     output: Path  # where the command's output is kept for the user
     timeout: float | None = None  # seconds, for the command alone
-    clean: bool = False  # no build output of an earlier probe may be left
+    clean: bool = False  # no earlier probe may have any influence on it
     trace: frozenset[str] | None = None  # note the files used, and the lines run in these
     reads_tests: bool = False  # ask the runner for each test's result
     focus: Focus = None

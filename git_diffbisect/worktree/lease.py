@@ -14,6 +14,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import msgspec
+
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
 from git_diffbisect.git.scratch import clear_scratch_folders
@@ -25,6 +27,16 @@ from git_diffbisect.worktree.process import end_marked
 VERSION = 1
 CONTAINER_LABEL = "git-diffbisect"
 _PREFIX = "diffbisect-"
+
+
+class _Format(msgspec.Struct):
+    version: int
+
+
+class _Terms(_Format):
+    folder: str
+    keep: bool
+    engine: str | None  # whose containers are to be removed
 
 
 class Lease:
@@ -44,12 +56,11 @@ class Lease:
                 "TMPDIR is inside the project, where probes would find the original's "
                 "dependencies; set it to a folder outside.",
             )
-        self._terms = {"version": VERSION, "folder": str(self.folder), "keep": keep}
-        self._terms["engine"] = engine
+        terms = _Terms(VERSION, str(self.folder), keep, engine)
         with exclusively(repository):
             self._file = (_leases(repository) / self.folder.name).open("w")
             fcntl.flock(self._file, fcntl.LOCK_EX)
-            json.dump(self._terms, self._file)
+            json.dump(msgspec.to_builtins(terms), self._file)  # msgspec writes only UTF-8 names
             self._file.flush()
         self.folder.mkdir(mode=0o700)
 
@@ -65,9 +76,16 @@ def clear_leftovers(repository: Repository, notify: Notify) -> int:
     with exclusively(repository):
         leases = list(_leases(repository).iterdir())
     for path in leases:
-        with suppress(BlockingIOError, FileNotFoundError), path.open() as file:
+        with suppress(BlockingIOError, FileNotFoundError, IsADirectoryError), path.open() as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            _clear(repository, path)
+            try:
+                _clear(repository, path)
+            except (ValueError, msgspec.ValidationError):
+                notify(
+                    f"The record {path} of an earlier run was damaged, and has been removed. "
+                    f"If that run left a temporary folder, it is named {path.name}."
+                )
+                path.unlink()
             cleared += 1
     if cleared:
         notify(f"Cleared what {counted(cleared, 'killed run')} had left.")
@@ -107,20 +125,19 @@ def _leases(repository: Repository) -> Path:
 
 
 def _clear(repository: Repository, lease: Path) -> None:
-    try:
-        terms = json.loads(lease.read_bytes())
-    except ValueError:  # killed while writing it, so before anything was made
-        lease.unlink()
-        return
-    if terms["version"] > VERSION:
-        return
-    folder = Path(terms["folder"])
-    if folder.name == lease.name and folder.name.startswith(_PREFIX):
-        end_marked(str(folder))
-        if terms["engine"] in ("docker", "podman"):
-            _remove_containers(terms["engine"], folder.name)
-        if not terms["keep"]:
-            remove_worktrees(repository, folder)
+    # An empty one is from a run that was killed before it had made anything.
+    if content := lease.read_bytes():
+        stored = json.loads(content)
+        if msgspec.convert(stored, _Format).version > VERSION:
+            return
+        terms = msgspec.convert(stored, _Terms)
+        folder = Path(terms.folder)
+        if folder.name == lease.name and folder.name.startswith(_PREFIX):
+            end_marked(str(folder))
+            if terms.engine in ("docker", "podman"):
+                _remove_containers(terms.engine, folder.name)
+            if not terms.keep:
+                remove_worktrees(repository, folder)
     lease.unlink()
 
 

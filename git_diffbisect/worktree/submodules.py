@@ -1,11 +1,9 @@
-"""Give a worktree its submodules, from the objects that the user already has."""
+"""Find the user's copies of submodules, from which a worktree gets its own."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from git_diffbisect.errors import Refusal
 from git_diffbisect.files import Mode
 from git_diffbisect.git import GitError, Repository, git, split_nul
 
@@ -23,33 +21,11 @@ def checked_out(source: Repository) -> Iterator[tuple[str, Repository]]:
             yield path, found
 
 
-def borrow_submodule(
-    source: Repository, path: str, commit: str, root: Path, git_dir: Path
-) -> tuple[Repository, Repository] | None:
-    """An empty working tree at `commit` and the user's copy. None if they never fetched one."""
-    theirs = _users_copy(source, path, commit)
-    if theirs is None:
-        return None
-    place = root / path
-    git_dir.parent.mkdir(parents=True)
-    kind = "--object-format=" + ("sha1" if len(commit) == 40 else "sha256")
-    git("init", "--quiet", "--template=", kind, f"--separate-git-dir={git_dir}", place, cwd=root)
-    theirs.lend_objects(git_dir / "objects")
-    if (theirs.common_dir / "shallow").exists():
-        shutil.copy(theirs.common_dir / "shallow", git_dir)
-    ours = Repository(place, git_dir, git_dir, git_dir / "index")
-    if not ours.resolve(f"{commit}^{{commit}}"):
-        raise Refusal(
-            "submodule-commit-missing",
-            f"The submodule {path} lacks commit {commit[:12]}; run `git fetch` in it.",
-        )
-    ours.run("config", "lfs.storage", theirs.common_dir / "lfs")
-    ours.run("update-ref", "--no-deref", "HEAD", commit)
-    return ours, theirs
+def users_copy(source: Repository, path: str, commit: str) -> Repository | None:
+    """The one on disk, or the one that git keeps of a submodule that has left the tree.
 
-
-def _users_copy(source: Repository, path: str, commit: str) -> Repository | None:
-    """The one on disk, or the one that git keeps of a submodule that has left the tree."""
+    None if the user never fetched it.
+    """
     place = source.root / path
     if on_disk := _open(place, place / ".git"):
         return on_disk
@@ -58,7 +34,7 @@ def _users_copy(source: Repository, path: str, commit: str) -> Repository | None
         if "HEAD" in files:
             inner.clear()
             if _ask(Path(folder), "rev-parse", "--verify", f"{commit}^{{commit}}"):
-                return _open(place, Path(folder))
+                return _open(Path(folder), Path(folder))
     return None
 
 

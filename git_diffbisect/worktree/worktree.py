@@ -1,66 +1,52 @@
 """One reusable worktree, and the running of a job in it."""
 
 import os
+import re
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from git_diffbisect.ecosystems import coverage, runners
+from git_diffbisect.ecosystems import coverage, environment, runners
+from git_diffbisect.ecosystems.environment import Site
 from git_diffbisect.errors import Refusal
 from git_diffbisect.failure.results import Result
-from git_diffbisect.files import Overlay
-from git_diffbisect.git import Repository, git
 from git_diffbisect.trace import Trace
-from git_diffbisect.worktree.checkout import Checkout
-from git_diffbisect.worktree.disk import remove
-from git_diffbisect.worktree.job import Ending, Job, Project, Recipe, Run
-from git_diffbisect.worktree.lease import exclusively
-from git_diffbisect.worktree.luggage import Luggage
-from git_diffbisect.worktree.process import Ends, Finished, Launch
-from git_diffbisect.worktree.staleness import Staleness
-from git_diffbisect.worktree.surroundings import Site, Surroundings
+from git_diffbisect.worktree.disk import let_clock_tick, remove
+from git_diffbisect.worktree.isolation import Isolation
+from git_diffbisect.worktree.job import Ending, Job, Recipe, Run
+from git_diffbisect.worktree.process import Ends, Finished, Launch, run_process
 
 READ_HEAD_BYTES = 64 * 2**10
 READ_TAIL_BYTES = 192 * 2**10
 _BUILD_FACTOR, _BUILD_MARGIN = 10, 600.0  # a partial diff can make a build loop too
 
-Surround = Callable[[Site, Recipe], Surroundings]
-
-
-def add_worktree(repository: Repository, commit: str, root: Path) -> Repository:
-    """Empty, so far: `git worktree add` would leave submodules out and keep sparse patterns."""
-    with exclusively(repository):
-        repository.run("worktree", "add", "--quiet", "--detach", "--no-checkout", root, commit)
-    git_dir = Path(os.fsdecode(git("rev-parse", "--absolute-git-dir", cwd=root))[:-1])
-    return Repository(root, git_dir, repository.common_dir, git_dir / "index")
+# Runs a launch in a container. It is given the worktree, and the one other folder that the command
+# may write.
+RunInContainer = Callable[[Launch, Site, Path, threading.Event], Finished]
 
 
 class Worktree:
+    """`home` holds all that belongs to it."""
+
     def __init__(
-        self, project: Project, recipe: Recipe, luggage: Luggage, home: Path, surround: Surround
+        self, isolation: Isolation, recipe: Recipe, home: Path, container: RunInContainer | None
     ) -> None:
-        source = project.repository
-        self.home = home
-        self.root = home / "tree" / (source.root.name or "project")
+        self.isolation, self.home = isolation, home
         self.is_sound = True  # false after a --setup that was cut short
-        self._is_used = False
-        self._start = self.root / source.prefix
-        self._recipe, self._luggage = recipe, luggage
+        self._recipe, self._container = recipe, container
+        self._site = site = isolation.site
+        self._prefix = site.usage.start.relative_to(site.usage.checkout)
         self._is_set_up = False
         self._slowest_build: float | None = None
-        tree = add_worktree(source, project.commit, self.root)
-        self._checkout = Checkout(tree, source, home / "git")
-        self._checkout.welcome(luggage.paths)
-        luggage.unpack(self.root, self._checkout.holds, luggage.paths)
-        self._staleness = Staleness(self._checkout, self.root, luggage.paths)
-        self._surroundings = surround(Site(source.root, self.root, home, luggage.venvs), recipe)
+        self._env = command_environment(site)
 
     def run(self, job: Job, cancel: threading.Event) -> Run:
-        if not self._set_up(cancel):
+        is_first = not self._is_set_up
+        if is_first and not self._set_up(cancel):
             return Run(Ending.CANCELLED, None, 0.0)
-        self.lay(job.overlay, clean=job.clean and self._is_used)
-        self._is_used = True
+        self.isolation.lay(job.overlay, clean=job.clean or is_first)
+        self._offer_git()
         finished = self._build(cancel)
         trace, results = None, tuple[Result, ...]()
         if finished is None:
@@ -69,57 +55,18 @@ class Worktree:
         if finished.ending is not Ending.CANCELLED:
             job.output.write_bytes(output)
         text = bytes(Ends(READ_HEAD_BYTES, READ_TAIL_BYTES).add(output)).decode(errors="replace")
-        return Run(finished.ending, finished.code, finished.seconds, text, trace, results)
-
-    def _test(
-        self, job: Job, cancel: threading.Event
-    ) -> tuple[Finished, Trace | None, tuple[Result, ...]]:
-        folder = self._surroundings.trace_folder
-        remove(folder)
-        folder.mkdir()
-        given = {**self._surroundings.env, **self._recipe.env}
-        recording = coverage.Recording(self.root, folder / "trace", job.trace or frozenset(), given)
-        env = {} if job.trace is None else coverage.prepare(recording)
-        began = (folder / "..").resolve() / "began"
-        began.touch()
-        plan = runners.Plan(
-            self.root,
-            self._start,
-            folder,
-            given | env,
-            job.focus,
-            lambda: _files_since(self.root, began.stat().st_mtime_ns),
+        left_state = not self._recipe.fresh and self.isolation.has_state()
+        return Run(
+            finished.ending, finished.code, finished.seconds, text, trace, results, left_state
         )
-        if job.reads_tests:
-            env |= runners.prepare(plan)
-        finished = self._launch(self._recipe.command, cancel, job.timeout, env, job.silence)
-        output = finished.output.decode(errors="replace")
-        results = runners.collect(plan, output) if job.reads_tests else []
-        trace = None if job.trace is None else coverage.collect(recording)
-        return finished, trace, tuple(map(self._placeless_result, results))
 
-    def _placeless_result(self, result: Result) -> Result:
-        def placeless(text: str) -> str:
-            return self._placeless(text.encode(errors="replace")).decode()
-
-        test = replace(
-            result.test, suite=placeless(result.test.suite), name=placeless(result.test.name)
-        )
-        return Result(test, result.passed, placeless(result.details))
-
-    def lay(self, overlay: Overlay, *, clean: bool = False) -> None:
-        checkout, luggage = self._checkout, self._luggage
-        replaced = checkout.lay(overlay, clean=clean)
-        if clean:
-            luggage.discard_changes(self.root, checkout.holds)
-            self._surroundings.renew()
-        luggage.unpack(
-            self.root, checkout.holds, luggage.paths if clean else luggage.around(replaced)
-        )
-        self._staleness.dispel(replaced, clean=clean)
+    def _offer_git(self) -> None:
+        if not self._container:  # the user's settings may hold secrets
+            self.isolation.checkout.offer_git()
 
     def _set_up(self, cancel: threading.Event) -> bool:
-        if self._recipe.setup and not self._is_set_up:
+        if self._recipe.setup:
+            self._offer_git()
             finished = self._launch(("sh", "-c", self._recipe.setup), cancel)
             if finished.ending is Ending.CANCELLED:
                 self.is_sound = False
@@ -131,8 +78,8 @@ class Worktree:
                     "that is the failure to search for, make it part of the command.",
                     self._placeless(finished.output).decode(errors="replace"),
                 )
-            self._checkout.welcome_all()
-            self._is_set_up = True
+        self.isolation.keep_as_start()
+        self._is_set_up = True
         return True
 
     def _build(self, cancel: threading.Event) -> Finished | None:
@@ -148,32 +95,100 @@ class Worktree:
             return built
         return replace(built, ending=Ending.BUILD_FAILED, code=built.code or 1)
 
+    def _test(
+        self, job: Job, cancel: threading.Event
+    ) -> tuple[Finished, Trace | None, tuple[Result, ...]]:
+        folder, root = _emptied(self.home / "plan"), self._site.root
+        recording = coverage.Recording(root, folder / "trace", job.trace or frozenset(), self._env)
+        env = {} if job.trace is None else coverage.prepare(recording)
+        began = let_clock_tick(self.home / "began")
+        plan = runners.Plan(
+            root,
+            root / self._prefix,
+            folder,
+            self._env | env,
+            job.focus,
+            lambda: self.isolation.written(began),
+        )
+        if job.reads_tests:
+            env |= runners.prepare(plan)
+        finished = self._launch(self._recipe.command, cancel, job.timeout, env, job.silence)
+        output = finished.output.decode(errors="replace")
+        results = runners.collect(plan, output) if job.reads_tests else []
+        trace = None if job.trace is None else coverage.collect(recording)
+        return finished, trace, tuple(map(self._placeless_result, results))
+
     def _launch(
         self,
         command: Sequence[str],
         cancel: threading.Event,
         timeout: float | None = None,
-        env: Mapping[str, str] | None = None,
+        added: Mapping[str, str] | None = None,
         silence: float | None = None,
     ) -> Finished:
-        if not os.path.lexists(self._start):  # the candidate may have no file there
-            self._start.mkdir(parents=True)
-        mark = str(self.home)
-        launch = Launch(
-            command, self._start, {**self._recipe.env, **(env or {})}, mark, timeout, silence
+        site, start = self._site, self._site.root / self._prefix
+        if not os.path.lexists(folder := self.isolation.checkout.root / self._prefix):
+            folder.mkdir(parents=True)  # the candidate has no file there
+        env = {**self._env, **(added or {})}
+        command = [_moved_argument(site, argument) for argument in command]
+        launch = Launch(command, start, env, str(self.home), timeout, silence)
+        if self._container:
+            return self._container(launch, site, self.home / "plan", cancel)
+        env |= {"TMPDIR": str(_emptied(self.home / "tmp")), "PWD": str(start)}
+        env |= {name: self._env[name] for name in self._recipe.env.keys() & {"TMPDIR"}}
+        finished = run_process(self.isolation.confined(replace(launch, env=env)), cancel)
+        if finished.ending is Ending.EXITED:
+            self.isolation.check_launch(finished.output)
+        return finished
+
+    def _placeless_result(self, result: Result) -> Result:
+        def placeless(text: str) -> str:
+            return self._placeless(text.encode(errors="replace")).decode()
+
+        test = replace(
+            result.test, suite=placeless(result.test.suite), name=placeless(result.test.name)
         )
-        return self._surroundings.run(launch, cancel)
+        return Result(test, result.passed, placeless(result.details))
 
     def _placeless(self, output: bytes) -> bytes:
         """The same text wherever the probe ran."""
-        root, home = bytes(self.root), bytes(self.home)
-        names = (root + b"/", b""), (root, b"."), (home + b"/tmp", b"$TMPDIR"), (home, b"$PROBE")
-        for place, name in names:
-            output = output.replace(place, name)
-        return output
+        home = bytes(self.home)
+        root = re.escape(bytes(self._site.root))
+        output = re.sub(rb"%s(/|(?![\w.-]))" % root, _from_root, output)
+        return output.replace(home + b"/tmp", b"$TMPDIR").replace(home, b"$PROBE")
 
 
-def _files_since(root: Path, time_ns: int) -> Iterator[Path]:
-    for folder, _, names in os.walk(root):
-        paths = (Path(folder, name) for name in names)
-        yield from (path for path in paths if path.lstat().st_mtime_ns >= time_ns)
+def _from_root(match: re.Match[bytes]) -> bytes:
+    return b"" if match[1] else b"."
+
+
+def command_environment(site: Site) -> dict[str, str]:
+    """Have the ecosystems prepare a worktree, and return the variables of its commands."""
+    env = environment.prepare(replace(site, env=site.usage.env))
+    return {
+        name: ":".join(_moved(site, part) for part in value.split(":"))
+        for name, value in env.items()
+    }
+
+
+def _moved_argument(site: Site, argument: str) -> str:
+    option, equals, value = argument.partition("=")
+    is_option = option.startswith("-") and equals
+    moved = f"{option}={_moved(site, value)}" if is_option else _moved(site, argument)
+    return environment.repointed(moved, site.stand_ins, site.usage.start)
+
+
+def _moved(site: Site, text: str) -> str:
+    """An absolute path into the checkout or a folder with a stand-in, if we have its like."""
+    if text.startswith("/"):
+        for theirs, ours in (*site.stand_ins.items(), (site.usage.checkout, site.root)):
+            if f"{text}/".startswith(f"{theirs}/"):
+                moved = str(ours) + text.removeprefix(str(theirs))
+                return moved if os.path.lexists(moved.partition("::")[0]) else text
+    return text
+
+
+def _emptied(folder: Path) -> Path:
+    remove(folder)
+    folder.mkdir()
+    return folder

@@ -52,7 +52,8 @@ def probe(repo, command, focus=None, env=None, prefix="plan", traced=()):
         return {path: path.stat().st_mtime_ns for path in root.rglob("*") if path.is_file()}
 
     def written():
-        return [path for path, time in times().items() if before.get(path) != time]
+        new = (path for path, time in times().items() if before.get(path) != time)
+        return {path: str(path.relative_to(root)) for path in new}
 
     def from_root(text):
         return text.replace(f"{quote(str(root))}/", "").replace(f"{root}/", "")

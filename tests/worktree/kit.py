@@ -3,15 +3,77 @@
 import json
 import os
 import subprocess
+import threading
 import time
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
+import pytest
+
+from git_diffbisect.diff import freeze
+from git_diffbisect.files import File, Mode
+from git_diffbisect.git import Repository
+from git_diffbisect.probe.host import HostBackend
+from git_diffbisect.worktree.ignored import IgnoredFiles
+from git_diffbisect.worktree.job import Job, Project, Recipe
+from git_diffbisect.worktree.linux import SWITCH
 
 PROJECT = Path(__file__).parents[2]
 CHECK = "! grep -q BUG notes.txt"
 # Ends the search if it does not hold, where a plain failure might pass for the bug.
 OR_ABORT = "|| exit 200"
+
+
+def only(isolation):
+    """For a test of one isolation, or of something that does not depend on it."""
+    return pytest.mark.parametrize("isolation", [isolation], indirect=True)
+
+
+@cache
+def overlays_work():
+    trial = subprocess.run("unshare --map-root-user --mount true", shell=True, capture_output=True)
+    return not trial.returncode and not os.environ.get(SWITCH)
+
+
+class Prober:
+    """Runs one shell script after another in one worktree, with no search around it."""
+
+    def __init__(self, repo, folder, isolation, **options):
+        self._script, self._output = folder / "probe.sh", folder / "probe.log"
+        repository = Repository.discover(repo.root)
+        project = Project(repository, freeze(repository).full_commit)
+        recipe = Recipe(("sh", "-e", str(self._script)), isolation=isolation, **options)
+        self.backend = HostBackend(project, IgnoredFiles.of(repository, recipe), 1, print)
+
+    def run(self, script, files=None, **options):
+        """`files` says how the candidate differs from the working tree. None: it lacks that one."""
+        self._script.write_text(script)
+        overlay = {
+            path: File(Mode.REGULAR, text.encode()) if isinstance(text, str) else text
+            for path, text in (files or {}).items()
+        }
+        return self.backend.run(Job(overlay, self._output, **options), threading.Event())
+
+    def __call__(self, script, files=None, **options):
+        """The output of a script that must succeed."""
+        run = self.run(script, files, **options)
+        assert run.code == 0, run.output
+        return run.output.strip()
+
+
+def snapshot(folder):
+    """Every byte, mode and link below a folder, but for our own state and for git's objects."""
+    skipped = {(".git", "diffbisect"), (".git", "objects")}
+    paths = (p for p in folder.rglob("*") if skipped.isdisjoint(pairwise(p.parts)))
+    return {
+        path: (
+            path.lstat().st_mode,
+            path.readlink() if path.is_symlink() else path.is_file() and path.read_bytes(),
+        )
+        for path in paths
+    }
 
 
 def sh(repo, script, env=None):

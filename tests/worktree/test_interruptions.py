@@ -16,6 +16,7 @@ from worktree.kit import (
     PROJECT,
     is_alive,
     journal,
+    only,
     sh,
     stall,
     stalled,
@@ -31,7 +32,8 @@ def project(repo):
     return repo
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGKILL])
 def test_resume_repeats_only_the_probe_in_flight(project, tmp_path, number):
     before = project.state()
     command = shell(f"{stall(tmp_path, 5)}; {CHECK}")
@@ -55,22 +57,36 @@ def test_reset_clears_what_a_kill_left_and_nothing_else(project, tmp_path):
     with start(project, *shell(f"{stall(tmp_path, 2)}; {CHECK}")) as process:
         probe = stalled(process, tmp_path)
         process.kill()
-    assert project.state() != before[0]
+    assert temporary_files() != before[1]
     assert project.diffbisect("reset").returncode == 0
     assert not is_alive(probe)
     assert (project.state(), temporary_files()) == before
 
 
+@only("copy")
 @pytest.mark.parametrize(("version", "is_cleared"), [(1, True), (99, False)])
 def test_a_stored_lease_is_honoured_unless_a_later_release_wrote_it(project, version, is_cleared):
-    folder = Path(os.environ["TMPDIR"], "diffbisect-0123456789")
-    folder.mkdir()
-    terms = {"version": version, "folder": str(folder), "keep": False, "engine": None}
-    project.write({f".git/diffbisect/leases/{folder.name}": json.dumps(terms)})
+    """The first release also had git record each worktree in the user's repository."""
+    stored = (Path(__file__).parent / "lease-version-1.json").read_text()
+    folder = Path(os.environ["TMPDIR"], Path(json.loads(stored)["folder"]).name)
+    stored = stored.replace('"/tmp/', f'"{folder.parent}/').replace(": 1,", f": {version},")
+    project.git("worktree", "add", "-q", "--detach", str(folder / "1/tree/repo"))
+    project.write({f".git/diffbisect/leases/{folder.name}": stored})
     assert project.diffbisect("reset").returncode == 0
-    assert folder.exists() != is_cleared
+    assert folder.exists() == (str(folder) in project.git("worktree", "list")) != is_cleared
 
 
+@only("copy")
+@pytest.mark.parametrize("content", [b"{}", b"[1]", b'{"version": 1, "folder": 2}', b"\xff{"])
+def test_a_damaged_lease_is_named_and_removed(project, content):
+    project.write({".git/diffbisect/leases/diffbisect-aa": content})
+    done = project.diffbisect("reset")
+    assert done.returncode == 0
+    assert "leases/diffbisect-aa of an earlier run was damaged" in done.stderr
+    assert not os.listdir(project.root / ".git/diffbisect/leases")
+
+
+@only("copy")
 @pytest.mark.parametrize("step", ["clean", "smudge"])
 def test_a_kill_while_git_is_at_work_leaves_nothing_after_the_next_run(project, tmp_path, step):
     project.write({".git/info/attributes": "notes.txt filter=slow\n"})
@@ -86,6 +102,7 @@ def test_a_kill_while_git_is_at_work_leaves_nothing_after_the_next_run(project, 
         (tmp_path / "go").touch()
 
 
+@pytest.mark.slow
 def test_two_runs_do_not_disturb_each_other(project, tmp_path):
     before = project.state()
     with start(project, *shell(f"{stall(tmp_path, 3)}; {CHECK}")) as first:
@@ -97,12 +114,14 @@ def test_two_runs_do_not_disturb_each_other(project, tmp_path):
     assert (project.state(), temporary_files()) == (before, [])
 
 
-def test_edits_during_a_run_change_nothing_in_it(project, tmp_path):
+def test_edits_during_a_run_change_nothing_in_it(project, tmp_path, isolation):
     command = shell(f"{stall(tmp_path, 1)}; grep -q first .env {OR_ABORT}; {CHECK}")
     expected = project.search("--", *NO_BUG)
     with start(project, "--fresh", *command) as process:
         stalled(process, tmp_path)
-        project.commit({"notes.txt": notes({6: "BUG"}), ".env": "second\n", "more": ""})
+        project.commit({"notes.txt": notes({6: "BUG"}), "more": ""})
+        if isolation == "copy":  # an overlay shows the ignored files as they are
+            project.write({".env": "second\n"})
         project.git("gc", "-q", "--prune=now")
         (tmp_path / "go").touch()
         result = json.load(process.stdout)
@@ -110,6 +129,7 @@ def test_edits_during_a_run_change_nothing_in_it(project, tmp_path):
         assert result[key] == expected[key]
 
 
+@pytest.mark.slow
 @needs("unshare")
 @pytest.mark.parametrize("holds", ["worktrees", "journal"])
 def test_a_full_disk_stops_the_run_and_resume_goes_on(project, tmp_path, holds):
@@ -128,11 +148,14 @@ def test_a_full_disk_stops_the_run_and_resume_goes_on(project, tmp_path, holds):
     assert resumed["log"] == project.search("--", "sh", tmp_path / "test.sh")["log"]
 
 
+@only("copy")
 def test_a_temporary_folder_inside_the_project_is_refused(project):
     (project.root / "tmp").mkdir()
     inside = {"TMPDIR": str(project.root / "tmp")}
     assert project.search("--", *NO_BUG, env=inside, exits=2)["error"]["code"] == "temporary-folder"
 
 
+@pytest.mark.slow
+@only("overlay")
 def test_kills_at_random_moments():
     assert "6 of 6" in sh(Repo(PROJECT), f"{sys.executable} -m benchmarks.killing --kills 6")

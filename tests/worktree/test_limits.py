@@ -2,9 +2,12 @@
 
 import pytest
 from notes import NO_BUG, edit_notes, shell
-from worktree.kit import CHECK
+from worktree.kit import CHECK, only
+
+pytestmark = only("copy")
 
 
+@pytest.mark.slow
 def test_more_than_100_000_hunks_are_refused(repo):
     def files(word):
         text = "".join(f"{word} {line}\nsame {line}\n" for line in range(1000))
@@ -17,6 +20,7 @@ def test_more_than_100_000_hunks_are_refused(repo):
     assert "100,000" in error["message"]
 
 
+@pytest.mark.slow
 def test_a_file_over_32_mib_is_one_region(repo):
     filler = ("x" * 1023 + "\n") * 32 * 1024
     repo.commit({"notes.txt": f"old\n{filler}old\n"})

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from notes import NO_BUG, edit_notes, notes, shell
 from support import culprit_paths
-from worktree.kit import CHECK, OR_ABORT, journal, temporary_files
+from worktree.kit import CHECK, OR_ABORT, snapshot, temporary_files
 
 _PRISTINE = (
     'test "$(cat src/a src/deep/b)" = "$(printf "a\\nb")" -a ! -x src/a -a ! -L src '
     '-a "$(echo * src/* src/deep/*)" = "notes.txt src src/a src/deep src/deep/b" '
-    '&& test "$(git log -1 --format=%s)" != probe && git diff --cached --quiet'
+    '&& test "$(git log -1 --format=%s)" != probe && test -z "$(git status --porcelain)"'
 )
 
 
@@ -35,29 +35,27 @@ def project(repo):
         "rm .git; git init -q; git init -q src/nested",
         "echo '*' >.gitignore; touch junk",
         'rm -rf "$PWD"',
+        "chmod 0 .",
         'rm -rf "$(git rev-parse --absolute-git-dir)"',
     ],
 )
 @pytest.mark.parametrize("size", ["small", "large enough to be watched"])
-def test_damage_is_undone(project, tmp_path, damage, size):
+def test_damage_is_undone(project, prober, tmp_path, monkeypatch, damage, size):
     if size != "small":
-        project.write({f".bulk/{number}": "" for number in range(1000)})
-        project.git("add", ".bulk")
-        project.git("commit", "-qm", "Add bulk")
+        monkeypatch.setattr("git_diffbisect.worktree.baseline._WORTH_WATCHING", 0)
     outside = tmp_path / "outside"
     outside.mkdir()
     (outside / "a").write_text("not ours\n")
-    before = project.state()
-    damage = damage.replace("OUTSIDE", str(outside))
-    test = f"{_PRISTINE} {OR_ABORT}; {CHECK}; verdict=$?; {damage}; exit $verdict"
-    assert project.search(*shell(test))["culprits"] == ["H2"]
-    assert project.state() == before
-    assert [path.read_text() for path in outside.iterdir()] == ["not ours\n"]
-    assert temporary_files() == []
+    before, probe = snapshot(tmp_path), prober(project)
+    for files in ({}, {"notes.txt": "other\n"}):
+        probe.run(f"set +e; {damage.replace('OUTSIDE', str(outside))}", files)
+        probe(_PRISTINE, files)
+    assert snapshot(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_a_large_tree_is_mended_in_folders_that_come_and_go(project):
-    project.write({f"bulk/{number}": "" for number in range(1000)})
+    project.commit({f"bulk/{number}": "" for number in range(1000)})
     edit_notes(project, {7: "BUG"})
     project.write({"added/deep/file": "new\n"})
     mapped = "import mmap; f = open('src/a', 'r+b'); mmap.mmap(f.fileno(), 1)[0] = 7"
@@ -67,21 +65,56 @@ def test_a_large_tree_is_mended_in_folders_that_come_and_go(project):
     assert culprit_paths(project.search(*shell(test))) == ["notes.txt"]
 
 
-def test_what_a_probe_writes_where_the_candidate_lacks_a_file_is_undone(project):
+def test_what_a_probe_writes_where_the_candidate_lacks_a_file_is_undone(project, prober):
     project.write({"added/file": "new\n"})
-    litter = "mkdir -p added; echo probe | tee added/file added/x"
-    test = f"! grep -qs probe added/* {OR_ABORT}; {litter}; {CHECK}"
-    assert culprit_paths(project.search(*shell(test))) == ["notes.txt"]
+    probe, without = prober(project), {"added/file": None}
+    for files, expected in ((without, ""), ({}, "new"), (without, ""), (without, ""), ({}, "new")):
+        litter = "mkdir -p added; echo probe | tee added/file >added/x"
+        assert probe(f"test ! -e added || cat added/*; {litter}", files) == expected
 
 
-def test_ignored_output_survives_until_the_confirming_rerun(project):
-    project.write({"mine.out": "\n"})
-    project.search(*shell(f"echo >>new.out; echo >>mine.out; cat *.out | wc -l; {CHECK}"))
-    runs = journal(project)
-    first_clean = [run["clean"] for run in runs].index(True)
-    lines = [int(run["output"]) for run in runs[: first_clean + 1]]
-    assert lines == [*range(3, 3 + 2 * first_clean, 2), 3]
-    assert first_clean > 2
+def test_ignored_output_survives_until_a_clean_probe(project, prober):
+    project.write({"mine.out": "user\n", "dist.out/kept": "", "dist.out/deleted": ""})
+    probe = prober(project)
+    script = "echo 1 >>new.out; echo 2 >>mine.out; echo $(cat new.out mine.out) dist.out/*"
+    first = "1 user 2 dist.out/deleted dist.out/kept"
+    assert probe(f"{script}; rm dist.out/deleted; mkdir -p o/p; touch o/p/x.out o/junk") == first
+    assert probe(f"test -e o/p/x.out -a ! -e o/junk; {script}") == "1 1 user 2 2 dist.out/kept"
+    assert probe(f"test ! -e o; {script}; rm -r dist.out; mkdir dist.out", clean=True) == first
+    assert probe(script, clean=True) == first
+
+
+@pytest.mark.parametrize(
+    ("script", "left_state"),
+    [
+        ("cat mine.out; touch $TMPDIR/x", False),
+        ("echo >src/a; git commit -qam probe", False),
+        ("mkdir src/__pycache__ .pytest_cache; touch src/__pycache__/a.pyc .pytest_cache/x", False),
+        ("touch src/new.out", True),
+        ("echo more >>mine.out", True),
+        ("rm mine.out", True),
+    ],
+)
+def test_a_run_tells_whether_it_left_state(project, prober, script, left_state):
+    project.write({"mine.out": "user\n"})
+    probe = prober(project)
+    run = probe.run(script)
+    assert (run.code, run.left_state) == (0, left_state)
+    assert not probe.run("test ! -e .pytest_cache", clean=True).left_state
+
+
+def test_a_runners_record_of_the_last_run_never_reaches_the_next(project, prober):
+    project.write({".gitignore": ".pytest_cache\n", ".pytest_cache/lastfailed": "user\n"})
+    probe = prober(project)
+    for _ in range(2):
+        assert probe("cd .pytest_cache; cat *; echo probe | tee lastfailed >other") == "user"
+
+
+def test_a_database_that_one_probe_migrated_decides_no_other(repo):
+    repo.commit({".gitignore": "db\n", "migrations/1": "fine\n", "notes.txt": notes(count=3)})
+    repo.write({"migrations/2": "BUG\n", "notes.txt": notes(word="new", count=3)})
+    migrate = "mkdir -p db; cp migrations/* db"
+    assert culprit_paths(repo.search(*shell(f"{migrate}; ! grep -q BUG db/*"))) == ["migrations/2"]
 
 
 def test_a_pass_that_is_owed_to_stale_output_is_not_confirmed(project):
@@ -90,13 +123,14 @@ def test_a_pass_that_is_owed_to_stale_output_is_not_confirmed(project):
     assert project.search(*shell(f"{stale}; {honest}"))["culprits"] == ["H1", "H2", "H3"]
 
 
-def test_unchanged_files_are_not_written_again(project):
-    test = f"test -e stamp.out || touch stamp.out; test ! src/a -nt stamp.out {OR_ABORT}; {CHECK}"
-    assert project.search(*shell(test))["culprits"] == ["H2"]
+def test_only_the_files_that_differ_look_new(project, prober):
+    probe, newer = prober(project), "find . -type f -newer stamp.out ! -path './.git/*'"
+    probe("touch stamp.out")
+    assert probe(newer, {"src/a": "other\n"}) == "./src/a"
 
 
 def test_fresh_gives_each_probe_a_pristine_worktree(project):
-    test = f"test ! -e x.out -a $(git worktree list | wc -l) = 2 {OR_ABORT}; touch x.out; {CHECK}"
+    test = f"test ! -e x.out {OR_ABORT}; touch x.out; {CHECK}"
     assert project.search("--fresh", *shell(test))["culprits"] == ["H2"]
     assert temporary_files() == []
 
@@ -106,7 +140,8 @@ def test_kept_worktrees_outlast_the_next_run(project):
     (kept,) = map(Path, re.findall("Kept the worktree (.*)", done.stderr))
     project.search("--", *NO_BUG)
     assert (kept / "x.out").exists()
-    assert str(kept) in project.git("worktree", "list")
+    project.git("worktree", "remove", "--force", str(kept))
+    project.git("fsck")
 
 
 def test_setup_runs_once_in_a_worktree_and_build_before_each_probe(project, tmp_path):
@@ -117,7 +152,16 @@ def test_setup_runs_once_in_a_worktree_and_build_before_each_probe(project, tmp_
     result = project.search(*options, *shell(test))
     assert culprit_paths(result) == ["notes.txt"]
     assert len((tmp_path / "builds").read_text()) == result["probes"]["run"]
-    assert len((tmp_path / "setups").read_text()) == 2  # the confirming rerun has a new worktree
+    assert len((tmp_path / "setups").read_text()) == 1
+
+
+def test_a_clean_probe_starts_from_what_setup_made(project, prober):
+    project.write({"mine.out": "user\n", "gone.out": ""})
+    setup = "echo setup | tee -a mine.out src/a >tool; mkdir d; echo setup >d/x; rm gone.out"
+    probe = prober(project, setup=setup)
+    script = "test ! -e gone.out; echo $(cat mine.out tool d/* src/a); echo 1 | tee tool >d/y"
+    for _ in range(2):
+        assert probe(f"{script}; rm mine.out", clean=True) == "user setup setup setup a"
 
 
 def test_a_failed_setup_is_refused_and_a_failed_build_is_unresolved(project):

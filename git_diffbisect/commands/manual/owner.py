@@ -7,19 +7,19 @@ from pathlib import Path
 
 from git_diffbisect.git import Repository
 
-SHELLS_VENV = os.environ.get("VIRTUAL_ENV", "")  # read before `leave_stand_in` changes it
+SHELLS_VARIABLES = dict(os.environ)  # as they were before `leave_stand_in`
 _POINTER = "diffbisect-owner"
 
 
 def mark(folder: Path, owner: Path) -> None:
-    """Record what a worktree's git folder, or a Python environment, stands in for."""
+    """Record what a worktree's git folder, or an environment of packages, stands in for."""
     (folder / _POINTER).write_bytes(bytes(owner))
 
 
 def users_checkout(notify: Callable[[str], None] | None = None) -> Repository:
     """The checkout that the user stands in, or the one that this worktree serves."""
     here = Repository.discover()
-    root = _owner(here.git_dir)
+    root = owner_of(here.git_dir)
     if root is None:
         return here
     if notify:
@@ -29,10 +29,13 @@ def users_checkout(notify: Callable[[str], None] | None = None) -> Repository:
 
 def leave_stand_in() -> None:
     """Activate the user's environment again, or every probe would import the manual worktree."""
-    stand_in = os.environ.get("VIRTUAL_ENV")
-    if stand_in and (venv := _owner(Path(stand_in))):
-        os.environ["VIRTUAL_ENV"] = str(venv)
-        os.environ["PATH"] = os.environ["PATH"].replace(f"{stand_in}/bin", f"{venv}/bin")
+    from git_diffbisect.ecosystems.environment import activation_variables
+
+    for name in activation_variables():
+        stand_in = os.environ.get(name)
+        if stand_in and (original := owner_of(Path(stand_in))):
+            os.environ[name] = str(original)
+            os.environ["PATH"] = os.environ["PATH"].replace(f"{stand_in}/bin", f"{original}/bin")
 
 
 def stands_in(folder: Path) -> bool:
@@ -42,6 +45,6 @@ def stands_in(folder: Path) -> bool:
         return False
 
 
-def _owner(folder: Path) -> Path | None:
+def owner_of(folder: Path) -> Path | None:
     pointer = folder / _POINTER
     return Path(os.fsdecode(pointer.read_bytes())) if pointer.exists() else None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from git_diffbisect.commands.manual.owner import stands_in
 from git_diffbisect.commands.manual.search import ManualSearch, Terms, journal_folder, open_search
-from git_diffbisect.commands.manual.workshop import Workshop
+from git_diffbisect.commands.manual.worktree import ManualWorktree
 from git_diffbisect.commands.question import Question
 from git_diffbisect.commands.wording import describe
 from git_diffbisect.diff import Changes, Sides, Source, freeze
@@ -56,23 +56,23 @@ def begin(changes: Changes, terms: Terms, notify: Notify) -> None:
             "`git diffbisect reset`.",
         )
     Question(changes, terms.keep, terms.settings)  # it refuses what cannot be searched
-    workshop = Workshop(repository, notify)
-    was_inside = stands_in(workshop.root)
-    _clear(repository, workshop)
+    worktree = ManualWorktree(repository, notify)
+    was_inside = stands_in(worktree.root)
+    _clear(repository, worktree)
     with closing(Journal.create(journal_folder(repository), terms.identity(changes))) as journal:
         try:
             advance(ManualSearch(journal, changes, terms), notify)
         except BaseException:
-            _clear(repository, workshop)
+            _clear(repository, worktree)
             raise
     if was_inside:
-        workshop.lead_back()
+        worktree.lead_back()
 
 
 def answer(search: ManualSearch, verdict: Verdict, notify: Notify) -> None:
     """A verdict counts only if the worktree held its candidate. A deleted one is taken on trust."""
-    workshop, probe = Workshop(search.changes.repository, notify), search.waiting_for()
-    if probe and workshop.root.exists() and not workshop.holds(search.changes.store(probe.off)):
+    worktree, probe = ManualWorktree(search.changes.repository, notify), search.waiting_for()
+    if probe and worktree.root.exists() and not worktree.holds(search.changes.store(probe.off)):
         advance(search, notify)
         raise Refusal(
             "stale-worktree",
@@ -85,38 +85,40 @@ def answer(search: ManualSearch, verdict: Verdict, notify: Notify) -> None:
 def advance(search: ManualSearch, notify: Notify) -> Waiting | Report:
     """Lay out the next candidate, or conclude."""
     changes, repository = search.changes, search.changes.repository
-    workshop = Workshop(repository, notify)
+    worktree = ManualWorktree(repository, notify)
     probe = search.waiting_for()
     if probe is None:
         report = search.report()
         save_last(repository, report)
         _finish_mark(repository).touch()
-        _close_unless_in_use(repository, workshop, notify)
+        _close_unless_in_use(repository, worktree, notify)
         return report
     _finish_mark(repository).unlink(missing_ok=True)
     tree, words = changes.store(probe.off), describe(changes, probe)
     # As its parent, full is safe from `git gc` for as long as the worktree stands.
-    workshop.lay(
+    worktree.lay(
         tree,
         lambda: repository.commit(tree, changes.sides.full_commit, message=words),
         search.terms.recipe,
     )
     count = len(search.answers)
-    return Waiting(workshop.root, workshop.venv, words, probe.purpose, count, search.steps_left())
+    return Waiting(
+        worktree.root, worktree.environment, words, probe.purpose, count, search.steps_left()
+    )
 
 
 def end(repository: Repository, notify: Notify) -> None:
     """A command has finished the search."""
-    _close_unless_in_use(repository, Workshop(repository, notify), notify)
+    _close_unless_in_use(repository, ManualWorktree(repository, notify), notify)
     remove(journal_folder(repository))
 
 
 def abandon(repository: Repository, notify: Notify) -> bool:
     """Whether there was anything to clear."""
-    workshop = Workshop(repository, notify)
-    existed = journal_folder(repository).exists() or workshop.root.exists()
-    was_inside, was_active = stands_in(workshop.root), workshop.is_venv_active
-    _clear(repository, workshop)
+    worktree = ManualWorktree(repository, notify)
+    existed = journal_folder(repository).exists() or worktree.root.exists()
+    was_inside, was_active = stands_in(worktree.root), worktree.is_environment_active
+    _clear(repository, worktree)
     if was_inside:
         notify(f"The worktree that you are in is gone: {_way_home(repository)}")
     if was_active:
@@ -124,18 +126,18 @@ def abandon(repository: Repository, notify: Notify) -> bool:
     return existed
 
 
-def _clear(repository: Repository, workshop: Workshop) -> None:
-    workshop.close()
+def _clear(repository: Repository, worktree: ManualWorktree) -> None:
+    worktree.close()
     remove(journal_folder(repository))
 
 
-def _close_unless_in_use(repository: Repository, workshop: Workshop, notify: Notify) -> None:
-    if stands_in(workshop.root):
+def _close_unless_in_use(repository: Repository, worktree: ManualWorktree, notify: Notify) -> None:
+    if stands_in(worktree.root):
         notify(f"This worktree stays until `git diffbisect reset`. Now: {_way_home(repository)}")
-    elif workshop.is_venv_active:
+    elif worktree.is_environment_active:
         notify("The worktree's Python environment stays until `git diffbisect reset`: deactivate")
     else:
-        workshop.close()
+        worktree.close()
 
 
 def _way_home(repository: Repository) -> str:

@@ -19,22 +19,19 @@ def _results(plan: Plan, output: str) -> Iterable[Result]:
     """A runner may give both formats, so only the first source that has results is read."""
     if printed := list(tap_results(output, _NAME, "TAP")):
         return printed
-    written = [
-        path
-        for path in sorted(plan.written())
-        if _DATA_FOLDERS.isdisjoint(path.relative_to(plan.root).parts)
-    ]
+    names = plan.written()
+    written = [path for path in sorted(names) if _DATA_FOLDERS.isdisjoint(names[path].split("/"))]
     from_tap = [
-        r for path in written if path.suffix.lower() == ".tap" for r in _from_tap(path, plan)
+        r for path in written if path.suffix.lower() == ".tap" for r in _from_tap(path, names[path])
     ]
     return from_tap or [
         r for path in written if path.suffix.lower() == ".xml" for r in _from_xml(path)
     ]
 
 
-def _from_tap(path: Path, plan: Plan) -> Iterator[Result]:
+def _from_tap(path: Path, name: str) -> Iterator[Result]:
     text = read_report(path).decode(errors="replace")
-    return tap_results(text, _NAME, str(path.relative_to(plan.root)))
+    return tap_results(text, _NAME, name)
 
 
 def _from_xml(path: Path) -> Iterator[Result]:

@@ -11,7 +11,7 @@ from git_diffbisect.files import Mode, Overlay
 from git_diffbisect.git import Repository, ignore_pattern, split_nul
 from git_diffbisect.text import byte_size
 from git_diffbisect.worktree.disk import parents
-from git_diffbisect.worktree.ignored import ignored_paths
+from git_diffbisect.worktree.ignored import topmost_paths
 from git_diffbisect.worktree.job import Project, Recipe
 from git_diffbisect.worktree.submodules import checked_out
 
@@ -54,7 +54,7 @@ class Shipment:
         return cls(
             origin=str(repository.root),
             prefix=repository.prefix,
-            recipe=replace(recipe, link=(), without=()),
+            recipe=replace(recipe, link=(), without=(), isolation="copy"),
             named=named,
             archive=_archive(repository, recipe, named),
             packs=tuple(_packs(repository, project.commit, "")),
@@ -79,7 +79,7 @@ class Shipment:
         with tarfile.open(fileobj=io.BytesIO(self.archive)) as tar:
             tar.extraction_filter = getattr(tarfile, "tar_filter", None)  # new in Python 3.11.4
             tar.extractall(root)
-        return Project(repository, self.packs[0].commit)
+        return Project(repository, self.packs[0].commit, Path(self.origin))
 
 
 def _archive(repository: Repository, recipe: Recipe, named: tuple[str, ...]) -> bytes:
@@ -96,7 +96,7 @@ def _archive(repository: Repository, recipe: Recipe, named: tuple[str, ...]) -> 
             )
         return member
 
-    ignored = set(ignored_paths(repository)) if named else set()
+    ignored = set(topmost_paths(repository)) if named else set()
     with tarfile.open(fileobj=archive, mode="w") as tar:
         for path in named:
             if not (repository.root / path).exists():

@@ -18,9 +18,9 @@ from git_diffbisect.errors import RuntimeFault
 from git_diffbisect.probe.cluster.shipment import Pack, Shipment
 from git_diffbisect.probe.host import HostBackend
 from git_diffbisect.worktree.disk import remove
-from git_diffbisect.worktree.job import Ending, Job, Recipe, Run
+from git_diffbisect.worktree.ignored import IgnoredFiles
+from git_diffbisect.worktree.job import Ending, Job, Run
 from git_diffbisect.worktree.process import end_marked
-from git_diffbisect.worktree.surroundings import HostSurroundings, Site
 
 _PREFIX = "diffbisect-station-"
 _POLL_SECONDS = 0.05
@@ -139,14 +139,10 @@ class Station:
         if recipe.keep_worktrees:
             self._cleanup.callback((self._folder / "lock").unlink)
         project = self._shipment.unload(self._folder)
-        backend = HostBackend(project, recipe, 1, _unheard, self._surround, parent=self._folder)
+        ignored = IgnoredFiles.of(project.repository, recipe)
+        backend = HostBackend(project, ignored, 1, _unheard, parent=self._folder)
         self._cleanup.callback(backend.close)
         return backend
-
-    def _surround(self, site: Site, recipe: Recipe) -> HostSurroundings:
-        return HostSurroundings(
-            replace(site, checkout=Path(self._shipment.origin), venvs=()), recipe
-        )
 
 
 def _unheard(message: str) -> None:

@@ -7,6 +7,8 @@ import sys
 
 
 def redirect(checkout: str, worktree: str, venvs: list[str]) -> None:
+    if checkout == worktree:
+        return
     staying = tuple(os.path.realpath(p) + "/" for p in (sys.prefix, sys.base_prefix, *venvs))
     staying = tuple(prefix for prefix in staying if not f"{checkout}/".startswith(prefix))
 
@@ -30,14 +32,14 @@ def redirect(checkout: str, worktree: str, venvs: list[str]) -> None:
         redirections.update({key: moved(path) for key, path in redirections.items()})
 
 
-def hand_over(ours: str) -> None:
-    """Load the sitecustomize that ours stands in front of, if there is one."""
+def hand_over(name: str, ours: str) -> None:
+    """Load the module of this name that ours stands in front of, if there is one."""
     sys.path[:] = [path for path in sys.path if path != os.path.dirname(ours)]
-    module = sys.modules.pop("sitecustomize")
+    module = sys.modules.pop(name)
     try:
-        __import__("sitecustomize")
+        __import__(name)
     except ImportError as error:
-        if error.name != "sitecustomize":
+        if error.name != name:
             raise
     finally:
-        sys.modules.setdefault("sitecustomize", module)
+        sys.modules.setdefault(name, module)

@@ -1,0 +1,35 @@
+"""What the tools of many languages have in common: tagged caches, build output and lockfiles."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from git_diffbisect.ecosystems.environment import (
+    Environment,
+    Symptoms,
+    Treatment,
+    all_environments,
+)
+
+_CACHE_TAG = "CACHEDIR.TAG"
+_BUILD_OUTPUT = re.compile(r"(^|/)(dist|build|lib|out|target|bin)$|\.(so|o|a|node|class|jar)$")
+_LOCKFILE = re.compile(r"lock(\.json|\.yaml)?$|(^|/)requirements[^/]*\.txt$|go\.sum$")
+
+
+def _treatment(names: Collection[str]) -> Treatment:
+    return Treatment.OPTIONAL if _CACHE_TAG in names else Treatment.COPIED
+
+
+def _not_rebuilt(symptoms: Symptoms) -> Iterator[str]:
+    builders = "|".join(each.builds for each in all_environments())
+    if symptoms.has_build or re.search(rf"\b({builders})( |$)", " ".join(symptoms.usage.command)):
+        return
+    for path in list(filter(_BUILD_OUTPUT.search, symptoms.ignored))[:1]:
+        yield f"It runs what was built earlier, such as {path}: add --build 'YOUR BUILD COMMAND'."
+    for path in sorted(filter(_LOCKFILE.search, symptoms.changed))[:1]:
+        yield (
+            f"{path} changed, but every probe has the packages that you have installed now: "
+            "add --build 'YOUR INSTALL COMMAND'."
+        )
+
+
+ENVIRONMENTS = (Environment(markers=(_CACHE_TAG,), treatment=_treatment, doubts=_not_rebuilt),)

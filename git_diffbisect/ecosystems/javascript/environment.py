@@ -1,0 +1,55 @@
+"""Have Node find the project's packages from wherever the worktree lies."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from posixpath import basename
+
+from git_diffbisect.ecosystems.environment import Environment, Site, Symptoms, rewrite
+
+_PACKAGE_MAPS = ("/.pnp.cjs", "/.pnp.js", "/.pnp.data.json")
+_LOCATION = re.compile(rb'("packageLocation": ?")([^"]*)')
+# Yarn's path for a package with peers: go this many folders up, and then down the rest.
+_VIRTUAL = re.compile(r"(.*/)(__virtual__/[^/]+)/(\d+)/(.*)")
+
+
+def _relocate_package_maps(site: Site) -> dict[str, str]:
+    """Yarn's map leads to its global cache by a path that is relative to the project."""
+    for path in site.ignored if site.is_elsewhere else ():
+        if f"/{path}".endswith(_PACKAGE_MAPS) and os.path.isfile(site.root / path):
+            moved = partial(_relocated, site, os.path.dirname(path))
+            rewrite(site.root / path, partial(_LOCATION.sub, moved))
+    return {}
+
+
+def _relocated(site: Site, project: str, match: re.Match[bytes]) -> bytes:
+    location = match[2].decode()
+    virtual = _VIRTUAL.fullmatch(location)
+    start, way = (virtual[1], "../" * int(virtual[3]) + virtual[4]) if virtual else ("", location)
+    package = Path(os.path.normpath(site.usage.checkout / project / start / way))
+    if package.is_relative_to(site.usage.checkout):
+        return match[0]
+    way = os.path.relpath(package, site.root / project / start) + "/"
+    if virtual:
+        way = f"{start}{virtual[2]}/{way.count('../')}/{way.replace('../', '')}"
+    return match[1] + json.dumps(way)[1:-1].encode()
+
+
+def _linked_packages(symptoms: Symptoms) -> Iterator[str]:
+    for path in symptoms.linked:
+        if basename(path) == "node_modules":
+            yield f"Workspace packages in the linked {path} lead to your checkout: drop --link."
+
+
+ENVIRONMENTS = (
+    Environment(
+        caches=(".npm/_cacache", ".npm/_logs", ".npm/_update-notifier-last-checked"),
+        records=(".vite/vitest",),
+        scripts=("package.json",),
+        prepare=_relocate_package_maps,
+        doubts=_linked_packages,
+    ),
+)

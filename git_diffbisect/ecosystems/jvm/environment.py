@@ -1,0 +1,5 @@
+"""Maven and Gradle build what they test."""
+
+from git_diffbisect.ecosystems.environment import Environment
+
+ENVIRONMENTS = (Environment(builds="mvnw?|gradlew?"),)

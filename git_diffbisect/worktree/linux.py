@@ -1,0 +1,164 @@
+"""Every call that only Linux has. Each raises OSError elsewhere, and the caller does without.
+
+Setting DIFFBISECT_PORTABLE makes Linux behave as other systems do.
+"""
+
+import fcntl
+import os
+import re
+import shutil
+import stat
+import subprocess
+import sys
+import weakref
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import BinaryIO
+
+SWITCH = "DIFFBISECT_PORTABLE"
+_FICLONE = 0x40049409
+_WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
+_SHARE_OF_WATCHES = 8  # the test and the user's editor need watches too
+_MOUNTED = "mounted"
+_SHELL_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+class NotLinuxError(OSError):
+    pass
+
+
+def require_linux() -> None:
+    if sys.platform != "linux" or os.environ.get(SWITCH):
+        raise NotLinuxError("this is not Linux")
+
+
+def share_blocks(old: BinaryIO, new: BinaryIO) -> None:
+    """Make a copy that takes no room until either file is written."""
+    require_linux()
+    fcntl.ioctl(new, _FICLONE, old.fileno())
+
+
+class Watcher:
+    """Tells which entries of some folders were touched, so that the rest need no look."""
+
+    def __init__(self, root: Path) -> None:
+        require_linux()
+        from inotify_simple import INotify, flags  # type: ignore[import-untyped]
+
+        self._root = root
+        self._most = int(_WATCH_LIMIT.read_bytes()) // _SHARE_OF_WATCHES
+        self._queue = INotify()
+        weakref.finalize(self, self._queue.close)
+        # A write through mmap shows only as CLOSE_WRITE.
+        self._events = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE | flags.CREATE
+        self._events |= flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
+        self._events |= flags.DELETE_SELF | flags.MOVE_SELF | flags.DONT_FOLLOW
+        self._folders: dict[int, str] = {}
+
+    def watch(self, folders: Collection[str]) -> None:
+        if len(folders) > self._most:
+            raise OSError("too many folders")
+        for folder in folders:
+            self._folders[self._queue.add_watch(self._root / folder, self._events)] = folder
+
+    def touched(self) -> set[str] | None:
+        """The paths with events since the last call. None if some events were lost."""
+        paths = set()
+        while events := self._queue.read(timeout=0):
+            if any(event.wd < 0 for event in events):
+                return None
+            paths |= {os.path.join(self._folders[e.wd], e.name).rstrip("/") for e in events}
+        return paths
+
+
+def make_whiteout(path: Path) -> None:
+    """In a layer of an overlay, this hides what the layers below have at that path."""
+    os.mknod(path, stat.S_IFCHR, os.makedev(0, 0))
+
+
+def is_whiteout(status: os.stat_result) -> bool:
+    return stat.S_ISCHR(status.st_mode) and not status.st_rdev
+
+
+def is_opaque(folder: str | Path) -> bool:
+    """Whether a folder of a layer hides the folders of that path in the layers below."""
+    with suppress(OSError):
+        return os.getxattr(folder, "user.overlay.opaque") == b"y"
+    return False
+
+
+@dataclass(frozen=True)
+class Mount:
+    """A line of fstab(5)."""
+
+    source: str
+    target: Path
+    kind: str
+    options: str
+
+    @classmethod
+    def bind(cls, source: Path, target: Path) -> "Mount":
+        return cls(str(source), target, "none", "bind")
+
+    @classmethod
+    def overlay(cls, lower: Sequence[str], upper: str, work: str, target: Path) -> "Mount":
+        """Without `volatile`, the end of each probe would wait for the whole disk to be flushed."""
+        layers = f"lowerdir={':'.join(lower)},upperdir={upper},workdir={work}"
+        return cls("diffbisect", target, "overlay", f"userxattr,volatile,{layers}")
+
+    def __bytes__(self) -> bytes:
+        fields = (self.source, str(self.target), self.kind, self.options)
+        escaped = (re.sub(r"[\s\\]", _octal, field, flags=re.ASCII) for field in fields)
+        return os.fsencode(" ".join(escaped) + "\n")
+
+
+def _octal(character: re.Match[str]) -> str:
+    return f"\\{ord(character[0]):03o}"
+
+
+def with_mounts(
+    mounts: Sequence[Mount], folder: Path, start: Path, env: Mapping[str, str]
+) -> list[str]:
+    """The words to put before a command, so that it alone sees these mounts and begins in `start`.
+
+    They must be run in `folder`, to which the mounts' layers are relative. Each program replaces
+    the one before it, so the command's exit code, signals and process id are its own.
+    """
+    require_linux()
+    unshare, mount, env_program, sh = map(_program, ("unshare", "mount", "env", "sh"))
+    (folder / "fstab").write_bytes(b"".join(map(bytes, mounts)))
+    (folder / _MOUNTED).unlink(missing_ok=True)
+    as_root, as_user = [], []
+    if not _may_mount():
+        as_root = ["--map-root-user"]
+        as_user = [f"--map-user={os.getuid()}", f"--map-group={os.getgid()}"]
+    script = f'"$0" --no-mtab --all --fstab fstab && : >{_MOUNTED} && exec "$@"'
+    # A shell drops the variables that it could not name.
+    restored = [f"{name}={value}" for name, value in env.items() if not _SHELL_NAME.fullmatch(name)]
+    return [
+        *(unshare, "--mount", *as_root, sh, "-c", script, mount),
+        *(env_program, "--", f"PWD={start}", *restored),
+        *(unshare, *as_user, f"--wd={start}", "--"),
+    ]
+
+
+def were_mounted(folder: Path) -> bool:
+    return (folder / _MOUNTED).exists()
+
+
+@cache
+def _program(name: str) -> str:
+    """The system's own comes first: a project may bring a program of the same name."""
+    if found := shutil.which(name, path=os.defpath) or shutil.which(name):
+        return found
+    raise OSError(f"{name} is not installed")
+
+
+@cache
+def _may_mount() -> bool:
+    """Root needs no user namespace, in which it would lose its rights to other users' files."""
+    trial = [_program("unshare"), "--mount", _program("true")]
+    return not os.getuid() and not subprocess.run(trial, capture_output=True).returncode
