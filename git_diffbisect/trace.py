@@ -14,6 +14,9 @@ class Trace:
     import_lines: Mapping[str, frozenset[int]] = field(default_factory=dict)
     # File endings for which the tracer would have seen any use, so that absence is evidence.
     watched_suffixes: frozenset[str] = frozenset()
+    # For a file of which only a part was watched: the lines that are known not to have run.
+    idle_lines: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    marks: frozenset[str] = frozenset()  # those that fired, until they are read into lines
 
     @classmethod
     def union(cls, traces: Sequence["Trace"]) -> Self:
@@ -28,6 +31,7 @@ class Trace:
             dict(lines),
             {path: lines[path] - called[path] for path in lines},
             frozenset(suffix for trace in traces for suffix in trace.watched_suffixes),
+            {path: idle for trace in traces for path, idle in trace.idle_lines.items()},
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -36,6 +40,7 @@ class Trace:
             "lines": {path: sorted(lines) for path, lines in self.lines.items()},
             "importLines": {path: sorted(lines) for path, lines in self.import_lines.items()},
             "watchedSuffixes": sorted(self.watched_suffixes),
+            "idleLines": {path: sorted(lines) for path, lines in self.idle_lines.items()},
         }
 
     @classmethod
@@ -45,4 +50,5 @@ class Trace:
             {path: frozenset(lines) for path, lines in stored["lines"].items()},
             {path: frozenset(lines) for path, lines in stored["importLines"].items()},
             frozenset(stored["watchedSuffixes"]),
+            {path: frozenset(lines) for path, lines in stored.get("idleLines", {}).items()},
         )

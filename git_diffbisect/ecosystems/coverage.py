@@ -20,6 +20,7 @@ from git_diffbisect.trace import Trace
 #   line N PATH\0     That line ran. Line 0 only says that the lines of this file are recorded.
 #   import N PATH\0   It ran while a module was being imported.
 FOLDER_VARIABLE = "DIFFBISECT_TRACE"
+MARKS_VARIABLE = "DIFFBISECT_MARKS"  # names the folder in which marks.py's marks leave entries
 _RECORD = re.compile(r"(used|line|import) (\d+) ([^\0]+)\0")
 
 
@@ -66,7 +67,9 @@ def prepare(recording: Recording) -> dict[str, str]:
     """The variables to add to the command's environment."""
     recording.folder.mkdir()
     (recording.folder / "wanted").write_bytes(os.fsencode("\0".join(recording.wanted)))
-    added = {FOLDER_VARIABLE: str(recording.folder)}
+    marks = recording.folder / "marks"
+    marks.mkdir()
+    added = {FOLDER_VARIABLE: str(recording.folder), MARKS_VARIABLE: str(marks)}
     for tracer in all_tracers():
         added |= tracer.prepare(replace(recording, env={**recording.env, **added}))
     return added
@@ -75,4 +78,5 @@ def prepare(recording: Recording) -> dict[str, str]:
 def collect(recording: Recording) -> Trace | None:
     """None unless a tracer saw some of the project's own code run."""
     trace = Trace.union([tracer.read(recording) for tracer in all_tracers()])
-    return trace if trace.watched_suffixes else None
+    marks = frozenset(path.name for path in recording.folder.glob("marks/*"))
+    return replace(trace, marks=marks) if trace.watched_suffixes or marks else None

@@ -22,14 +22,16 @@ class Reach(IntEnum):
 class Execution:
     def __init__(self, side: Side, trace: Trace | None) -> None:
         self.side = side
-        self.is_known = trace is not None
         self._trace = trace or Trace()
+        self.is_known = bool(self._trace.lines or self._trace.watched_suffixes)
         self.of = cache(self._of)
         self.of_file = cache(self._of_file)
         self.of_function = cache(self._of_function)
 
     def _of_file(self, file: FileChange) -> Reach:
         entry = self.side.entry(file)
+        if self._idle_lines(file) is not None:
+            return Reach.RAN if self.lines(file) else Reach.UNKNOWN
         if entry and (entry.path in self._trace.used or entry.path in self._trace.lines):
             return Reach.RAN
         suffix = PurePosixPath(entry.path if entry else file.path).suffix
@@ -39,6 +41,11 @@ class Execution:
         """The lines that ran, from 1, if they were recorded."""
         entry = self.side.entry(file)
         return self._trace.lines.get(entry.path) if entry else None
+
+    def _idle_lines(self, file: FileChange) -> frozenset[int] | None:
+        """The lines that did not run, if the file also has lines of which nothing is known."""
+        entry = self.side.entry(file)
+        return self._trace.idle_lines.get(entry.path) if entry else None
 
     def sure_lines(self, file: FileChange) -> frozenset[int]:
         """From 0. A tracer may report only the first line of a function's header or an import."""
@@ -55,7 +62,8 @@ class Execution:
             return self.of_file(region.file)
         lines = self.side.code_lines(region)
         if region.kind is not Kind.REGION:
-            return max(Reach.IMPORTED, self.of_lines(region.file, lines))
+            loaded = min(Reach.IMPORTED, self.of_file(region.file))
+            return max(loaded, self.of_lines(region.file, lines))
         return self.of_lines(region.file, lines)
 
     def of_lines(self, file: FileChange, lines: list[int]) -> Reach:
@@ -66,26 +74,28 @@ class Execution:
             if reach is Reach.RAN:
                 return reach
         # A tracer may say nothing of the middle of a long literal.
-        if outline and lines and reach is Reach.IDLE:
+        if outline and lines and reach is Reach.IDLE and self._idle_lines(file) is None:
             start = outline.statement_start(lines[0])
             if outline.function_at(start) is outline.function_at(lines[0]):
                 return self._of_line(file, outline, start)
         return reach
 
     def _of_function(self, file: FileChange, function: Block) -> Reach:
-        ran = self.lines(file) or frozenset()
-        called = [line for line in function.body if line + 1 in ran]
-        return max((self._when(file, line) for line in called), default=Reach.IDLE)
+        return max((self._recorded(file, line) for line in function.body), default=Reach.IDLE)
 
     def _of_line(self, file: FileChange, outline: Outline | None, line: int) -> Reach:
-        has_run = line + 1 in (self.lines(file) or ())
+        reach = self._recorded(file, line)
         function = outline and outline.function_at(line)
-        if function and line < function.body.start:  # a header counts when its function is called
+        # A header counts when its function is called. Marks have already allowed for that.
+        if function and line < function.body.start and self._idle_lines(file) is None:
             called = self.of_function(file, function)
-            return Reach.DECLARED if called is Reach.IDLE and has_run else called
-        return self._when(file, line) if has_run else Reach.IDLE
+            return Reach.DECLARED if called is Reach.IDLE and reach > Reach.IDLE else called
+        return reach
 
-    def _when(self, file: FileChange, line: int) -> Reach:
+    def _recorded(self, file: FileChange, line: int) -> Reach:
         entry = self.side.entry(file)
-        on_import = entry and line + 1 in self._trace.import_lines.get(entry.path, ())
-        return Reach.IMPORTED if on_import else Reach.RAN
+        if entry and line + 1 in (self.lines(file) or ()):
+            on_import = line + 1 in self._trace.import_lines.get(entry.path, ())
+            return Reach.IMPORTED if on_import else Reach.RAN
+        idle = self._idle_lines(file)
+        return Reach.IDLE if idle is None or line + 1 in idle else Reach.UNKNOWN

@@ -13,6 +13,7 @@ from git_diffbisect.files import Overlay
 from git_diffbisect.probe import records
 from git_diffbisect.probe.backend import Backend
 from git_diffbisect.probe.journal import Journal
+from git_diffbisect.probe.marking import Marking
 from git_diffbisect.probe.options import Probing
 from git_diffbisect.probe.running import RunningProbes
 from git_diffbisect.probe.timeouts import Timeouts
@@ -77,6 +78,7 @@ class Driver:
         self._probes = RunningProbes(backend)
         self._judge = judge
         self._candidates = candidates
+        self._marking = Marking(candidates.changes)
         self._budget = options.budget
         self._timeouts = Timeouts(options.timeout)
         self._observer = observer
@@ -204,7 +206,7 @@ class Driver:
     def _job(self, probe: Probe) -> Job:
         limits = self._timeouts.limits(probe)
         return Job(
-            overlay=self._candidates.overlay(probe),
+            overlay={**self._candidates.overlay(probe), **self._marking.overlay(probe)},
             output=self.output_of(probe),
             timeout=limits.total,
             silence=limits.silence,
@@ -215,7 +217,7 @@ class Driver:
         )
 
     def _accept(self, probe: Probe, run: Run) -> None:
-        self._runs[probe] = run
+        run = self._runs[probe] = self._marking.read(probe, run)
         self._judge_once(probe)
         # --resume makes a run again if it aborted, or met a limit that may since have been raised.
         if probe in self._outcomes and run.ending is not Ending.LOST:
@@ -224,8 +226,9 @@ class Driver:
     def _judge_once(self, probe: Probe) -> None:
         if probe not in self._outcomes and probe not in self._aborts:
             try:
-                output = self.output_of(probe)
-                self._outcomes[probe] = self._judge.outcome(self._runs[probe], output)
+                run = self._runs[probe]
+                outcome = self._judge.outcome(run, self.output_of(probe))
+                self._outcomes[probe] = self._marking.checked(probe, run, outcome)
             except RuntimeFault as abort:
                 self._aborts[probe] = abort
 

@@ -1,0 +1,177 @@
+"""Learn which changed code ran with no coverage tool, by having the code say so itself.
+
+A mark is a statement at the top of a block. The first time that it runs, it makes an entry with
+its own name in the folder that MARKS_VARIABLE names, so a later crash loses nothing. Without that
+variable it does nothing. A mark adds no line, so stack traces read as they do in a plain run.
+
+An ecosystem's `coverage.py` may define `MARKERS`, a tuple of `Marker`. A marker's tree-sitter
+query has these captures:
+  @function  If its text is not the same in base and full, its blocks are marked.
+  @after     A mark goes after this node, and stands for the rest of the node's parent.
+  @before    The same, but the mark goes before the node.
+  @unmarked  No mark goes in here, and it may run even if the code around it does not.
+"""
+
+import hashlib
+import os
+from bisect import bisect_right
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from tree_sitter import Node
+
+from git_diffbisect.diff import Changes
+from git_diffbisect.ecosystems import gathered
+from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, Language, is_test_path
+from git_diffbisect.files import File, Mode
+from git_diffbisect.trace import Trace
+
+Insertion = tuple[int, str]  # an offset in the source, and the text to put there
+_Captures = dict[str, list[Node]]
+
+
+@dataclass(frozen=True)
+class Mark:
+    name: str  # an identifier that no other mark has, in any version of any file
+    number: int  # within its file, from 0
+    prefix: str  # an identifier that the marks of one file share
+
+
+@dataclass(frozen=True, eq=False)
+class Marker:
+    language: Language
+    query: str
+    statement: Callable[[Mark], str]
+    # What the statements need elsewhere in their file. It is given the root of the syntax tree.
+    support: Callable[[Node, Sequence[Mark]], Sequence[Insertion]] = lambda root, marks: ()
+    suffixes: tuple[str, ...] = ()  # if they are not the language's
+    # Blanks out text that would mislead the grammar. The length must stay the same.
+    simplify: Callable[[bytes], bytes] = lambda source: source
+
+    def parse(self, source: bytes) -> tuple[Node, _Captures]:
+        root = self.language.parse(self.simplify(source)).root_node
+        return root, self.language.captures(self.query, root)
+
+
+@dataclass(frozen=True)
+class _Block:
+    offset: int  # where its mark goes
+    span: range  # the bytes that cannot run unless the mark does
+
+
+class MarkedFile:
+    def __init__(self, marker: Marker, path: str, source: bytes, unchanged: set[bytes]) -> None:
+        self._bom = BOM_UTF8 * source.startswith(BOM_UTF8)  # it must stay before any insertion
+        source = source.removeprefix(BOM_UTF8)
+        self.marker, self._source = marker, source
+        self._root, captures = marker.parse(source)
+        changed = {node.id for node in captures.get("function", ()) if node.text not in unchanged}
+        self._blocks = sorted(_blocks(captures, changed), key=lambda block: block.offset)
+        self._unmarked = [range(*node.byte_range) for node in captures.get("unmarked", ())]
+        prefix = "diffbisect_" + hashlib.sha256(os.fsencode(path) + source).hexdigest()[:12]
+        self.marks = [Mark(f"{prefix}_{n}", n, prefix) for n in range(len(self._blocks))]
+        self._offsets = list(accumulate((len(line) + 1 for line in source.split(b"\n")), initial=0))
+
+    def text(self) -> bytes:
+        offsets = (block.offset for block in self._blocks)
+        insertions = [
+            *self.marker.support(self._root, self.marks),
+            *zip(offsets, map(self.marker.statement, self.marks), strict=True),
+        ]
+        parts, position = [self._bom], 0
+        for offset, text in sorted(insertions, key=lambda insertion: insertion[0]):
+            parts += self._source[position:offset], text.encode()
+            position = offset
+        return b"".join([*parts, self._source[position:]])
+
+    def lines(self, fired: frozenset[str]) -> tuple[frozenset[int], frozenset[int]]:
+        """The lines of the blocks that were entered, and those of the blocks that were not."""
+        has_run: dict[int, bool] = {}
+        for block, mark in zip(self._blocks, self.marks, strict=True):  # outer ones come first
+            has_run |= dict.fromkeys(self._lines_within(block.span), mark.name in fired)
+        ran = frozenset(line for line in has_run if has_run[line])
+        unsure = (line for span in self._unmarked for line in self._lines_touching(span))
+        return ran, frozenset(has_run.keys() - ran).difference(unsure)
+
+    def _lines_touching(self, span: range) -> range:
+        first, last = (bisect_right(self._offsets, end) for end in (span.start, span.stop - 1))
+        return range(first, last + 1)
+
+    def _lines_within(self, span: range) -> range:
+        """A line such as `} else if (x) {` is left to the block around both branches."""
+        lines = self._lines_touching(span)
+        before = self._source[self._offsets[lines.start - 1] : span.start]
+        after = self._source[span.stop : self._offsets[lines.stop - 1]]
+        return range(lines.start + bool(before.strip()), lines.stop - bool(after.strip()))
+
+
+class MarkedFiles:
+    """The changed source files of full, with marks in their changed functions."""
+
+    def __init__(self, changes: Changes) -> None:
+        self._files: dict[str, MarkedFile] = {}
+        self.overlay: dict[str, File] = {}
+        for file in changes.files:
+            entry = file.new
+            marker = entry and entry.mode is not Mode.SYMLINK and _marker_of(entry.path)
+            # Source among the tests may be data that a test compares.
+            if not entry or not marker or is_test_path(entry.path, changes.paths):
+                continue
+            old, new = changes.content(file.old), changes.content(entry)
+            if max(len(old), len(new)) > MAX_PARSED_BYTES:
+                continue
+            unchanged = {node.text or b"" for node in marker.parse(old)[1].get("function", ())}
+            marked = MarkedFile(marker, entry.path, new, unchanged)
+            if marked.marks:
+                self._files[entry.path] = marked
+                self.overlay[entry.path] = File(entry.mode, marked.text())
+
+    def read(self, trace: Trace | None) -> Trace:
+        """Add the lines that the trace's marks stand for.
+
+        If no mark of a language fired, the command may not have built these files at all, so
+        nothing is said of them.
+        """
+        trace = trace or Trace()
+        files = self._files
+        working = {
+            file.marker.statement
+            for file in files.values()
+            if any(mark.name in trace.marks for mark in file.marks)
+        }
+        lines, idle_lines = {}, {}
+        for path, file in files.items():
+            if file.marker.statement in working:
+                lines[path], idle_lines[path] = file.lines(trace.marks)
+        return Trace.union([trace, Trace(lines=lines, idle_lines=idle_lines)])
+
+
+def _marker_of(path: str) -> Marker | None:
+    markers: tuple[Marker, ...] = gathered("coverage", "MARKERS")
+    return next((m for m in markers if path.endswith(m.suffixes or m.language.suffixes)), None)
+
+
+def _blocks(captures: _Captures, changed: set[int]) -> Iterator[_Block]:
+    """Of several places in one block, the mark takes the first @before or the last @after."""
+    functions = {node.id for node in captures.get("function", ())}
+    unmarked = {node.id for node in captures.get("unmarked", ())}
+    before = sorted(captures.get("before", ()), key=lambda node: -node.start_byte)
+    after = sorted(captures.get("after", ()), key=lambda node: node.end_byte)
+    places = {node.parent: node.start_byte for node in before if not node.is_extra}
+    places |= {node.parent: node.end_byte for node in after}
+    for block, offset in places.items():
+        around = list(_with_ancestors(block))
+        ids = {node.id for node in around}
+        if ids & changed and not ids & unmarked and not around[0].children[-1].is_missing:
+            # The body of a function stands for its header too.
+            owner = around[1] if around[1].id in functions else None
+            span = range(*owner.byte_range) if owner else range(offset, around[0].end_byte)
+            yield _Block(offset, span)
+
+
+def _with_ancestors(node: Node | None) -> Iterator[Node]:
+    while node:
+        yield node
+        node = node.parent
