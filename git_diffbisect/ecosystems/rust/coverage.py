@@ -20,10 +20,9 @@ _QUERY = """
 _STATEMENT = """
 #[cfg(any(unix, windows))] {{
     extern crate std as diffbisect;
-    use diffbisect::sync::atomic::{{AtomicBool as Flag, Ordering::Relaxed as RELAXED}};
-    static SEEN: Flag = Flag::new(false);
-    if !SEEN.load(RELAXED) {{
-        SEEN.store(true, RELAXED);
+    static SEEN: {atomic}::AtomicBool = {atomic}::AtomicBool::new(false);
+    if !SEEN.load({atomic}::Ordering::Relaxed) {{
+        SEEN.store(true, {atomic}::Ordering::Relaxed);
         let _ = diffbisect::env::var_os("{variable}").map(|mut diffbisect_path| {{
             diffbisect_path.push("/{name}");
             diffbisect::fs::create_dir(diffbisect_path).is_ok()
@@ -34,7 +33,9 @@ _STATEMENT = """
 
 
 def _statement(mark: Mark) -> str:
-    return " ".join(_STATEMENT.format(name=mark.name, variable=MARKS_VARIABLE).split())
+    atomic = "diffbisect::sync::atomic"  # in the 2015 edition, `use` could not name it
+    text = _STATEMENT.format(name=mark.name, variable=MARKS_VARIABLE, atomic=atomic)
+    return " ".join(text.split())
 
 
 MARKERS = (Marker(LANGUAGES[0], _QUERY, _statement),)
