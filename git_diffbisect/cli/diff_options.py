@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from git_diffbisect.cli.options import flag, setting, together
+from git_diffbisect.cli.options import flag, setting, tell, together
 from git_diffbisect.errors import Refusal
 
 if TYPE_CHECKING:
@@ -17,7 +17,12 @@ if TYPE_CHECKING:
 _DEFAULT_CONFIDENCE = 0.99
 
 diff_options = together(
-    click.option("--base", metavar="REV", help="The passing side.  [default: HEAD]"),
+    click.option(
+        "--base",
+        metavar="REV",
+        help="The passing side.  [default: HEAD, or with nothing uncommitted, the merge base "
+        "with the default branch]",
+    ),
     click.option(
         "--target",
         metavar="REV",
@@ -41,8 +46,10 @@ def names_a_diff(given: Mapping[str, Any]) -> bool:
 
 def sides_from(given: Mapping[str, Any], repository: "Repository") -> "Sides":
     from git_diffbisect.diff import freeze
+    from git_diffbisect.diff.branch import branch_if_clean
 
-    return freeze(repository, given["base"], given["target"], given["staged"])
+    sides = freeze(repository, given["base"], given["target"], given["staged"])
+    return sides if names_a_diff(given) else branch_if_clean(repository, sides, tell)
 
 
 def keeping_from(given: Mapping[str, Any], changes: "Changes") -> "Keeping":

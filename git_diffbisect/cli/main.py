@@ -29,14 +29,21 @@ _MODULES = {
 _OWN_OPTIONS = ("-h", "--help", "--version")
 _USAGES = ("[run] [OPTIONS] [-- CMD...]", "SUBCOMMAND [-h] [OPTIONS] [ARGS]...")
 _EXAMPLES = (
-    ("git diffbisect -- npm test", "Search uncommitted changes."),
-    ("git diffbisect --target main..topic -- make", "Search a branch's changes."),
-    ("git diffbisect start", "Judge each candidate yourself."),
+    ("git diffbisect -- npm test", "Search your edits, or your branch."),
+    ("git diffbisect --target 'HEAD^!' -- make", "Search the last commit."),
+    ("git diffbisect revert", "Take the culprits out."),
+)
+_COMMON_OPTIONS = (
+    ("--base REV", "The passing side."),
+    ("--target REV", "The failing side: a commit, A..B or REV^!."),
+    ("--lines", "Go on inside the culprits, down to single lines."),
+    ("--flaky", "The failure shows only some of the time."),
+    ("--jobs N", "Run up to N probes at once."),
+    ("--json", "Print the result as JSON."),
 )
 _EPILOG = (
-    "CMD exits 0 if the bug is absent, 125 if it cannot tell, and 1 to 127 if the bug shows. "
-    "The search exits 0 with confirmed culprits, 1 on a runtime failure, 2 on bad usage or an "
-    "unmet precondition, and 3 with a partial result. `git diffbisect manual` has the rest."
+    "`git diffbisect run -h` lists every option, and `git diffbisect manual` has the rest. "
+    "CMD exits 0 if the bug is absent, 125 if it cannot tell, and 1 to 127 if the bug shows."
 )
 
 
@@ -63,16 +70,14 @@ class _Subcommands(click.Group):
             formatter.write_usage(ctx.command_path, usage, prefix)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """git makes `--help` a man look-up, which may fail, so this page must do by itself."""
+        """One screen, which is all that a newcomer needs for a first search."""
         commands = {name: c for name in _MODULES if (c := self.get_command(ctx, name))}
-        params = [*commands["run"].params, *self.get_params(ctx)]
-        rows = [p.get_help_record(ctx) for p in params if isinstance(p, click.Option)]
         with formatter.section("Examples"):
             formatter.write_dl(_EXAMPLES, col_max=50)
         with formatter.section("Subcommands"):
             formatter.write_dl([(n, c.get_short_help_str(200)) for n, c in commands.items()])
-        with formatter.section("Options of run"):
-            formatter.write_dl([row for row in rows if row], col_max=22)
+        with formatter.section("Common options of run"):
+            formatter.write_dl(_COMMON_OPTIONS)
 
 
 def _no_such_subcommand(args: list[str]) -> Refusal:

@@ -18,6 +18,7 @@ from git_diffbisect.cli.diff_options import (
     sides_from,
 )
 from git_diffbisect.cli.outputs import Outputs, output_options
+from git_diffbisect.cli.sections import SectionedCommand
 from git_diffbisect.errors import ExitCode, Refusal
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 _EXAMPLE = "git diffbisect -- npm test"
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+@click.command(cls=SectionedCommand, context_settings={"allow_interspersed_args": False})
 @diff_options
 @effort_options
 @options.setting(

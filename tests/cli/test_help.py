@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -9,15 +10,25 @@ from git_diffbisect.cli.main import diffbisect
 from git_diffbisect.cli.pages.outline import outline
 
 
-def test_help_is_complete_by_itself(repo):
+def subcommands():
+    return {command.name: command for command in outline(diffbisect).subcommands}
+
+
+def test_help_is_one_screen_with_every_subcommand(repo):
     done = repo.diffbisect("-h")
     assert done.returncode == 0
-    subcommands = {command.name: command for command in outline(diffbisect).subcommands}
-    for name in subcommands:
-        assert f"\n  {name} " in done.stdout
-    for option in subcommands["run"].options:
-        assert f"\n  {option.names[0]}" in done.stdout
+    assert len(done.stdout.splitlines()) <= 50
+    assert all(f"\n  {name} " in done.stdout for name in subcommands())
     assert "git diffbisect -- npm test" in done.stdout
+    real = {name for option in subcommands()["run"].options for name in option.names}
+    assert set(re.findall(r"--\w[\w-]*", done.stdout)) <= real
+
+
+def test_help_of_run_has_every_option_in_a_named_section(repo):
+    named, _, others = repo.diffbisect("run", "-h").stdout.partition("Other options:")
+    assert "\nWhat is searched:\n  --base REV" in named
+    assert all(f"\n  {option.names[0]}" in named for option in subcommands()["run"].options)
+    assert "--help" in others
 
 
 def test_help_imports_nothing_heavy():
@@ -46,7 +57,7 @@ def test_mistyped_subcommand_gets_a_suggestion(repo, typed, meant):
 def test_command_without_dashes_is_shown_with_them_and_never_run(repo):
     done = repo.diffbisect("touch", "a file\x1b[2J")
     assert done.returncode == 2
-    assert "git diffbisect -- touch 'a file\\x1b[2J'" in done.stderr
+    assert "git diffbisect -- touch \"$(printf 'a file\\033" in done.stderr
     assert os.listdir(repo.root) == [".git"]
 
 

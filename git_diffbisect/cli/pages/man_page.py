@@ -9,6 +9,7 @@ from pathlib import Path
 
 from git_diffbisect.cli.pages import fill
 from git_diffbisect.cli.pages.outline import Command, Option
+from git_diffbisect.cli.sections import sections
 
 _ESCAPES = str.maketrans({"\\": r"\e", "-": r"\-", "'": r"\(aq", "^": r"\(ha", "~": r"\(ti"})
 
@@ -20,7 +21,7 @@ def man_page(root: Command) -> str:
         "manual.roff",
         synopsis=map(_synopsis, commands),
         commands=(line for command in commands for line in _command(command, run)),
-        options=(line for option in run.options for line in _option(option)),
+        options=_sections(run),
         configuration=(line for option in run.options for line in _setting(option)),
     )
 
@@ -54,6 +55,13 @@ def _command(command: Command, run: Command) -> Iterator[str]:
         yield from (".RS", *(line for option in own for line in _option(option)), ".RE")
 
 
+def _sections(command: Command) -> Iterator[str]:
+    options = {option.names[0]: option for option in command.options}
+    for title, names in sections(list(options)).items():
+        yield f".SS {title}"
+        yield from (line for name in names for line in _option(options[name]))
+
+
 def _option(option: Option) -> Iterator[str]:
     value = rf" \fI{_text(option.value.metavar)}\fR" if option.value else ""
     yield from (".TP", ", ".join(_bold(name) + value for name in option.names), _text(option.text))
@@ -66,10 +74,10 @@ def _option(option: Option) -> Iterator[str]:
 
 
 def _setting(option: Option) -> Iterator[str]:
-    if option.config_key and option.value:
+    if option.config_key:
         yield from (".TP", _bold(f"diffbisect.{option.config_key}"))
         yield f"The default of {_bold(option.names[0])}."
-        if option.value.repeats:
+        if option.value and option.value.repeats:
             yield "It may have several values, each a path from the root of the project."
 
 

@@ -102,11 +102,13 @@ def outline(command: click.Command, path: tuple[str, ...] = ()) -> Command:
 
 def _option(option: click.Option) -> Option:
     text, _, stated = (option.help or "").partition("[default: ")
+    if option.show_default:
+        stated = option.opts[0] if option.default is True else str(option.default)
     return Option(
         (*option.opts, *option.secondary_opts),
         None if option.is_flag else _value(option),
         text.strip(),
-        str(option.default) if option.show_default else stated.removesuffix("]") or None,
+        stated.removesuffix("]") or None,
         getattr(option, "key", None),  # only an option that `git config` can set has one
     )
 
