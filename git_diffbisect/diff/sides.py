@@ -19,6 +19,20 @@ class Source(StrEnum):
     WORKING_TREE = "working-tree"
     INDEX = "index"
     COMMIT = "commit"
+    MERGE = "merge"  # made in memory
+
+    @property
+    def has_commits(self) -> bool:
+        """Whether commits lead from base to full."""
+        return self in (Source.COMMIT, Source.MERGE)
+
+
+@dataclass(frozen=True)
+class Parent:
+    """One of the two commits that a merge joins."""
+
+    commit: str
+    name: str  # as the user knows it
 
 
 @dataclass(frozen=True)
@@ -31,11 +45,12 @@ class Sides:
     # The edited files that `git status` does not show, because they are marked skip-worktree or
     # assume-unchanged. Such an edit is usually a local setting that every probe needs.
     hidden_edits: tuple[str, ...] = ()
+    parents: tuple[Parent, ...] = ()  # where base is the merge base of these: ours, then theirs
 
     @property
     def tips(self) -> list[str]:
         """The revisions whose history bears on the diff. A range may be on another branch."""
-        return ["HEAD", self.full_commit] if self.source is Source.COMMIT else ["HEAD"]
+        return ["HEAD", self.full_commit] if self.source.has_commits else ["HEAD"]
 
     def same(self, other: "Sides") -> bool:
         return (self.base_tree, self.full_tree) == (other.base_tree, other.full_tree)
@@ -54,6 +69,48 @@ def freeze(
     full = repository.commit(tree, head, message="The changes under test")
     sides = _sides(repository, Source.INDEX if staged else Source.WORKING_TREE, base_commit, full)
     return replace(sides, hidden_edits=hidden_edits)
+
+
+def freeze_merge(repository: Repository, ours: str, theirs: str) -> Sides:
+    """Merge two commits in memory. Base is their merge base."""
+    parents = tuple(Parent(_commit(repository, name), name) for name in (ours, theirs))
+    commits = [parent.commit for parent in parents]
+    base = _merge_base(repository, *commits, f"{ours} and {theirs}")
+    if base == commits[1]:
+        raise Refusal(
+            "empty-diff",
+            f"{ours} already holds all of {theirs}, so there is nothing to merge; to search a "
+            "merge that was committed, use --target 'MERGE^!'.",
+        )
+    try:
+        # With --stdin, a conflict is a result and not an error.
+        merging = ("merge-tree", "--stdin", "--name-only", "--no-messages")
+        output = repository.run(*merging, stdin=f"{' '.join(commits)}\n".encode())
+    except GitError as error:
+        message = "git could not merge in memory, which takes git 2.39 or later; commit the merge"
+        raise Refusal("no-merge", f"{message} and use --target 'HEAD^!'.", error.output) from error
+    is_clean, tree, *paths = split_nul(output)
+    if is_clean != "1":
+        where = f" in {listed(paths[:-1], most=20)}" if paths[:-1] else ""
+        raise Refusal(
+            "merge-conflict",
+            f"Merging {theirs} into {ours} conflicts{where}. Make the merge and commit it, then "
+            "use --target 'HEAD^!'.",
+        )
+    full = repository.commit(tree, *commits, message="The merge under test")
+    return replace(_sides(repository, Source.MERGE, base, full), parents=parents)
+
+
+def from_merge_base(repository: Repository, sides: Sides) -> Sides:
+    """If full is a merge of two lines of work, widen the diff so that it holds them both."""
+    commits = repository.text("rev-parse", f"{sides.full_commit}^@").split()
+    if len(commits) != 2 or not repository.succeeds("merge-base", *commits):
+        return sides
+    base = repository.text("merge-base", *commits)
+    widened = _sides(repository, sides.source, base, sides.full_commit)
+    if base in commits or widened.base_tree == widened.full_tree:
+        return sides
+    return replace(widened, parents=tuple(Parent(commit, commit[:10]) for commit in commits))
 
 
 def unseen_edits(repository: Repository, sides: Sides) -> list[str]:
@@ -146,12 +203,16 @@ def _committed_sides(
         commit = _commit(repository, target.removesuffix("^!"))
         return _first_parent(repository, commit), commit
     left, right = (_commit(repository, end or "HEAD") for end in ends.groups())
+    return _merge_base(repository, left, right, f"The two ends of {target}"), right
+
+
+def _merge_base(repository: Repository, left: str, right: str, names: str) -> str:
     try:
-        return repository.text("merge-base", left, right), right
+        return repository.text("merge-base", left, right)
     except GitError as error:
         raise Refusal(
             "no-merge-base",
-            f"The two ends of {target} share no history here; run `git fetch --unshallow` in a "
+            f"{names} share no history here; run `git fetch --unshallow` in a "
             "shallow clone, or compare two trees with --base A --target B.",
         ) from error
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
-from git_diffbisect.diff import Changes, Kind, Region, Source
+from git_diffbisect.diff import Changes, Kind, Region
 from git_diffbisect.git import GitError, Repository
 from git_diffbisect.history.commits import shallow_commits
 from git_diffbisect.history.replay import OUTSIDER, Replay, Track
@@ -123,7 +123,7 @@ def _authorship(changes: Changes) -> _Authorship:
 def _range(changes: Changes) -> dict[str, list[str]]:
     """Each commit's parents, oldest commit first."""
     sides = changes.sides
-    if sides.source is not Source.COMMIT:
+    if not sides.source.has_commits:
         return {}
     ends = [sides.full_commit, *([f"^{sides.base_commit}"] if sides.base_commit else [])]
     listing = changes.repository.text(
