@@ -11,11 +11,10 @@ from itertools import accumulate
 
 from tree_sitter import Node
 
-from git_diffbisect.ecosystems.syntax import Import, Language
+from git_diffbisect.ecosystems.syntax import Import, Language, blanked
 
 WORD = re.compile(rb"[A-Za-z_$][\w$]*")
 _QUALIFIER = re.compile(rb"[.:]")
-_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _STATEMENT = re.compile(r"(statement|declaration|definition|_clause|_item|decorator)$")
 
 
@@ -44,9 +43,9 @@ class Definition:
 class Outline:
     def __init__(self, language: Language, source: bytes) -> None:
         self.language = language
-        self._source = source
-        self._root = language.parse(source).root_node
-        self._captures = language.captures(language.names, self._root)
+        self.source = source
+        self.root = language.parse(language.plain(source)).root_node
+        self._captures = language.captures(language.names, self.root)
         self._offsets = list(accumulate(map(len, io.BytesIO(source + b"\n")), initial=0))
 
     @cached_property
@@ -60,7 +59,7 @@ class Outline:
             while around and around[-1][0].end_byte <= node.start_byte:
                 around.pop()
             name = _name_of(node)
-            lines = _lines(node)
+            lines = lines_of(node)
             body = node.child_by_field_name("body") or node
             parameters = _declarator(node).child_by_field_name("parameters")
             path = (*(around[-1][1].path if around else ()), name)
@@ -121,8 +120,8 @@ class Outline:
         """Where on these lines they are read as plain names, and not as attributes or keywords."""
         skipped = {n.id for kind in ("name", "member", "label") for n in self._nodes(kind)}
         for line in lines if names else ():
-            for found in WORD.finditer(self._source, *self._offsets[line : line + 2]):
-                node = found[0] in names and self._root.descendant_for_byte_range(*found.span())
+            for found in WORD.finditer(self.source, *self._offsets[line : line + 2]):
+                node = found[0] in names and self.root.descendant_for_byte_range(*found.span())
                 if node and node.type in self.language.variables and node.id not in skipped:
                     is_inert = self.code[line][node.start_point[1]] == ord(" ")
                     if line not in self.import_lines and (annotations or not is_inert):
@@ -151,16 +150,16 @@ class Outline:
 
     @property
     def imports(self) -> list[range]:
-        return list(map(_lines, self._nodes("import")))
+        return list(map(lines_of, self._nodes("import")))
 
     @cached_property
     def code(self) -> list[bytes]:
         """The lines, with comments, docstrings and annotations blanked out."""
-        blanked = bytearray(self._source)
+        code = bytearray(self.source)
         for node in self._nodes("inert"):
             span = slice(node.start_byte, node.end_byte)
-            blanked[span] = self._source[span].translate(_BLANKS)
-        return bytes(blanked).split(b"\n")
+            code[span] = blanked(self.source[span])
+        return bytes(code).split(b"\n")
 
     def statement_start(self, line: int) -> int:
         """Where the statement begins that this line is part of. A tracer may report only that."""
@@ -177,24 +176,34 @@ class Outline:
                 context.append((node.type, 0))
                 # One kind of quote does not close the other.
                 context += [("'", 0)] * (
-                    node.type == "string" and self._source[node.end_byte - 1] == ord("'")
+                    node.type == "string" and self.source[node.end_byte - 1] == ord("'")
                 )
         return context
+
+    def opened(self, lines: range, opening: bytes, closing: bytes) -> int:
+        """How many more of these tokens the lines open than they close."""
+        start, stop = (self._offsets[line] for line in (lines.start, lines.stop))
+        total = 0
+        for found in re.compile(b"(%b)|%b" % (opening, closing)).finditer(self.source, start, stop):
+            node = self.root.descendant_for_byte_range(*found.span())
+            if node and not node.is_named:  # else it is inside a string or a comment
+                total += 1 if found[1] else -1
+        return total
 
     def construct_at(self, line: int) -> range:
         """The lines of the largest construct that begins on this line, bar a bare block."""
         for node in self._nodes_at(line):
             if node.start_point[0] == line and not re.search("block|body|list", node.type):
-                return _lines(node)
+                return lines_of(node)
         return range(line, line + 1)
 
     def _nodes_at(self, line: int) -> list[Node]:
         """All that hold the line's first character, outermost first, without the root."""
-        text = self._source[self._offsets[line] : self._offsets[line + 1]]
+        text = self.source[self._offsets[line] : self._offsets[line + 1]]
         position = self._offsets[line] + len(text) - len(text.lstrip())
-        leaf = self._root.descendant_for_byte_range(position, position + 1)
+        leaf = self.root.descendant_for_byte_range(position, position + 1)
         nodes: list[Node] = []
-        node: Node | None = self._root
+        node: Node | None = self.root
         while leaf and node and node != leaf and (node := node.child_with_descendant(leaf)):
             nodes.append(node)
         return nodes
@@ -224,7 +233,7 @@ def _outermost_first(node: Node) -> tuple[int, int]:
     return node.start_byte, -node.end_byte
 
 
-def _lines(node: Node) -> range:
+def lines_of(node: Node) -> range:
     last, column = node.end_point
     return range(node.start_point[0], last + bool(column))
 

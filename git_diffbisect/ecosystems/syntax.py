@@ -1,7 +1,8 @@
 """The interface of each ecosystem's `syntax.py`: its grammars, its tests and its interpreters.
 
-Such a module may define `LANGUAGES`, `TEST_LAYOUTS` and `INTERPRETERS`, each a tuple of the class
-of that name below.
+Such a module may define `LANGUAGES`, `DATA_FORMATS`, `TEST_LAYOUTS` and `INTERPRETERS`, each a
+tuple of the class of that name below. `TOOL_FILES` are regular expressions for the whole names of
+the files that its build tools and test runners read.
 
 A language has two tree-sitter queries, and each may leave out any capture. In `names`:
   @function  a scope for local names      @class   a named block that is not a scope
@@ -26,17 +27,19 @@ In `pieces`, which tells `reduce` what it can take out:
 """
 
 import importlib
+import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import PurePosixPath
 
 import tree_sitter
 
 from git_diffbisect.ecosystems import gathered
 
 MAX_PARSED_BYTES = 2 * 2**20  # larger files are generated, and slow to parse
+BRACKETS = ((rb"\{", rb"\}"), (rb"\(", rb"\)"), (rb"\[", rb"\]"))
+_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,17 @@ class Language:
     # The lines, from 0, of the tests in a file that also holds other code.
     test_lines: Callable[[bytes], Iterable[range]] | None = None
 
+    # Regular expressions for the tokens that open and close, where all nesting is by such pairs.
+    brackets: tuple[tuple[bytes, bytes], ...] = ()
+    # A regular expression for text that misleads the grammar, and that an outline can do without.
+    misleading: bytes | None = None
+
+    # For languages in which every use must build, whether or not it runs.
+    symbols: str = ""  # the query that symbols.py describes
+    has_bare_members: bool = False  # a method can name a member of its type with no qualifier
+    has_overloads: bool = False
+    package_is_folder: bool = False  # the names of any other folder must be qualified
+
     # The rest is for languages in which another file's name must be imported or qualified.
     # From an @import, and the folder of its file, to what it refers to.
     resolve_import: Callable[[tree_sitter.Node, str], Iterable[Import]] | None = None
@@ -81,12 +95,33 @@ class Language:
     def parse(self, source: bytes) -> tree_sitter.Tree:
         return tree_sitter.Parser(load_grammar(self.loader)).parse(source)
 
+    def plain(self, source: bytes) -> bytes:
+        """The source with its misleading text blanked out."""
+        if self.misleading is None:
+            return source
+        return re.sub(self.misleading, lambda found: blanked(found[0]), source)
+
     def parses(self, source: bytes) -> bool:
         """A grammar can also reject valid code, so trust this only if it accepts the original."""
-        return self.check(source) if self.check else not self.parse(source).root_node.has_error
+        if self.check:
+            return self.check(source)
+        return not self.parse(self.plain(source)).root_node.has_error
 
     def captures(self, query: str, root: tree_sitter.Node) -> dict[str, list[tree_sitter.Node]]:
         return tree_sitter.QueryCursor(_compiled(self, query)).captures(root)
+
+
+@dataclass(frozen=True)
+class DataFormat:
+    suffixes: tuple[str, ...]
+    load: Callable[[bytes], object]  # raises ValueError or SyntaxError for what does not parse
+
+    def parses(self, content: bytes) -> bool:
+        try:
+            self.load(content)
+        except (ValueError, SyntaxError, LookupError, RecursionError):  # or an unknown encoding
+            return False
+        return True
 
 
 @dataclass(frozen=True)
@@ -109,6 +144,11 @@ class Interpreter:
     expand: Callable[[Sequence[str], str, Callable[[str], bytes]], str] = lambda *_: ""
 
 
+def blanked(text: bytes) -> bytes:
+    """As many spaces, on the same lines."""
+    return text.translate(_BLANKS)
+
+
 @cache
 def load_grammar(loader: str) -> tree_sitter.Language:
     """`loader` is the `module:function` that gives the grammar."""
@@ -125,7 +165,18 @@ def interpreters() -> tuple[Interpreter, ...]:
 
 
 def language_of(path: str) -> Language | None:
-    return _by_suffix().get(PurePosixPath(path).suffix)
+    return _by_suffix().get(posixpath.splitext(path)[1])
+
+
+def format_of(path: str) -> Language | DataFormat | None:
+    """What can tell whether the file parses."""
+    formats = (f for f in gathered("syntax", "DATA_FORMATS") if path.endswith(f.suffixes))
+    return language_of(path) or next(formats, None)
+
+
+def is_tool_file(path: str) -> bool:
+    """Whether the file tells a build tool or a test runner what to do."""
+    return bool(re.fullmatch("|".join(gathered("syntax", "TOOL_FILES")), posixpath.basename(path)))
 
 
 def is_test_path(path: str, paths: Collection[str]) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from math import log
 
 from git_diffbisect.diff import FileChange, Kind, Region
-from git_diffbisect.failure import Failure
+from git_diffbisect.failure.model import Place
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.subset import Subset
 
@@ -46,11 +46,11 @@ def locate(sources: Sources, off: Subset, file: FileChange, line: int) -> Positi
     return Position(file, line, None, units)
 
 
-def positions(sources: Sources, off: Subset, failure: Failure) -> list[Position]:
-    """The failure's places in changed files, innermost first."""
+def positions(sources: Sources, off: Subset, places: Iterable[Place]) -> list[Position]:
+    """Those of a failure's places that are in changed files."""
     return [
         locate(sources, off, sources.by_path[place.path], place.line - 1)
-        for place in failure.places
+        for place in places
         if place.path in sources.by_path and place.line
     ]
 
@@ -58,11 +58,24 @@ def positions(sources: Sources, off: Subset, failure: Failure) -> list[Position]
 def in_same_function(sources: Sources, position: Position) -> list[Region]:
     outline = sources.new.outline(position.file)
     function = outline and outline.function_at(position.line)
-    lines = function.lines if function else range(0)
+    return _touching(position, function.lines if function else range(0))
+
+
+def in_same_statement(sources: Sources, position: Position) -> list[Region]:
+    """An error names one line of a call that may have many."""
+    outline = sources.new.outline(position.file)
+    if outline is None or position.line >= len(outline.code):
+        return _touching(position, range(0))
+    lines = outline.construct_at(outline.statement_start(position.line))
+    return _touching(position, lines[:-1])
+
+
+def _touching(position: Position, lines: range) -> list[Region]:
     return [
         unit
         for unit in position.units
-        if unit is position.inside or (unit.new.start <= lines.stop and lines.start < unit.new.stop)
+        if unit is position.inside
+        or (lines and unit.new.start <= lines.stop and lines.start < unit.new.stop)
     ]
 
 

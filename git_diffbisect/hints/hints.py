@@ -1,17 +1,20 @@
 """All the hints, behind the interface that the search asks."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
 from functools import cache
+from itertools import chain
 
 from git_diffbisect.diff import Changes
+from git_diffbisect.ecosystems.syntax import language_of
 from git_diffbisect.failure import Comparison, Failure, Likeness
 from git_diffbisect.hints.bindings import binding_conflicts
+from git_diffbisect.hints.compiled import Strength, build_needs
 from git_diffbisect.hints.execution import Execution, Reach
 from git_diffbisect.hints.functions import associations, call_links
 from git_diffbisect.hints.mismatches import Mismatches
-from git_diffbisect.hints.names import Link, name_links
+from git_diffbisect.hints.names import Link, listing_links, name_links
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.hints.structure import Parsing, piece_links
 from git_diffbisect.hints.suspicion import Evidence
@@ -46,17 +49,25 @@ class Hints(Guide):
         sources = self._sources = Sources(changes)
         self._full = Execution(sources.new, coverage or ends.full_trace)
         self._base = Execution(sources.old, ends.base.trace)
-        # Files that the test never loads are not parsed at all.
-        files = [
+        suspected = [file for file in changes.files if Subset.span(file.regions) & ends.suspects]
+        # Files that the test never loads are not parsed at all, unless they must be compiled.
+        loaded = [
             file
-            for file in changes.files
-            if file.regions.start in ends.suspects
-            and max(self._full.of_file(file), self._base.of_file(file)) > Reach.UNLOADED
+            for file in suspected
+            if max(self._full.of_file(file), self._base.of_file(file)) > Reach.UNLOADED
         ]
-        evidence = Evidence(sources, self._base, self._full, files, tests, scripts, recency or {})
+        compiled = list(filter(sources.is_compiled, suspected))
+        files = sorted({*loaded, *compiled}, key=lambda file: file.regions.start)
+        opened = frozenset(path for t in (ends.full_trace, ends.base.trace) if t for path in t.used)
+        evidence = Evidence(
+            sources, self._base, self._full, loaded, opened, tests, scripts, recency or {}
+        )
         self._ranking = cache(evidence.ranking)
-        self._parsing = Parsing(sources, files)
-        self._mismatches = Mismatches(sources)
+        self._parsing = Parsing(
+            sources, [*files, *(f for f in suspected if not language_of(f.path))]
+        )
+        needs = list(dict.fromkeys(build_needs(sources)))
+        self._mismatches = Mismatches(sources, needs)
         self._guesses = cache(self._guess_mismatches)
         reruns = [outcome.failure for outcome in ends.failures if outcome.failure]
         moving = {e.path for f in changes.by_file(ends.suspects) for e in (f.old, f.new) if e}
@@ -64,15 +75,23 @@ class Hints(Guide):
         self._reading = reading
         self._dependants: dict[int, set[int]] = defaultdict(set)
         self._prerequisites: dict[int, set[int]] = defaultdict(set)
+        self._associates: dict[int, set[int]] = defaultdict(set)
         self._conflicts: dict[int, dict[Conflict, None]] = defaultdict(dict)
         self._forbid((Conflict((first,), (second,)) for first, second in changes.clashes), ends)
         for execution in (self._full, self._base):
             self._link(name_links(sources, files, execution))
             self._forbid(binding_conflicts(sources, files, execution), ends)
         active = evidence.active()
-        self._link(call_links(sources, active))
-        self._associates: dict[int, set[int]] = defaultdict(set)
-        for first, *others in associations(sources, active):
+        self._link(call_links(sources, [r for r in active if not sources.is_compiled(r.file)]))
+        self._link(listing_links(sources))
+        by_strength = defaultdict(list)
+        for need in needs:
+            by_strength[need.strength].append(need.conflict)
+        self._forbid(by_strength[Strength.CERTAIN], ends)
+        for conflict in _possible(by_strength[Strength.LIKELY], ends):
+            self._link(_links_of(conflict))
+        doubtful = (c.reverted + c.applied for c in by_strength[Strength.POSSIBLE])
+        for first, *others in chain(associations(sources, active), doubtful):
             self._associates[first].update(others)
             for other in others:
                 self._associates[other].add(first)
@@ -137,16 +156,10 @@ class Hints(Guide):
             self._prerequisites[dependant].add(reverted)
 
     def _forbid(self, conflicts: Iterable[Conflict], ends: Ends) -> None:
-        """Base and full both work, so what would rule out either is mistaken."""
-        suspects = set(ends.suspects)
-        for found in conflicts:
-            applied = tuple(index for index in found.applied if index in suspects)
-            if applied and suspects.issuperset(found.reverted):
-                conflict = Conflict(found.reverted, applied)
-                for index in (*conflict.reverted, *applied):
-                    self._conflicts[index][conflict] = None
-                if len(conflict.reverted) == 1:
-                    self._link([(conflict.reverted[0], applied[0])])
+        for conflict in _possible(conflicts, ends):
+            for index in (*conflict.reverted, *conflict.applied):
+                self._conflicts[index][conflict] = None
+            self._link(_links_of(conflict))
 
     def _clash(self, off: Subset) -> Mismatch | None:
         if not self._conflicts:
@@ -164,4 +177,19 @@ class Hints(Guide):
             return [clash]
         if file := self._parsing.broken_file(off):
             return list(self._mismatches.of_syntax_error(off, self._parsing.offender(off, file)))
-        return list(self._mismatches.of_failure(off, failure)) if failure else []
+        guesses = self._mismatches.of_failure(off, failure) if failure else ()
+        return list(dict.fromkeys(guess for guess in guesses if guess.reverted or guess.applied))
+
+
+def _possible(conflicts: Iterable[Conflict], ends: Ends) -> Iterator[Conflict]:
+    """Base and full both work, so what would rule out either is mistaken."""
+    suspects = set(ends.suspects)
+    for conflict in conflicts:
+        applied = tuple(index for index in conflict.applied if index in suspects)
+        if applied and suspects.issuperset(conflict.reverted):
+            yield Conflict(conflict.reverted, applied)
+
+
+def _links_of(conflict: Conflict) -> list[Link]:
+    """Where reverting one region is enough to cause a conflict, the likeliest way out of it."""
+    return [(conflict.reverted[0], conflict.applied[0])] if len(conflict.reverted) == 1 else []

@@ -4,20 +4,26 @@ A link (a, b) says that once `a` is reverted, `b` cannot stay applied. A name th
 links its definition to its uses; a name that full loses links its old uses to its definition.
 """
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from os import fsencode
+from pathlib import PurePosixPath
 
 from git_diffbisect.diff import FileChange, Kind, Region
 from git_diffbisect.ecosystems.outline import Definition, Outline
+from git_diffbisect.ecosystems.syntax import is_tool_file
 from git_diffbisect.hints.execution import Execution, Reach
 from git_diffbisect.hints.sources import Side, Sources, module_name, words_in
 
 Link = tuple[int, int]
 
 _QUALIFIED = re.compile(rb"(?:\.|->|::|@)\s*([A-Za-z_$][\w$]*)")
+_STEM = re.compile(rb"(?<![\w.-])[\w-]+(?![\w/-])")
+_MOVING = (Kind.ADDED, Kind.DELETED, Kind.RENAME)
 _MAX_DEFINERS = 4  # a name that more files bring in at once is too common to follow
 
 
@@ -31,20 +37,22 @@ def name_links(sources: Sources, files: list[FileChange], execution: Execution) 
     for file in files:
         entry, outline = side.entry(file), side.outline(file)
         regions = sources.regions(file)
-        if entry and regions[0].kind in (Kind.ADDED, Kind.DELETED, Kind.RENAME):
+        if entry and regions[0].kind in _MOVING:
             exported["", module_name(entry.path)].append(regions[0].index)
         if outline is None:
             continue
         names = _FileNames(side, other, outline, other.outline(file), regions)
+        if outline.language.symbols:  # compiled.py follows its names, but not its imports of files
+            sought += ((("", name), r.index) for r in regions for name in names.imported(r))
+            continue
         users = [region for region in regions if execution.of(region) >= Reach.UNKNOWN]
         pairs += names.local_uses(users)
         family = outline.language.family or outline.language.name
         for name, definer in names.exports():
             exported[family, name].append(definer)
         for user in users:
-            imported, foreign = names.foreign_names(user)
-            sought += ((("", name), user.index) for name in imported)
-            sought += (((family, name), user.index) for name in foreign)
+            sought += ((("", name), user.index) for name in names.imported(user))
+            sought += (((family, name), user.index) for name in names.foreign_names(user))
         if side.is_new:
             yield from names.moves()
     for key, user_index in sought:
@@ -53,6 +61,29 @@ def name_links(sources: Sources, files: list[FileChange], execution: Execution) 
     for definer, user_index in pairs:
         if definer != user_index:
             yield (definer, user_index) if side.is_new else (user_index, definer)
+
+
+def listing_links(sources: Sources) -> Iterator[Link]:
+    """A source file comes and goes with its line in a build file, which may drop its suffix."""
+    listings = [file for file in sources.changes.files if is_tool_file(file.path)]
+    for side in (sources.old, sources.new) if listings else ():
+        by_stem = defaultdict(list)
+        for file in sources.changes.files:
+            entry, first = side.entry(file), sources.changes[file.regions.start]
+            if entry and first.kind in _MOVING and sources.is_compiled(file):
+                by_stem[fsencode(PurePosixPath(entry.path).stem)].append((entry.path, first.index))
+        for file in listings:
+            folder = posixpath.join(posixpath.dirname(file.path), "")
+            for line in sources.regions(file):
+                own, other = (_stems(s.text(line)) for s in (side, sources.opposite(side)))
+                for stem in (own - other) & by_stem.keys():
+                    for path, index in by_stem[stem]:
+                        if path.startswith(folder):
+                            yield from ((index, line.index), (line.index, index))
+
+
+def _stems(lines: list[bytes]) -> set[bytes]:
+    return set(_STEM.findall(b"".join(line.partition(b"#")[0] for line in lines)))
 
 
 _Key = tuple[tuple[bytes, ...], bytes]
@@ -113,14 +144,17 @@ class _FileNames:
             if definition.scope is None and not definition.is_import and is_novel:
                 yield definition.name, definer
 
-    def foreign_names(self, user: Region) -> tuple[frozenset[bytes], frozenset[bytes]]:
-        """The words that the region newly imports, and all that may newly name another file's."""
-        imported = _import_words(self.outline, self.side.span(user)) - self._other_imports
+    def imported(self, user: Region) -> frozenset[bytes]:
+        """The words that the region newly imports."""
+        return _import_words(self.outline, self.side.span(user)) - self._other_imports
+
+    def foreign_names(self, user: Region) -> frozenset[bytes]:
+        """The region's words that may newly name something of another file."""
         words = self.side.words(user)
         if self.outline.language.imports_names:
             words = frozenset(_QUALIFIED.findall(b"\n".join(self.side.code(user))))
-        novel = imported | (words - self._other_words)
-        return imported, (novel - self._own if novel else novel)  # `_own` is costly
+        novel = self.imported(user) | (words - self._other_words)
+        return novel - self._own if novel else novel  # `_own` is costly
 
     def moves(self) -> Iterator[Link]:
         """One hunk removes a name's only definition and another adds it: one must be in force."""

@@ -90,5 +90,10 @@ class Sources:
     def regions(self, file: FileChange) -> list[Region]:
         return self.changes.regions[file.regions.start : file.regions.stop]
 
+    def is_compiled(self, file: FileChange) -> bool:
+        """Whether all of the file must build, and not only what runs."""
+        language = language_of(file.path)
+        return bool(language and language.symbols)
+
     def opposite(self, side: Side) -> Side:
         return self.old if side.is_new else self.new

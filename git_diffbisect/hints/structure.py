@@ -5,24 +5,46 @@ from collections.abc import Iterator
 from functools import cache
 
 from git_diffbisect.diff import FileChange, Kind, Region
+from git_diffbisect.ecosystems.outline import Outline
+from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, format_of
 from git_diffbisect.hints.names import Link
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.subset import Subset
 
 _Context = list[tuple[str, int]]
+_Pair = tuple[Region, Region]
 
 
 def bracket_links(sources: Sources, file: FileChange) -> Iterator[Link]:
-    """Tie a hunk that opens or closes a construct to the hunk that makes up for it.
-
-    At an unchanged line where the same constructs are open on both sides, one side's text can
-    be spliced to the other's. So the two trees answer for every hunk, with no further parsing.
-    """
+    """Tie a hunk that opens or closes a construct to the hunk that makes up for it."""
     old, new = sources.old.outline(file), sources.new.outline(file)
     hunks = [region for region in sources.regions(file) if region.kind is Kind.REGION]
-    if not old or not new:
-        return
-    lines = sources.changes.lines(file.new)
+    if old and new and len(hunks) > 1:
+        find = _pairs_by_brackets if new.language.brackets else _pairs_by_context
+        for opener, closer in find(old, new, hunks):
+            yield from ((opener.index, closer.index), (closer.index, opener.index))
+
+
+def _pairs_by_brackets(old: Outline, new: Outline, hunks: list[Region]) -> Iterator[_Pair]:
+    """A hunk that changes the depth is made up for by the next that changes it the other way."""
+    for tokens in new.language.brackets:
+        waiting: list[tuple[Region, bool]] = []  # one for each level, and whether it was deepened
+        for hunk in hunks:
+            change = new.opened(hunk.new, *tokens) - old.opened(hunk.old, *tokens)
+            for _ in range(abs(change)):
+                if waiting and waiting[-1][1] != (change > 0):
+                    yield waiting.pop()[0], hunk
+                else:
+                    waiting.append((hunk, change > 0))
+
+
+def _pairs_by_context(old: Outline, new: Outline, hunks: list[Region]) -> Iterator[_Pair]:
+    """Compare the constructs that are open on the two sides at the lines between hunks.
+
+    Where they are the same, one side's text can be spliced to the other's. So the two trees answer
+    for every hunk, with no further parsing.
+    """
+    lines = new.source.split(b"\n")
     opener: Region | None = None
     before: tuple[_Context, _Context] = ([], [])
     stops = [*(hunk.new.start for hunk in hunks[1:]), len(lines)]
@@ -33,7 +55,7 @@ def bracket_links(sources: Sources, file: FileChange) -> Iterator[Link]:
         shift = hunk.old.stop - hunk.new.stop
         after = _difference(old.context(gap[0] + shift), new.context(gap[0]))
         if opener and after != before:
-            yield from ((opener.index, hunk.index), (hunk.index, opener.index))
+            yield opener, hunk
         before = after
         if any(after) and len(gap) > 1:
             before = _difference(old.context(gap[-1] + shift), new.context(gap[-1]))
@@ -95,6 +117,8 @@ class Parsing:
         return None
 
     def _parse(self, file: FileChange, reverted: tuple[Region, ...]) -> bool:
-        language = self._sources.new.language(file)
-        mixture = language and self._sources.changes.mix(file, reverted)
-        return not (language and mixture) or language.parses(mixture[1].data)
+        reader = format_of(file.path)
+        mixture = reader and self._sources.changes.mix(file, reverted)
+        if not reader or not mixture or len(mixture[1].data) > MAX_PARSED_BYTES:
+            return True
+        return reader.parses(mixture[1].data)

@@ -1,15 +1,24 @@
-"""The names that projects of any language give their tests, and the shell."""
+"""What projects of any language share: the names of tests, formats of data, and the shell."""
 
+import json
 import re
+import tomllib
 from collections.abc import Callable, Sequence
+from xml.etree import ElementTree
 
-from git_diffbisect.ecosystems.syntax import Interpreter, TestLayout
+from git_diffbisect.ecosystems.syntax import DataFormat, Interpreter, TestLayout
 
 
 def _inline_script(before: Sequence[str], word: str, read: Callable[[str], bytes]) -> str:
     return word if re.fullmatch(r"-[a-z]*c", before[-1]) else ""
 
 
+DATA_FORMATS = (
+    DataFormat((".json",), json.loads),
+    DataFormat((".toml",), lambda content: tomllib.loads(content.decode("utf-8-sig"))),
+    DataFormat((".xml",), ElementTree.fromstring),
+)
+TOOL_FILES = (r"(GNUm|[Mm])akefile(\.\w+)?|.*\.mk|BUILD(\.bazel)?",)
 TEST_LAYOUTS = (
     TestLayout(r"(tests?|specs?|e2e)/"),
     TestLayout(r"(tests?|test[_-].*|.*[._-](tests?|spec))\.\w+"),

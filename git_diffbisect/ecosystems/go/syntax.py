@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from git_diffbisect.ecosystems.syntax import Language, TestLayout
+from git_diffbisect.ecosystems.syntax import BRACKETS, Language, TestLayout
 
 _NAMES = """
 [(function_declaration) (method_declaration) (func_literal)] @function
@@ -18,6 +18,32 @@ _NAMES = """
 (import_spec path: (interpreted_string_literal (_) @name))
 (import_declaration) @import
 (comment) @inert
+"""
+
+_SYMBOLS = """
+[(block) (function_declaration) (method_declaration) (func_literal) (if_statement) (for_statement)
+ (expression_switch_statement) (type_switch_statement) (expression_case) (type_case)
+ (default_case) (communication_case)] @scope
+(type_spec type: [(struct_type) (interface_type)]) @owner
+(function_declaration name: (_) @function)
+(method_declaration name: (_) @function)
+(method_elem name: (_) @function @abstract)
+([(type_spec name: (_) @name) (type_alias name: (_) @name) (field_declaration name: (_) @name)])
+(const_spec name: (identifier) @variable @name)
+(var_spec name: (identifier) @variable)
+(short_var_declaration left: (expression_list (identifier) @variable))
+(short_var_declaration left: (expression_list (identifier) @repeatable (identifier) @repeatable))
+(range_clause left: (expression_list (identifier) @variable) ":=")
+(receive_statement left: (expression_list (identifier) @variable) ":=")
+(type_switch_statement alias: (expression_list (identifier) @variable))
+(parameter_declaration name: (_) @parameter)
+(variadic_parameter_declaration name: (_)? @parameter) @variadic
+(import_spec name: (package_identifier) @imported)
+(import_spec !name path: (_ (_) @imported))
+(field_identifier) @qualified
+(keyed_element . (literal_element (identifier) @qualified))
+(assignment_statement left: (expression_list (identifier) @written) "=")
+((source_file (comment) @_tag) @conditional (#match? @_tag "^//go:build "))
 """
 
 _PIECES = """
@@ -46,6 +72,10 @@ LANGUAGES = (
         names=_NAMES,
         pieces=_PIECES,
         rejects_unused=True,
+        brackets=BRACKETS,
+        symbols=_SYMBOLS,
+        package_is_folder=True,
     ),
 )
+TOOL_FILES = (r"go\.(mod|sum|work)",)
 TEST_LAYOUTS = (TestLayout(r".*_test\.go", _is_specification),)

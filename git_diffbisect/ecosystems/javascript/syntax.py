@@ -123,6 +123,9 @@ _TSX = replace(
 )
 
 LANGUAGES = (_JAVASCRIPT, _TYPESCRIPT, _TSX)
+TOOL_FILES = (
+    r"package(-lock)?\.json|[jt]sconfig.*\.json|\.(babel|mocha|npm|nyc|swc)rc(\.json|\.ya?ml)?",
+)
 TEST_LAYOUTS = (TestLayout(r"__(tests|mocks|fixtures)__/|.*[-_]snapshots/"),)
 INTERPRETERS = (
     Interpreter("node", (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"), _package_script),

@@ -57,6 +57,7 @@ PATTERNS = (
     (Sign.BUILD_ERROR, rf"\[ERROR\] (?P<path>[^:]+\.java):\[{LINE},\d+\] (?P<message>.+)"),
     (Sign.BUILD_NOTE, r"(?:\[ERROR\])?\s+symbol: +\w+ (?P<name>[\w$]+)"),
     (Sign.UNQUOTED_NAME, r"^(?:method|constructor|package) ([\w.]+)|^([\w.]+) has private"),
+    (Sign.UNQUOTED_NAME, r"(?:no suitable \w+ found for|override abstract method) ([\w$]+)"),
     (Sign.BROKEN_KIND, r"(?:NoSuchMethod|NoSuchField|AbstractMethod|IncompatibleClassChange)Error"),
     (Sign.BROKEN_KIND, r"NoClassDefFoundError|\w*ClassNotFoundException"),
     (Sign.BROKEN_MESSAGE, r"Could not find or load main class ([\w.]+)"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from git_diffbisect.ecosystems.syntax import Language, TestLayout
+from git_diffbisect.ecosystems.syntax import BRACKETS, Language, TestLayout
 
 _NAMES = """
 [(method_declaration) (constructor_declaration)] @function
@@ -17,6 +17,30 @@ _NAMES = """
 (import_declaration (scoped_identifier name: (_) @name))
 (import_declaration) @import
 [(line_comment) (block_comment)] @inert
+"""
+
+_SYMBOLS = """
+[(block) (method_declaration) (constructor_declaration) (lambda_expression) (for_statement)
+ (enhanced_for_statement) (catch_clause) (try_with_resources_statement) (switch_block)] @scope
+[(class_declaration) (interface_declaration) (enum_declaration) (record_declaration)] @owner
+(object_creation_expression (class_body)) @owner
+(method_declaration name: (_) @function)
+(constructor_declaration name: (_) @function)
+(method_declaration name: (_) @abstract !body)
+(method_declaration (modifiers (marker_annotation name: (_) @_mark)) name: (_) @override
+ (#eq? @_mark "Override"))
+([(class_declaration name: (_) @name) (interface_declaration name: (_) @name)
+  (enum_declaration name: (_) @name) (record_declaration name: (_) @name)
+  (annotation_type_declaration name: (_) @name) (enum_constant name: (_) @name)])
+(record_declaration parameters: (_ (formal_parameter name: (_) @name)))
+([(variable_declarator name: (_) @variable) (enhanced_for_statement name: (_) @variable)
+  (resource name: (_) @variable) (instanceof_expression name: (_) @variable)])
+([(formal_parameter name: (_) @parameter) (catch_formal_parameter name: (_) @parameter)
+  (inferred_parameters (_) @parameter) (lambda_expression parameters: (identifier) @parameter)])
+(explicit_constructor_invocation (this) @constructor)
+(spread_parameter) @variadic
+(import_declaration (asterisk)) @wildcard
+(import_declaration (scoped_identifier name: (_) @imported @repeatable) .)
 """
 
 _PIECES = """
@@ -46,6 +70,11 @@ LANGUAGES = (
         loader="tree_sitter_java:language",
         names=_NAMES,
         pieces=_PIECES,
+        brackets=BRACKETS,
+        symbols=_SYMBOLS,
+        has_bare_members=True,
+        has_overloads=True,
     ),
 )
+TOOL_FILES = (r"pom\.xml|build\.xml|.*\.gradle(\.kts)?|gradle\.properties",)
 TEST_LAYOUTS = (TestLayout(f"{_TEST_CLASS}|{_TEST_SOURCE_SET}", _is_in_main),)

@@ -47,5 +47,6 @@ LANGUAGES = (
         constructor=b"__construct",
     ),
 )
+TOOL_FILES = (r"composer\.(json|lock)|phpunit\.xml(\.dist)?",)
 TEST_LAYOUTS = (TestLayout(r"Tests/|.*\.phpt"),)
 INTERPRETERS = (Interpreter(r"php[\d.]*", (".php",)),)

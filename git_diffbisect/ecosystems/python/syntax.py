@@ -130,5 +130,6 @@ LANGUAGES = (
         dynamic_lookup=b"__getattr__",
     ),
 )
+TOOL_FILES = (r"pyproject\.toml|setup\.cfg|(tox|\.?pytest)\.ini|\.coveragerc|(uv|poetry)\.lock",)
 TEST_LAYOUTS = (TestLayout(r"conftest\.py|.*\.ambr", _is_shipped_package),)
 INTERPRETERS = (Interpreter(r"python[\d.]*", (".py",), _module_option),)

@@ -46,5 +46,6 @@ LANGUAGES = (
         constructor=b"initialize",
     ),
 )
+TOOL_FILES = (r"Gemfile(\.lock)?|Rakefile|.*\.gemspec|\.rspec",)
 TEST_LAYOUTS = (TestLayout(_TEST_FILE, _is_in_lib),)
 INTERPRETERS = (Interpreter("ruby", (".rb",)),)

@@ -1,0 +1,77 @@
+"""What must build together, and which candidates need no run."""
+
+import subprocess
+from itertools import combinations
+
+import pytest
+from hints.marked import Marked
+from hints.programs import PROGRAMS
+from support import needs
+
+from git_diffbisect.trace import Trace
+
+
+def ill_formed(diff):
+    marks = sorted(diff.marks)
+    reverts = ("".join(c) for size in range(1, len(marks)) for c in combinations(marks, size))
+    return [revert for revert in reverts if not diff.is_well_formed(revert)]
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_links_and_conflicts_hold_although_nothing_ran(repo, name):
+    program = PROGRAMS[name]
+    suffixes = frozenset(f".{path.rpartition('.')[2]}" for path in program.files)
+    diff = Marked(repo, program.files, Trace(watched_suffixes=suffixes))
+    assert diff.links == program.links
+    assert ill_formed(diff) == program.ill_formed.split()
+
+
+def test_crlf_and_a_byte_order_mark_change_nothing(repo):
+    program = PROGRAMS["go import"]
+    text = program.files["a.go"].replace("package", "\ufeffpackage").lstrip("\n").rstrip(" ")
+    diff = Marked(repo, {"a.go": text.replace("\n", "\r\n")})
+    assert diff.links == program.links
+
+
+@pytest.mark.slow
+@needs("go", "rustc", "cc", "c++", "javac")
+@pytest.mark.parametrize("name", [name for name in PROGRAMS if PROGRAMS[name].ill_formed])
+def test_the_compiler_rejects_what_is_ill_formed(repo, name):
+    diff = Marked(repo, PROGRAMS[name].files)
+
+    def builds(marks):
+        diff.write(marks)
+        done = subprocess.run(
+            PROGRAMS[name].command, shell=True, cwd=repo.root, capture_output=True
+        )
+        return done.returncode == 0
+
+    assert builds("")
+    assert not any(map(builds, ill_formed(diff)))
+
+
+@pytest.mark.parametrize(
+    ("path", "line"),
+    [
+        ("CMakeLists.txt", "src/extra.c"),
+        ("Makefile", "OBJECTS += src/extra.o"),
+        ("src/BUILD", "extra"),
+    ],
+)
+def test_a_source_file_goes_with_its_line_in_a_build_file(repo, path, line):
+    listing = f"first\n+a {line}\nsecond\n+b extra-long.c extra/other.c # extra.c\n"
+    diff = Marked(repo, {path: listing, "src/extra.c": "+c int x;\n", "notes": "+d extra.c\n"})
+    assert diff.links == "ac ca"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "reverts"),
+    [
+        ("Cargo.toml", "[package]\n-a x = 1\ny = 2\nz = 3\n+b x = 1\n", ["a"]),
+        ("package.json", '{\n-a "x": 1\n+a "x": 1,\n\n+b "y": 2\n}\n', ["a", "b"]),
+        ("pom.xml", "<a>\n+a <b>\n<c/>\n+b </b>\n</a>\n", ["a", "b"]),
+        ("tsconfig.json", '// A comment\n{\n-a "x": 1\n+a "x": 1,\n\n+b "y": 2\n}\n', []),
+    ],
+)
+def test_data_that_parses_on_both_sides_must_parse_in_between(repo, path, text, reverts):
+    assert ill_formed(Marked(repo, {path: text})) == reverts
