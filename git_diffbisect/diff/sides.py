@@ -75,7 +75,7 @@ def freeze_merge(repository: Repository, ours: str, theirs: str) -> Sides:
     """Merge two commits in memory. Base is their merge base."""
     parents = tuple(Parent(_commit(repository, name), name) for name in (ours, theirs))
     commits = [parent.commit for parent in parents]
-    base = _merge_base(repository, *commits, f"{ours} and {theirs}")
+    base = _merge_base(repository, commits[0], commits[1], f"{ours} and {theirs}")
     if base == commits[1]:
         raise Refusal(
             "empty-diff",
