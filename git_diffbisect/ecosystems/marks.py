@@ -24,7 +24,7 @@ from tree_sitter import Node
 
 from git_diffbisect.diff import Changes
 from git_diffbisect.ecosystems import gathered
-from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, Language, is_test_path
+from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, Language, is_test_path, language_of
 from git_diffbisect.files import File, Mode
 from git_diffbisect.trace import Trace
 
@@ -46,12 +46,9 @@ class Marker:
     statement: Callable[[Mark], str]
     # What the statements need elsewhere in their file. It is given the root of the syntax tree.
     support: Callable[[Node, Sequence[Mark]], Sequence[Insertion]] = lambda root, marks: ()
-    suffixes: tuple[str, ...] = ()  # if they are not the language's
-    # Blanks out text that would mislead the grammar. The length must stay the same.
-    simplify: Callable[[bytes], bytes] = lambda source: source
 
     def parse(self, source: bytes) -> tuple[Node, _Captures]:
-        root = self.language.parse(self.simplify(source)).root_node
+        root = self.language.parse(self.language.plain(source)).root_node
         return root, self.language.captures(self.query, root)
 
 
@@ -136,7 +133,7 @@ class MarkedFiles:
         """
         trace = trace or Trace()
         files = self._files
-        working = {
+        working = {  # C and C++ count as one, by the statement that they share
             file.marker.statement
             for file in files.values()
             if any(mark.name in trace.marks for mark in file.marks)
@@ -150,7 +147,7 @@ class MarkedFiles:
 
 def _marker_of(path: str) -> Marker | None:
     markers: tuple[Marker, ...] = gathered("coverage", "MARKERS")
-    return next((m for m in markers if path.endswith(m.suffixes or m.language.suffixes)), None)
+    return next((marker for marker in markers if marker.language is language_of(path)), None)
 
 
 def _blocks(captures: _Captures, changed: set[int]) -> Iterator[_Block]:

@@ -1,6 +1,5 @@
 """Marks in C and C++. With gcov, every file would be rebuilt, and a crash would leave nothing."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -26,9 +25,6 @@ _C_QUERY = r"""
 
 # A lambda may be evaluated at compile time without saying so.
 _CPP_QUERY = f"{_C_QUERY} [(lambda_expression) (field_initializer_list)] @unmarked"
-_EXPORT_MACRO = re.compile(
-    rb"\b((?:class|struct)\s+)([A-Z][A-Z\d_]+)(?=\s+\w+\s*(?:final\s*)?[:{])"
-)
 
 
 def _statement(mark: Mark) -> str:
@@ -42,12 +38,7 @@ def _support(root: Node, marks: Sequence[Mark]) -> list[Insertion]:
     return [(0, f"{_RECORDER.read_text()}{once}\n#line 1\n")]
 
 
-def _without_export_macros(source: bytes) -> bytes:
-    """The grammar cannot read `class MY_API Name {`."""
-    return _EXPORT_MACRO.sub(lambda found: found[1] + b" " * len(found[2]), source)
-
-
 MARKERS = (
-    Marker(_C, _C_QUERY, _statement, _support, suffixes=(".c",)),
-    Marker(_CPP, _CPP_QUERY, _statement, _support, (".h", *_CPP.suffixes), _without_export_macros),
+    Marker(_C, _C_QUERY, _statement, _support),
+    Marker(_CPP, _CPP_QUERY, _statement, _support),
 )
