@@ -6,7 +6,7 @@ from pathlib import Path
 
 from git_diffbisect.commands.question import Keeping, Question
 from git_diffbisect.commands.refusals import refusal_for
-from git_diffbisect.diff import Changes
+from git_diffbisect.diff import Changes, Source
 from git_diffbisect.diff.sides import unseen_edits
 from git_diffbisect.errors import Refusal
 from git_diffbisect.hints import Reading
@@ -38,18 +38,18 @@ class Request:
 class _OverlayInDoubtError(Exception):
     """The search could not start, and an overlay that the user did not ask for may be why."""
 
-    def __init__(self, refusal: Refusal) -> None:
-        self.refusal = refusal
+    def __init__(self, symptom: str, refusal: Refusal) -> None:
+        self.symptom, self.refusal = symptom, refusal
 
 
 def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Report, Stop | None]:
     try:
         return _bisect(changes, request, observer)
     except _OverlayInDoubtError as error:
-        refusal = error.refusal
+        symptom, refusal = error.symptom, error.refusal
     observer.note(
-        "Base and full behave alike under overlays. They do if the command needs a daemon or "
-        "a privilege that overlays hide from it, so going on with --isolation copy."
+        f"{symptom} under overlays, which cut a command off from daemons and from sudo. "
+        "Going on with --isolation copy."
     )
     recipe = replace(request.probing.recipe, isolation="copy")
     in_copies = replace(request.probing, recipe=recipe, resume=False)
@@ -75,7 +75,7 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
     question = Question(
         changes, request.keep, settings, command, reading, coverage, request.answers
     )
-    project = Project(repository, sides.full_commit)
+    project = Project(repository, sides.full_commit, sides.source is not Source.COMMIT)
     candidates = Candidates(
         lambda probe: changes.overlay(probe.off), changes.paths, changes.changed_paths, changes
     )
@@ -83,6 +83,7 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
     journals = repository.state_dir / "runs"
     with probing(project, candidates, options, subject, journals, observer) as session:
         driver, isolation = session.driver, session.backend["isolation"]
+        may_copy = (isolation, options.recipe.isolation) == ("overlay", "auto")
         try:
             search, stop = driver.drive(question.investigation)
         except PreconditionError as error:
@@ -92,10 +93,13 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
             doubts = likely_reasons(project, options.recipe, isolation, run.output, paths)
             doubts += unseen_edits(repository, sides)
             refusal = refusal_for(error, run, options, doubts)
-            is_alike = refusal.code in _ALIKE and run.ending is not Ending.TIMED_OUT
-            if is_alike and (isolation, options.recipe.isolation) == ("overlay", "auto"):
-                raise _OverlayInDoubtError(refusal) from None
+            if may_copy and refusal.code in _ALIKE and run.ending is not Ending.TIMED_OUT:
+                raise _OverlayInDoubtError("Base and full behave alike", refusal) from None
             raise refusal from None
+        except Refusal as error:
+            if may_copy and error.code == "setup-failed":
+                raise _OverlayInDoubtError("--setup fails", error) from None
+            raise
         finding = search.finding(stop)
     report = build_report(
         changes,

@@ -20,6 +20,11 @@ from git_diffbisect.worktree.lease import CONTAINER_LABEL
 from git_diffbisect.worktree.process import Finished, Launch, run_process
 
 _KILLED = 137
+_PROXIES = [
+    spell(f"{kind}_proxy")
+    for kind in ("http", "https", "ftp", "all", "no")
+    for spell in (str.lower, str.upper)
+]
 # The command must not be process 1, which the kernel spares most signals.
 _AS_A_CHILD = ("-c", '"$@"; exit $?', "sh")
 
@@ -77,10 +82,13 @@ class Engine:
         yield from ("--pull=never", "--cap-drop=ALL", "--security-opt=no-new-privileges")
         yield from (f"--network={limits.network}", f"--user={os.getuid()}:{os.getgid()}")
         yield "--stop-timeout=0"  # so that removing a running container does not wait for it
+        yield "--no-healthcheck"  # the image's own would run beside the test
         yield "--log-driver=none"  # we keep the output, within bounds
         if self.program == "podman":
             yield "--http-proxy=false"
             yield from ["--userns=keep-id"] * bool(os.getuid())
+        else:  # Docker's client adds the proxies of its own configuration, unless they are given
+            yield from (f"--env={name}=" for name in _PROXIES if name not in self.env)
         given = {
             "--cpus": limits.cpus,
             "--memory": limits.memory,

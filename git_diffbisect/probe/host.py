@@ -31,6 +31,8 @@ class HostBackend:
         engine = container.engine if container else None
         self._lease = Lease(project.repository, self._recipe.keep_worktrees, engine, parent)
         try:
+            if project.is_snapshot:
+                self._lease.protect(project.commit)
             self._maker = WorktreeMaker(project, ignored, self._lease.folder, notify, container)
         except BaseException:
             self._lease.release()

@@ -2,6 +2,7 @@
 
 import hashlib
 import signal
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -46,7 +47,7 @@ def probing(
             # That search may have found that overlays do not work for this command.
             was_copy = journal.latest_identity(journals).get(journal.ISOLATION) == "copy"
             recipe = replace(recipe, isolation="copy" if was_copy else "auto")
-        ignored = IgnoredFiles.of(project.repository, recipe)
+        began, ignored = time.time_ns(), IgnoredFiles.of(project.repository, recipe)
         backend, facts = open_backend(project, ignored, options.placement, observer.note)
         stack.callback(backend.close)
         identity = {
@@ -66,6 +67,11 @@ def probing(
         redirect(driver.interrupt)
         with closing(driver):
             yield Session(driver, facts)
+        if facts["isolation"] == "overlay" and (path := ignored.changed_since(began)):
+            observer.note(
+                f"The ignored file {path} changed during the search, and probes see such files as "
+                "they are. If the test reads it, search again, or use --isolation copy."
+            )
 
 
 def _identity(options: Probing) -> journal.Identity:

@@ -1,6 +1,7 @@
 """File operations on folders that a probe may have left in any state."""
 
 import os
+import secrets
 import shutil
 import stat
 import time
@@ -25,6 +26,15 @@ def remove(path: Path) -> None:
         for child in path.iterdir():
             remove(child)
         path.rmdir()
+
+
+def set_aside(path: Path, trash: Path) -> None:
+    """Move a folder to where it can be deleted later. Deleting is slow on some disks."""
+    trash.mkdir(exist_ok=True)
+    try:
+        path.rename(trash / secrets.token_hex(8))
+    except OSError:
+        remove(path)
 
 
 def status_of(path: str | Path) -> os.stat_result | None:

@@ -10,6 +10,8 @@ from git_diffbisect.worktree.checkout import Checkout
 from git_diffbisect.worktree.disk import is_folder, names_in
 from git_diffbisect.worktree.process import Launch
 
+TRASH = "trash"  # in a worktree's home. It is emptied while a command runs.
+
 
 class Isolation(Protocol):
     """The files of one worktree. Its starting state is the one that a clean probe gets."""

@@ -20,6 +20,7 @@ class Project:
 
     repository: Repository  # its root supplies the ignored files; its prefix is the start folder
     commit: str  # full, frozen
+    is_snapshot: bool = False  # the commit was made for this search, and no ref leads to it
     # On another machine: the path of the user's checkout, to which installed packages may lead.
     origin: Path | None = None
 

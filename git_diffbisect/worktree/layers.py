@@ -14,6 +14,7 @@ from git_diffbisect.worktree.disk import (
     names_in,
     parents,
     remove,
+    set_aside,
     status_of,
 )
 
@@ -46,9 +47,9 @@ class Layers:
         self._mode = stat.S_IMODE(target.stat().st_mode) | stat.S_IRWXU
         self.upper.mkdir()
 
-    def mount(self) -> linux.Mount:
+    def mount(self, trash: Path) -> linux.Mount:
         work, name = self._folder / "work", self._folder.name
-        remove(work)  # an overlay that is volatile refuses one that has been used
+        set_aside(work, trash)  # an overlay that is volatile refuses one that has been used
         work.mkdir()
         self.upper.chmod(self._mode)
         lower = [f"{name}/{layer.name}" for layer in self._lower()]

@@ -64,6 +64,12 @@ class Lease:
             self._file.flush()
         self.folder.mkdir(mode=0o700)
 
+    def protect(self, commit: str) -> None:
+        """Keep `git gc` from pruning a commit that no ref leads to, by a pack that is marked."""
+        new = f"{commit}\n^{commit}^\n".encode()
+        pack = self._repository.run("pack-objects", "--revs", "--stdout", "--quiet", stdin=new)
+        self._repository.run("index-pack", "--stdin", f"--keep={self.folder.name}", stdin=pack)
+
     def release(self) -> None:
         with self._file:
             _clear(self._repository, Path(self._file.name))
@@ -138,6 +144,10 @@ def _clear(repository: Repository, lease: Path) -> None:
                 _remove_containers(terms.engine, folder.name)
             if not terms.keep:
                 remove_worktrees(repository, folder)
+            for mark in repository.common_dir.glob("objects/pack/*.keep"):
+                with suppress(FileNotFoundError):
+                    if mark.read_bytes().strip() == folder.name.encode():
+                        mark.unlink()
     lease.unlink()
 
 

@@ -23,7 +23,7 @@ from git_diffbisect.worktree import linux
 from git_diffbisect.worktree.checkout import Checkout
 from git_diffbisect.worktree.disk import copy, joined, names_in, parents, remove, status_of, walk
 from git_diffbisect.worktree.ignored import IgnoredFiles, can_be_harmed, destination
-from git_diffbisect.worktree.isolation import is_state, to_undo
+from git_diffbisect.worktree.isolation import TRASH, is_state, to_undo
 from git_diffbisect.worktree.job import Project
 from git_diffbisect.worktree.layers import Layers
 from git_diffbisect.worktree.process import Launch
@@ -89,7 +89,7 @@ class Protected:
 
     def _try_out(self, folder: Path) -> None:
         targets = (*self.folders, self.usage.checkout)
-        mounts = [Layers(place, folder / str(n)).mount() for n, place in enumerate(targets)]
+        mounts = [Layers(place, folder / str(n)).mount(folder) for n, place in enumerate(targets)]
         linux.make_whiteout(folder / "whiteout")
         command = [
             *linux.with_mounts(mounts, folder, self.usage.checkout, {}),
@@ -186,12 +186,13 @@ class OverlayIsolation:
         self._refresh(differences | self._unlike_users)
 
     def confined(self, launch: Launch) -> Launch:
-        mounts = [layers.mount() for layers in self._others.values()]
+        trash = self._home / TRASH
+        mounts = [layers.mount(trash) for layers in self._others.values()]
         mounts += [linux.Mount.bind(ours, theirs) for theirs, ours in self._file_copies.items()]
         if self._ignored.linked:  # before the overlay hides it
             (self._home / "checkout").mkdir(exist_ok=True)
             mounts.append(linux.Mount.bind(self._layers.target, self._home / "checkout"))
-        mounts.append(self._layers.mount())
+        mounts.append(self._layers.mount(trash))
         folder = self._home / "layers"
         prefix = linux.with_mounts(mounts, folder, launch.folder, launch.env)
         return replace(launch, command=[*prefix, *launch.command], folder=folder)

@@ -4,6 +4,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +13,8 @@ from git_diffbisect.ecosystems.environment import Site
 from git_diffbisect.errors import Refusal
 from git_diffbisect.failure.results import Result
 from git_diffbisect.trace import Trace
-from git_diffbisect.worktree.disk import let_clock_tick, remove
-from git_diffbisect.worktree.isolation import Isolation
+from git_diffbisect.worktree.disk import let_clock_tick, remove, set_aside
+from git_diffbisect.worktree.isolation import TRASH, Isolation
 from git_diffbisect.worktree.job import Ending, Job, Recipe, Run
 from git_diffbisect.worktree.process import Ends, Finished, Launch, run_process
 
@@ -133,10 +134,14 @@ class Worktree:
         command = [_moved_argument(site, argument) for argument in command]
         launch = Launch(command, start, env, str(self.home), timeout, silence)
         if self._container:
+            remove(self.home / TRASH)
             return self._container(launch, site, self.home / "plan", cancel)
         env |= {"TMPDIR": str(_emptied(self.home / "tmp")), "PWD": str(start)}
         env |= {name: self._env[name] for name in self._recipe.env.keys() & {"TMPDIR"}}
-        finished = run_process(self.isolation.confined(replace(launch, env=env)), cancel)
+        launch = self.isolation.confined(replace(launch, env=env))
+        with ThreadPoolExecutor(1) as meanwhile:
+            meanwhile.submit(remove, self.home / TRASH)
+            finished = run_process(launch, cancel)
         if finished.ending is Ending.EXITED:
             self.isolation.check_launch(finished.output)
         return finished
@@ -189,6 +194,6 @@ def _moved(site: Site, text: str) -> str:
 
 
 def _emptied(folder: Path) -> Path:
-    remove(folder)
+    set_aside(folder, folder.parent / TRASH)
     folder.mkdir()
     return folder

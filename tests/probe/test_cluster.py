@@ -12,7 +12,18 @@ from notes import edit_notes, notes, shell
 from probe.clusters import Cluster, listening_hosts
 from probe.common import CHECK, essence, eventually, finish, reduced, two_hunks
 from support import Repo, culprit_paths
-from worktree.kit import is_alive, outputs, stall, stalled, start, temporary_files
+from worktree.kit import (
+    UNITTESTS,
+    is_alive,
+    journal,
+    outputs,
+    stall,
+    stalled,
+    start,
+    temporary_files,
+)
+
+pytestmark = pytest.mark.slow
 
 ON_A_WORKER = '[ -n "$WORKER" ] || exit 200'
 
@@ -32,9 +43,8 @@ def cluster(shared_cluster):
 def printed(repo, cluster, script, *options):
     """What a script prints in the first probe."""
     once = ("--max-probes", 1, "--jobs", 1)
-    (output,) = outputs(
-        repo, repo.search(*cluster.options, *once, *options, *shell(script), exits=3)
-    )
+    failing = shell(f"{script}; false")
+    (output,) = outputs(repo, repo.search(*cluster.options, *once, *options, *failing, exits=3))
     return output
 
 
@@ -44,7 +54,7 @@ def test_the_result_and_log_are_the_hosts(repo, cluster):
     result = repo.search(*cluster.options, *shell(CHECK))
     assert result["culprits"] == ["H5", "H27"]
     assert essence(result) == essence(repo.search(*shell(CHECK)))
-    assert result["backend"] == {"name": "dask"}
+    assert result["backend"] == {"name": "dask", "isolation": "copy"}
     assert result["probes"]["speculative"] > 0
     assert repo.state() == before
     assert temporary_files() == []
@@ -62,6 +72,14 @@ def test_a_traced_search_down_to_lines_is_the_hosts(repo, cluster):
     assert essence(result) == essence(repo.search(*search, cwd="src"))
 
 
+def test_a_runner_on_a_worker_reports_each_test_and_runs_a_focus(repo, cluster):
+    repo.write({"test_it.py": UNITTESTS})
+    two_hunks(repo)
+    result = repo.search(*cluster.options, "--", "python", "-m", "unittest")
+    assert (result["culprits"], len(result["tests"]["broken"])) == (["H2"], 1)
+    assert {len(run["results"]) for run in journal(repo)} >= {1, 2}
+
+
 def test_reduce_gives_the_hosts_payload_byte_for_byte(repo, cluster, tmp_path):
     # A checkout that heeded the attributes would give the file CRLF endings.
     files = {"notes.txt": "BUG\n", ".gitattributes": "* text eol=crlf\n"}
@@ -70,7 +88,7 @@ def test_reduce_gives_the_hosts_payload_byte_for_byte(repo, cluster, tmp_path):
     command = shell(f"{ON_A_WORKER}; [ -e .env ] && exit 0; {check}")
     payload, report = reduced(repo, tmp_path / "far", *cluster.options, *command)
     assert payload == reduced(repo, tmp_path / "near", *shell(check))[0] == {"notes.txt": b"BUG\n"}
-    assert report["backend"] == {"name": "dask"}
+    assert report["backend"] == {"name": "dask", "isolation": "copy"}
 
 
 def test_workers_need_nothing_of_the_users_disk_and_get_no_history(repo, cluster, tmp_path):

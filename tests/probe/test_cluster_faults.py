@@ -10,6 +10,8 @@ from probe.common import CHECK, essence, eventually, finish, reduced, two_hunks
 from support import needs
 from worktree.kit import is_alive, journal, stall, stalled, start, temporary_files
 
+pytestmark = pytest.mark.slow
+
 IMPATIENT = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"}
 
 

@@ -1,8 +1,10 @@
 """`--backend podman` and `--backend docker`, with real containers."""
 
 import os
+import re
 import shutil
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -11,9 +13,9 @@ from notes import edit_notes, shell
 from probe.common import CHECK, essence, eventually, finish, reduced, two_hunks
 from probe.engines import IMAGE, Podman
 from support import Repo, needs
-from worktree.kit import journal, outputs, start, temporary_files
+from worktree.kit import UNITTESTS, journal, outputs, start, temporary_files
 
-pytestmark = needs("podman", "runc", "busybox")
+pytestmark = [pytest.mark.slow, needs("podman", "runc", "busybox")]
 
 PODMAN = ("--backend", "podman", "--image", IMAGE)
 BRIEF = ("--confirm", "0", "--fast")
@@ -56,7 +58,8 @@ def program(tmp_path, monkeypatch):
 
 def printed(repo, script, *options):
     """The lines that a script prints in the first probe."""
-    (output,) = outputs(repo, repo.search(*PODMAN, *ONE_RUN, *options, *shell(script), exits=3))
+    failing = shell(f"{script}\nfalse")
+    (output,) = outputs(repo, repo.search(*PODMAN, *ONE_RUN, *options, *failing, exits=3))
     return output.decode().splitlines()
 
 
@@ -74,7 +77,7 @@ def test_the_result_and_log_are_the_hosts(repo, podman):
     assert result["culprits"] == ["H6"]
     assert essence(result) == essence(repo.search(*shell(CHECK)))
     facts = {"name": "podman", "image": IMAGE, "imageId": podman.id_of(IMAGE), "network": "none"}
-    assert result["backend"] == facts
+    assert result["backend"] == facts | {"isolation": "container"}
     assert repo.state() == before
     assert temporary_files() == []
 
@@ -96,6 +99,8 @@ def test_reduce_gives_the_hosts_payload_and_resolves_the_image_once(
 
 def test_a_container_is_confined(repo, tmp_path, monkeypatch):
     two_hunks(repo, {"data/shared": "shared\n"})
+    (tmp_path / "private").write_text("private\n")
+    (repo.root / "link").symlink_to(tmp_path / "private")
     for name in ("TOKEN", "https_proxy"):
         monkeypatch.setenv(name, "secret")
     script = f"""
@@ -104,13 +109,15 @@ def test_a_container_is_confined(repo, tmp_path, monkeypatch):
         env | grep -c secret
         ls {repo.root}; cat data/shared
         (echo >data/shared) 2>/dev/null || echo read-only
-        awk '$5 ~ "^{tmp_path.parent}" && $6 ~ /^rw/ {{print $5}}' /proc/self/mountinfo
+        awk '$5 ~ "^{tmp_path.parent}" && $6 ~ /^rw/ {{print $5}}' /proc/self/mountinfo | sort
+        ls -A | grep -x .git; cat link 2>/dev/null
     """
     assert printed(repo, script, "--link", "data", "--no-trace") == [
         "lo",
         *("CapBnd:0000000000000000", "NoNewPrivs:1"),
         "0",
         *("data", "shared", "read-only"),
+        "$PROBE/plan",  # where runners write their results
         ".",  # the candidate's root
     ]
 
@@ -135,9 +142,28 @@ def test_setup_build_and_command_run_inside_in_the_users_folder(repo):
     two_hunks(repo)
     inside = "[ -e /run/.containerenv ] &&"
     steps = ("--setup", f"{inside} echo set >a", "--build", f"{inside} echo built >b")
-    command = ("--", "sh", "-c", 'cat a b; ls keep; echo "$0"', "$(one) 'word'")
+    command = ("--", "sh", "-c", 'cat a b; ls keep; echo "$0"; false', "$(one) 'word'")
     result = repo.search(*PODMAN, *ONE_RUN, *steps, *command, cwd="src", exits=3)
     assert outputs(repo, result) == [b"set\nbuilt\nkeep\n$(one) 'word'\n"]
+
+
+@needs("/usr/bin/python3")
+def test_a_runner_inside_reports_each_test_and_runs_a_focus(repo, podman, tmp_path):
+    root = shutil.copytree(podman.folder / "root", tmp_path / "root", symlinks=True)
+    python = os.path.realpath("/usr/bin/python3")
+    libraries = re.findall(r"/\S+", subprocess.check_output(["ldd", python], text=True))
+    for path in (python, *libraries):
+        (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, root / path[1:])
+    standard, unused = f"usr/lib/{os.path.basename(python)}", ("config-*", "test", "__pycache__")
+    shutil.copytree(f"/{standard}", root / standard, ignore=shutil.ignore_patterns(*unused))
+    podman.make_image("localhost/python", root)
+    repo.write({"test_it.py": UNITTESTS})
+    two_hunks(repo)
+    options = ("--backend", "podman", "--image", "localhost/python")
+    result = repo.search(*options, *BRIEF, "--", python, "-m", "unittest")
+    assert (result["culprits"], len(result["tests"]["broken"])) == (["H2"], 1)
+    assert {len(run["results"]) for run in journal(repo)} == {1, 2}
 
 
 def test_docker_and_its_aliases_share_the_code(repo, program, tmp_path):
@@ -150,6 +176,7 @@ def test_docker_and_its_aliases_share_the_code(repo, program, tmp_path):
     calls = (tmp_path / "calls").read_text()
     assert "--network=host" in calls and "--pull=never" in calls
     assert "--http-proxy" not in calls  # Docker has no such option
+    assert "--env=HTTPS_PROXY= " in calls
 
 
 def test_a_missing_image_is_not_pulled(repo, program, tmp_path):
@@ -175,7 +202,7 @@ def test_an_engine_failure_is_no_verdict_and_can_be_resumed(repo, program, tmp_p
     program("podman", f'[ $1 = {step} ] && {third} && exit {code}; exec $PODMAN "$@"')
     search = (*BRIEF, *shell(CHECK))
     assert repo.search(*PODMAN, *search, exits=1)["error"]["code"] == "engine-failed"
-    assert [run["code"] for run in journal(repo)] == [0, 1]
+    assert [run["code"] for run in journal(repo)] == [1, 1]
     assert essence(repo.search(*PODMAN, "--resume", *search)) == essence(repo.search(*search))
 
 

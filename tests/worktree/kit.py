@@ -24,10 +24,20 @@ PROJECT = Path(__file__).parents[2]
 CHECK = "! grep -q BUG notes.txt"
 # Ends the search if it does not hold, where a plain failure might pass for the bug.
 OR_ABORT = "|| exit 200"
+UNITTESTS = """\
+import unittest
+
+class Notes(unittest.TestCase):
+    def test_bad(self):
+        self.assertNotIn("BUG", open("notes.txt").read())
+
+    def test_good(self):
+        pass
+"""
 
 
 def only(isolation):
-    """For a test of one isolation, or of something that does not depend on it."""
+    """For a test of one isolation. With "auto", for one of what does not depend on it."""
     return pytest.mark.parametrize("isolation", [isolation], indirect=True)
 
 
@@ -40,8 +50,10 @@ def overlays_work():
 class Prober:
     """Runs one shell script after another in one worktree, with no search around it."""
 
-    def __init__(self, repo, folder, isolation, **options):
+    def __init__(self, repo, folder, isolation, script="", **options):
+        """`script` is what the command seems to hold when the worktree is prepared."""
         self._script, self._output = folder / "probe.sh", folder / "probe.log"
+        self._script.write_text(script)
         repository = Repository.discover(repo.root)
         project = Project(repository, freeze(repository).full_commit)
         recipe = Recipe(("sh", "-e", str(self._script)), isolation=isolation, **options)
@@ -100,7 +112,7 @@ def outputs(repo, result):
 def journal(repo):
     """The runs of the latest search."""
     latest = max(repo.root.glob(".git/diffbisect/runs/*/journal.jsonl"))
-    return [json.loads(line) for line in latest.read_text().splitlines()[1:]]
+    return [entry for entry in map(json.loads, latest.read_text().splitlines()) if "code" in entry]
 
 
 def start(repo, *args):

@@ -1,11 +1,13 @@
-"""make and cargo, with no wrapper: builds are incremental and never run old code."""
+"""make, CMake and cargo, with no wrapper: builds are incremental and never run old code."""
 
 import os
 import time
 
 import pytest
 from support import culprit_paths, needs
-from worktree.kit import culprit_lines, journal, sh
+from worktree.kit import culprit_lines, journal, only, sh, snapshot
+
+pytestmark = pytest.mark.slow
 
 _STEPS = range(8)
 # As many are written, it does not know that objects depend on headers, or on itself.
@@ -63,15 +65,16 @@ def made(repo):
 
 
 @needs("make", "cc")
-def test_c_with_a_rename_beside_the_bug(made):
+def test_c_with_a_rename_beside_the_bug(made, isolation):
     made.commit(c_project("scale"))
     made.write(c_project("twice", bug=5))
     sh(made, "make app")
     before = made.state()
     assert culprit_lines(made, made.search("--", "make", "test")) == ["return x + 2;"]
     assert made.state() == before
-    compiled_main = ["-o main.o" in run["output"] for run in journal(made) if not run["clean"]]
-    assert compiled_main.count(True) == 1
+    compiled_main = ["-o main.o" in run["output"] for run in journal(made)]
+    builds_anew = [True, *(run["clean"] for run in journal(made)[1:])]
+    assert compiled_main == [isolation == "copy" and is_anew for is_anew in builds_anew]
 
 
 @needs("make", "cc")
@@ -103,6 +106,7 @@ def test_the_object_of_a_source_that_the_candidate_lacks_is_not_linked(made):
 
 
 @needs("make", "cc")
+@only("copy")
 def test_output_with_a_time_in_the_future_is_built_again(made):
     made.commit(c_project("scale"))
     made.write(c_project("scale", bug=5))
@@ -112,19 +116,59 @@ def test_output_with_a_time_in_the_future_is_built_again(made):
     assert culprit_lines(made, made.search("--", "make", "test")) == ["return x + 2;"]
 
 
+@needs("cmake", "make", "cc")
+@pytest.mark.parametrize(
+    ("folder", "isolation"),
+    [(".", "copy"), ("build", "copy"), ("build", "overlay"), ("../build", "overlay")],
+    indirect=["isolation"],
+)
+def test_a_cmake_build_that_the_user_configured(repo, tmp_path, folder, isolation):
+    lists = "cmake_minimum_required(VERSION 3.10)\nproject(p C)\n"
+    ignored = "build\nCMakeCache.txt\nCMakeFiles\nMakefile\n*.cmake\napp\n"
+    repo.write({"CMakeLists.txt": lists + "add_executable(app main.c scale.c steps.c)\n"})
+    repo.commit(c_project("scale") | {".gitignore": ignored})
+    repo.write(c_project("scale", bug=5) | {"README": "new\n"})
+    sh(repo, f"cmake -B {folder}; cmake --build {folder}")
+    before = snapshot(tmp_path)
+    result = repo.search("--", "sh", "-c", f"cmake --build {folder} && {folder}/app || exit 1")
+    assert culprit_lines(repo, result) == ["return x + 2;"]
+    assert snapshot(tmp_path) == before
+    if isolation == "overlay":
+        assert not any("main.c.o" in run["output"] for run in journal(repo))
+
+
 @needs("cargo")
-@pytest.mark.parametrize("is_shared", [False, True])
-def test_rust_with_a_rename_beside_the_bug(repo, tmp_path, monkeypatch, is_shared):
-    target = tmp_path / "shared" if is_shared else repo.root / "target"
+@pytest.mark.parametrize("way", ["plain", "variable", "setting", "option", "link", "not yet made"])
+def test_cargo_never_builds_into_the_users_folder(repo, tmp_path, monkeypatch, prober, way):
+    shared, test = tmp_path / "shared", "cargo test --offline --lib"
     monkeypatch.delenv("CARGO_TARGET_DIR", raising=False)
-    if is_shared:
-        monkeypatch.setenv("CARGO_TARGET_DIR", str(target))
+    manifest = '[package]\nname = "steps"\nversion = "0.1.0"\nedition = "2021"\n'
+    repo.commit({".gitignore": "target\nCargo.lock\n", "Cargo.toml": manifest})
+    repo.write(rust_project("scale", bug=5))
+    if way in ("variable", "not yet made"):
+        monkeypatch.setenv("CARGO_TARGET_DIR", str(shared))
+    elif way == "setting":
+        repo.write({".cargo/config.toml": f'build.target-dir = "{shared}"\n'})
+    elif way == "option":
+        test += f" --target-dir {shared}"
+    elif way == "link":
+        shared.mkdir()
+        (repo.root / "target").symlink_to(shared)
+    if way != "not yet made":
+        sh(repo, f"{test} --no-run")
+    before, probe = snapshot(tmp_path), prober(repo, build=test)
+    candidates = ({}, rust_project("scale"))
+    assert [probe.run("true", files).ending for files in candidates] == ["build-failed", "exited"]
+    assert snapshot(tmp_path) == before
+
+
+@needs("cargo")
+@only("auto")
+def test_rust_with_a_rename_beside_the_bug(repo):
     manifest = '[package]\nname = "steps"\nversion = "0.1.0"\nedition = "2021"\n'
     repo.write({".gitignore": "target\nCargo.lock\n", "Cargo.toml": manifest})
     repo.commit(rust_project("scale"))
     repo.write(rust_project("twice", bug=5))
-    sh(repo, "cargo test --offline --lib --no-run")
-    before = {path: path.stat().st_mtime_ns for path in target.rglob("*")}
-    result = repo.search("--", "cargo", "test", "--offline", "--lib")
-    assert culprit_lines(repo, result) == ["x + 2"]
-    assert {path: path.stat().st_mtime_ns for path in target.rglob("*")} == before
+    assert culprit_lines(repo, repo.search("--", "cargo", "test", "--offline", "--lib")) == [
+        "x + 2"
+    ]

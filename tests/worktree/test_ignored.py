@@ -93,7 +93,8 @@ def test_files_that_the_user_makes_meanwhile_do_not_show(project, prober):
     assert probe("ls . deps; cat notes.txt") == listing
 
 
-@only("copy")
+@pytest.mark.slow
+@only("auto")
 @pytest.mark.parametrize("change", [{".env": "other\n"}, {".env": None}, {"deps/c": ""}])
 def test_resume_refuses_once_an_ignored_file_has_changed(project, change):
     project.search("--", *NO_BUG)

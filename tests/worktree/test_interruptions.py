@@ -86,6 +86,7 @@ def test_a_damaged_lease_is_named_and_removed(project, content):
     assert not os.listdir(project.root / ".git/diffbisect/leases")
 
 
+@pytest.mark.slow
 @only("copy")
 @pytest.mark.parametrize("step", ["clean", "smudge"])
 def test_a_kill_while_git_is_at_work_leaves_nothing_after_the_next_run(project, tmp_path, step):
@@ -114,6 +115,7 @@ def test_two_runs_do_not_disturb_each_other(project, tmp_path):
     assert (project.state(), temporary_files()) == (before, [])
 
 
+@pytest.mark.slow
 def test_edits_during_a_run_change_nothing_in_it(project, tmp_path, isolation):
     command = shell(f"{stall(tmp_path, 1)}; grep -q first .env {OR_ABORT}; {CHECK}")
     expected = project.search("--", *NO_BUG)
@@ -127,9 +129,11 @@ def test_edits_during_a_run_change_nothing_in_it(project, tmp_path, isolation):
         result = json.load(process.stdout)
     for key in ("culprits", "regions", "log"):
         assert result[key] == expected[key]
+    assert not list(project.root.glob(".git/objects/pack/*.keep"))
 
 
 @pytest.mark.slow
+@only("auto")
 @needs("unshare")
 @pytest.mark.parametrize("holds", ["worktrees", "journal"])
 def test_a_full_disk_stops_the_run_and_resume_goes_on(project, tmp_path, holds):
@@ -156,6 +160,6 @@ def test_a_temporary_folder_inside_the_project_is_refused(project):
 
 
 @pytest.mark.slow
-@only("overlay")
+@only("auto")
 def test_kills_at_random_moments():
     assert "6 of 6" in sh(Repo(PROJECT), f"{sys.executable} -m benchmarks.killing --kills 6")

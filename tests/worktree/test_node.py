@@ -6,7 +6,7 @@ import pytest
 from support import culprit_paths, needs
 from worktree.kit import culprit_lines, sh
 
-pytestmark = needs("node", "npm")
+pytestmark = [pytest.mark.slow, needs("node", "npm")]
 
 _MATH = """\
 exports.add = function add(a, b) {
@@ -111,3 +111,20 @@ def test_mochas_count_of_failures_is_explained(repo, failures, exits):
     assert "--bail" in message
     if failures == 128:
         assert culprit_lines(repo, repo.search("--", "mocha", "--bail")) == ["return a / 3;"]
+
+
+@needs("yarn")
+def test_yarn_finds_its_global_cache(repo, tmp_path, monkeypatch, prober):
+    monkeypatch.setenv("YARN_GLOBAL_FOLDER", str(tmp_path / "yarn"))
+    for name in ("TELEMETRY", "IMMUTABLE_INSTALLS", "NETWORK"):
+        monkeypatch.setenv(f"YARN_ENABLE_{name}", "0")
+    # A package with a peer is reached by a virtual path.
+    for name, more in (("plain", {}), ("peered", {"peerDependencies": {"plain": "*"}})):
+        files = {"package.json": package(name, **more), "index.js": f"console.log('{name}')"}
+        repo.write({f"../{name}/package/{path}": text for path, text in files.items()})
+        sh(repo, f"tar -czf {name}.tgz -C ../{name} package")
+    dependencies = {name: f"file:./{name}.tgz" for name in ("plain", "peered")}
+    repo.write({"package.json": package("top", dependencies=dependencies), "yarn.lock": ""})
+    sh(repo, "yarn install")
+    repo.commit({".gitignore": ".yarn\n.pnp.*\n", "t.js": "require('plain'); require('peered')"})
+    assert prober(repo)("yarn node t.js") == "plain\npeered"

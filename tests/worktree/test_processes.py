@@ -7,7 +7,7 @@ import sys
 import pytest
 from notes import edit_notes, shell
 from support import needs
-from worktree.kit import CHECK, OR_ABORT, is_alive, journal, outputs, start, temporary_files
+from worktree.kit import CHECK, OR_ABORT, is_alive, journal, only, outputs, start, temporary_files
 
 MIB = 2**20
 
@@ -25,13 +25,14 @@ def test_each_probe_has_its_own_group_and_an_empty_temporary_folder(project):
     assert temporary_files() == []
 
 
+@pytest.mark.slow
 @needs("setsid")
 @pytest.mark.parametrize("launcher", ["", "env -i", "setsid"])
 def test_children_that_ignore_sigterm_are_gone_before_the_next_probe(project, tmp_path, launcher):
     pids, lock = tmp_path / "pids", tmp_path / "lock"
     child = f"trap '' TERM; exec 9>{lock}; flock 9; echo $$ >>{pids}; echo up; exec sleep 600"
-    project.write({".git/child.sh": child})
-    spawn = f"({launcher} sh {project.root}/.git/child.sh 2>&1 &) | read up"
+    (tmp_path / "child.sh").write_text(child)
+    spawn = f"({launcher} sh {tmp_path}/child.sh 2>&1 &) | read up"
     result = project.search(*shell(f"flock -n {lock} true {OR_ABORT}; {spawn}; {CHECK}"))
     children = list(map(int, pids.read_text().split()))
     assert len(children) == result["probes"]["run"]
@@ -42,6 +43,7 @@ def test_a_child_that_holds_the_output_open_does_not_stall_the_probe(project):
     assert project.search(*shell(f"sleep 600 & {CHECK}"))["culprits"] == ["H1"]
 
 
+@pytest.mark.slow
 def test_a_hang_that_ignores_sigterm_is_the_failure(project, tmp_path):
     hang = f"echo $$ >>{tmp_path}/pids; trap '' TERM; exec sleep 600"
     result = project.search("--timeout", 1, "--confirm", 0, *shell(f"{CHECK} || {{ {hang}; }}"))
@@ -49,6 +51,8 @@ def test_a_hang_that_ignores_sigterm_is_the_failure(project, tmp_path):
     assert not any(is_alive(int(pid)) for pid in (tmp_path / "pids").read_text().split())
 
 
+@pytest.mark.slow
+@only("copy")
 def test_a_gigabyte_of_output_fills_neither_memory_nor_disk(project, tmp_path):
     flood = f"test -e {tmp_path}/done || head -c {1024 * MIB} /dev/zero; touch {tmp_path}/done"
     process = start(project, *shell(f"echo first; {flood}; echo last; {CHECK}"))
@@ -78,3 +82,20 @@ def test_a_script_with_no_interpreter_line_runs(project):
     (project.root / "repro").chmod(0o755)
     assert project.search("--", "./repro")["culprits"] == ["H1"]
     assert project.search("--", project.root / "repro")["culprits"] == ["H1"]
+
+
+def test_the_command_ends_as_it_would_by_itself(project, prober):
+    probe = prober(project)
+    endings = [probe.run(script) for script in ("exit 139", "kill -SEGV $$")]
+    assert [(run.ending, run.code) for run in endings] == [("exited", 139), ("signalled", 11)]
+
+
+def test_a_command_that_falls_silent_times_out(project, prober):
+    run = prober(project).run("for n in 1 2 3; do echo $n; sleep 0.2; done; sleep 600", silence=0.5)
+    assert (run.ending, run.output) == ("timed-out", "1\n2\n3\n")
+
+
+def test_a_variable_that_no_shell_could_name_reaches_the_command(project):
+    check = "import os; assert os.environ['a-b.c'] == '1' and 'BUG' not in open('notes.txt').read()"
+    result = project.search("--", sys.executable, "-Sc", check, env={"a-b.c": "1"})
+    assert result["culprits"] == ["H1"]

@@ -6,15 +6,16 @@ import sys
 
 import pytest
 from notes import shell
-from support import culprit_paths
-from worktree.kit import PROJECT, culprit_lines, sh
+from support import culprit_paths, needs
+from worktree.kit import PROJECT, culprit_lines, only, sh
 
 WHEELS = PROJECT / ".tools/wheels"
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(
         not WHEELS.is_dir() and not os.environ.get("DIFFBISECT_TEST_ALL"),
         reason="needs the wheels of tests/tools/requirements.txt in .tools/wheels",
-    )
+    ),
 ]
 
 _CODE = "def add(a, b):\n    return a + b\n\n\ndef half(a):\n    return a / 2\n"
@@ -85,6 +86,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in files if not path.is_symlink()}
 
 
+@only("copy")  # under an overlay, they lead to the candidate by themselves
 @pytest.mark.parametrize("style", _STYLES)
 def test_editable_installs(repo, style):
     project(repo, style, packages="editables")
@@ -185,6 +187,7 @@ def test_with_no_venv_setup_gets_one(repo, no_active_venv):
     assert culprit_lines(repo, result) == BUG
 
 
+@only("copy")
 def test_an_installed_copy_is_named_as_the_likely_cause(repo):
     project(repo, editable="")
     error = repo.search("--", ".venv/bin/python", _CHECK, exits=2)["error"]
@@ -204,3 +207,32 @@ def test_bytecode_is_never_stale(repo, tmp_path, prefixed):
     env = {"PYTHONPYCACHEPREFIX": str(tmp_path / "cache")} if prefixed else {}
     sh(repo, f"{test} || true", env)
     assert culprit_lines(repo, repo.search(*shell(test), env=env)) == ["v5 = 9"]
+
+
+@needs("poetry", "pipenv")
+@pytest.mark.parametrize("tool", ["poetry", "pipenv"])
+def test_a_venv_that_is_kept_elsewhere_by_the_projects_path(
+    repo, tmp_path, monkeypatch, prober, no_active_venv, tool
+):
+    monkeypatch.setenv("PATH", no_active_venv["PATH"])
+    monkeypatch.setenv("POETRY_CACHE_DIR", str(tmp_path / "poetry"))
+    monkeypatch.setenv("WORKON_HOME", str(tmp_path / "pipenv"))
+    repo.commit({"pyproject.toml": "[tool.poetry]\npackage-mode = false\n", "Pipfile": ""})
+    install = f"{tool} run python -c \"import site; open(site.getsitepackages()[0] + '/%s', 'w')\""
+    sh(repo, install % "dep.py")
+    before = contents(tmp_path / tool)
+    probe = prober(repo, build=install % "more.py")
+    probe(f"{tool} run python -c 'import dep, more'")
+    assert contents(tmp_path / tool) == before
+
+
+@needs("tox")
+def test_tox_after_an_ordinary_run(repo, prober):
+    check = 'python -c "import calc; assert calc.half(4) == 2"'
+    repo.write({"tox.ini": f"[testenv]\npackage = wheel\ncommands = {check}\n"})
+    repo.write({".gitignore": ".tox\nbuild\n*.egg-info\n", "src/calc.py": _CODE})
+    repo.commit({"pyproject.toml": _PROJECT + _SETUPTOOLS})
+    sh(repo, "tox -q")
+    before, probe = contents(repo.root / ".tox"), prober(repo)
+    assert "AssertionError" in probe.run("tox -q", {"src/calc.py": _BROKEN}).output
+    assert contents(repo.root / ".tox") == before

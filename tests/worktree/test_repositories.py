@@ -5,6 +5,8 @@ from notes import NO_BUG, edit_notes, notes, shell
 from support import Repo, culprit_paths, needs
 from worktree.kit import CHECK, OR_ABORT, temporary_files
 
+pytestmark = pytest.mark.slow
+
 
 def submodule(repo, *args):
     repo.git("-c", "protocol.file.allow=always", "submodule", "--quiet", *args)

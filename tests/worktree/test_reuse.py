@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from notes import NO_BUG, edit_notes, notes, shell
 from support import culprit_paths
-from worktree.kit import CHECK, OR_ABORT, snapshot, temporary_files
+from worktree.kit import CHECK, OR_ABORT, only, snapshot, temporary_files
 
 _PRISTINE = (
     'test "$(cat src/a src/deep/b)" = "$(printf "a\\nb")" -a ! -x src/a -a ! -L src '
@@ -135,6 +135,8 @@ def test_fresh_gives_each_probe_a_pristine_worktree(project):
     assert temporary_files() == []
 
 
+@pytest.mark.slow
+@only("auto")
 def test_kept_worktrees_outlast_the_next_run(project):
     done = project.diffbisect("--keep-worktrees", *shell(f"touch x.out; {CHECK}"))
     (kept,) = map(Path, re.findall("Kept the worktree (.*)", done.stderr))
@@ -171,6 +173,8 @@ def test_a_failed_setup_is_refused_and_a_failed_build_is_unresolved(project):
     assert "UNRESOLVED (--build failed)" in error["message"]
 
 
+@pytest.mark.slow
+@only("auto")
 def test_changed_tests_stay_applied_unless_base_fails_with_them(repo):
     repo.commit({"notes.txt": notes(count=3), "tests/check.sh": "true\n"})
     repo.write({"notes.txt": notes({2: "BUG"}, "new", 3), "tests/check.sh": f"{CHECK}\n"})

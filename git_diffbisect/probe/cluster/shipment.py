@@ -15,6 +15,7 @@ from git_diffbisect.worktree.ignored import topmost_paths
 from git_diffbisect.worktree.job import Project, Recipe
 from git_diffbisect.worktree.submodules import checked_out
 
+_MAX_BYTES = 4 * 10**9  # Dask sends a plugin as one msgpack value, whose length has 32 bits
 _LINE_ENDINGS = {"core.autocrlf": "false", "core.eol": "native"}  # and git's defaults
 
 
@@ -51,7 +52,7 @@ class Shipment:
         linked = (path for path in recipe.link if (repository.root / path).exists())
         named = tuple(dict.fromkeys((*send, *linked)))
         attributes = repository.common_dir / "info/attributes"
-        return cls(
+        shipment = cls(
             origin=str(repository.root),
             prefix=repository.prefix,
             recipe=replace(recipe, link=(), without=(), isolation="copy"),
@@ -64,6 +65,13 @@ class Shipment:
                 for name, default in _LINE_ENDINGS.items()
             },
         )
+        if len(shipment.archive) + sum(len(pack.data) for pack in shipment.packs) > _MAX_BYTES:
+            raise Refusal(
+                "too-much-to-copy",
+                f"The project and the files to send come to more than {byte_size(_MAX_BYTES)}, "
+                "which Dask cannot send in one message; send fewer, or fetch them with --setup.",
+            )
+        return shipment
 
     def unload(self, folder: Path) -> Project:
         root, git_dir = folder / "source" / (Path(self.origin).name or "project"), folder / "git"
@@ -79,7 +87,7 @@ class Shipment:
         with tarfile.open(fileobj=io.BytesIO(self.archive)) as tar:
             tar.extraction_filter = getattr(tarfile, "tar_filter", None)  # new in Python 3.11.4
             tar.extractall(root)
-        return Project(repository, self.packs[0].commit, Path(self.origin))
+        return Project(repository, self.packs[0].commit, origin=Path(self.origin))
 
 
 def _archive(repository: Repository, recipe: Recipe, named: tuple[str, ...]) -> bytes:

@@ -155,3 +155,30 @@ def test_hooks_do_not_run_and_odd_names_stay_text(tmp_path):
     assert "\x1b" not in repo.diffbisect("start").stdout
     assert culprit_paths(answer(repo, inside=True)[-1]) == [BUGGY]
     assert not (tmp_path / "ran").exists()
+
+
+def test_reset_after_the_checkout_was_moved_saves_edits_and_leaves_nothing(pages, tmp_path):
+    worktree = worktree_of(say(pages, "start"))
+    worktree.write({"pages/p00.txt": "debug\n"})
+    moved = Repo(pages.root.rename(tmp_path / "moved"))
+    assert "+debug" in Path(saved_patch(moved.diffbisect("reset"))).read_text()
+    assert not worktree.root.exists()
+    assert len(moved.git("worktree", "list").splitlines()) == 1
+
+
+def test_a_source_looks_new_once_its_header_has_changed(repo):
+    repo.commit({"Makefile": "", "a.c": '#include "a.h"\n', "a.h": "1\n", "b": "1\n"})
+    repo.write({"a.h": "2\n", "b": "2\n"})
+    source = worktree_of(say(repo, "start")).root / "a.c"
+    os.utime(source, (0, 0))
+    say(repo, "good")
+    assert source.stat().st_mtime > 0
+
+
+def test_a_tracked_link_into_the_checkout_leads_into_the_worktree(repo):
+    (repo.root / "link").symlink_to(repo.root / "a")
+    repo.commit({"a": "old\n", "b": "old\n"})
+    repo.write({"a": "new\n", "b": "new\n"})
+    root = worktree_of(say(repo, "start")).root
+    assert "patch" not in repo.diffbisect("good").stderr
+    assert (root / "link").resolve() == root / "a"

@@ -1,0 +1,121 @@
+"""What each isolation costs, side by side.
+
+python -m benchmarks.isolation [--files 50000] [--rounds 3] [--no-build]
+
+The first table times a search with and without a large node_modules. The second counts the C files
+that the probes of the c-jansson suite case compile, in a checkout that has been built.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.suites.build import build
+from benchmarks.suites.case import OWN_CASES, load
+
+_ISOLATIONS = ("overlay", "copy")
+_FILES_PER_PACKAGE = 10
+_CHANGED_FILES = 16
+_ALLOWED_DELAY = 1.0  # seconds that ignored files may add before an overlay's first probe
+_TEST = (
+    'started=$EPOCHREALTIME; ! grep -q BUG *.txt; verdict=$?; echo $started $EPOCHREALTIME >>"$0"; '
+    "exit $verdict"
+)
+_ENV = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "LC_NUMERIC": "C"}
+
+
+def run(root: Path, *command: str | Path) -> bytes:
+    return subprocess.run(command, cwd=root, env=_ENV, check=True, capture_output=True).stdout
+
+
+def search(root: Path, isolation: str, *command: str | Path) -> Path:
+    """Returns the folder of the probes' output."""
+    options = ("--json", "--isolation", isolation, "--")
+    result = json.loads(run(root, sys.executable, "-m", "git_diffbisect", *options, *command))
+    return root / result["outputFolder"]
+
+
+def make_repository(root: Path, ignored_files: int) -> None:
+    root.mkdir()
+    (root / ".gitignore").write_text("node_modules\n")
+    notes = [root / f"{number}.txt" for number in range(_CHANGED_FILES)]
+    for path in notes:
+        path.write_text("old\n")
+    run(root, "git", "init")
+    run(root, "git", "add", "-A")
+    run(root, "git", "-c", "user.name=Bench", "-c", "user.email=b@example.invalid", "commit", "-m1")
+    for path in notes:
+        path.write_text("BUG\n" if path == notes[5] else "new\n")
+    for number in range(ignored_files):
+        path = root / f"node_modules/package{number // _FILES_PER_PACKAGE}/file{number}.js"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"exports.value = {number};\n" * 20)
+
+
+def timed(root: Path, isolation: str) -> tuple[float, float, float]:
+    """Seconds until the first probe, between two probes, and in all."""
+    log = root.parent / "times"
+    log.write_text("")
+    began = time.time()
+    search(root, isolation, "bash", "-c", _TEST, log)
+    ended, times = time.time(), list(map(float, log.read_text().split()))
+    gaps = [start - end for end, start in zip(times[1::2], times[2::2], strict=False)]
+    return times[0] - began, statistics.median(gaps), ended - began
+
+
+def ignored_files_table(files: int, rounds: int) -> bool:
+    """Whether the target is met."""
+    print("| Ignored files | Isolation | Until the first probe | Between two probes | In all |")
+    print("|--:|---|--:|--:|--:|")
+    delays = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (0, files):
+            make_repository(root := Path(folder, f"repo{count}"), count)
+            for isolation in _ISOLATIONS:
+                figures = zip(*(timed(root, isolation) for _ in range(rounds)), strict=True)
+                first, gap, total = map(statistics.median, figures)
+                delays[count, isolation] = first
+                times = f"{first:.2f} s | {gap * 1000:.0f} ms | {total:.2f} s"
+                print(f"| {count:,} | {isolation} | {times} |", flush=True)
+    return delays[files, "overlay"] - delays[0, "overlay"] <= _ALLOWED_DELAY
+
+
+def build_table() -> bool:
+    """Whether, under overlays, full compiles nothing and the one-line revert only its own file."""
+    print("\n| Isolation | Files compiled for full | For the confirmed revert | In all | Time |")
+    print("|---|--:|--:|--:|--:|")
+    case, ends = load(OWN_CASES / "c-jansson"), {}
+    for isolation in _ISOLATIONS:
+        root = build(case)
+        run(root, "cmake", "--build", "build")
+        began = time.monotonic()
+        logs = sorted(
+            search(root, isolation, "sh", "-c", case.command).iterdir(), key=os.path.getmtime
+        )
+        seconds = time.monotonic() - began
+        compiled = [log.read_bytes().count(b"Building C object") for log in logs]
+        ends[isolation] = compiled[0], compiled[-1]
+        print(
+            f"| {isolation} | {compiled[0]} | {compiled[-1]} | {sum(compiled)} | {seconds:.0f} s |"
+        )
+    return ends["overlay"] == (0, 1)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--files", type=int, default=50_000)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--no-build", action="store_true", help="leave out the second table")
+    options = parser.parse_args()
+    met = [ignored_files_table(options.files, options.rounds), options.no_build or build_table()]
+    return int(not all(met))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
