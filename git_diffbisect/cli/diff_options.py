@@ -41,13 +41,18 @@ effort_options = together(
 
 
 def names_a_diff(given: Mapping[str, Any]) -> bool:
-    return given["base"] is not None or given["target"] is not None or given["staged"]
+    return given["staged"] or any(given.get(n) is not None for n in ("base", "target", "merge"))
 
 
 def sides_from(given: Mapping[str, Any], repository: "Repository") -> "Sides":
     from git_diffbisect.diff import freeze
     from git_diffbisect.diff.branch import branch_if_clean
+    from git_diffbisect.diff.sides import freeze_merge
 
+    if given.get("merge") is not None:
+        if given["base"] is not None or given["staged"]:
+            raise Refusal("usage", "--merge names both sides of the diff; drop --base or --staged.")
+        return freeze_merge(repository, given["target"] or "HEAD", given["merge"])
     sides = freeze(repository, given["base"], given["target"], given["staged"])
     return sides if names_a_diff(given) else branch_if_clean(repository, sides, tell)
 

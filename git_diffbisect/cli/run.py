@@ -24,6 +24,7 @@ from git_diffbisect.errors import ExitCode, Refusal
 if TYPE_CHECKING:
     from git_diffbisect.diff import Sides
     from git_diffbisect.git import Repository
+    from git_diffbisect.report.model import Report
     from git_diffbisect.search.model import Outcome
     from git_diffbisect.subset import Subset
 
@@ -32,6 +33,9 @@ _EXAMPLE = "git diffbisect -- npm test"
 
 @click.command(cls=SectionedCommand, context_settings={"allow_interspersed_args": False})
 @diff_options
+@click.option(
+    "--merge", metavar="REV", help="The failing side is REV merged into HEAD, or into --target."
+)
 @effort_options
 @options.setting(
     "--confirm",
@@ -101,6 +105,7 @@ def _search(
 
     from git_diffbisect.cli.progress import progress
     from git_diffbisect.commands.manual.steps import end
+    from git_diffbisect.commands.merge import search_one_commit
     from git_diffbisect.commands.question import changes_between
     from git_diffbisect.commands.run import Request, bisect
     from git_diffbisect.commands.wording import describe
@@ -111,11 +116,18 @@ def _search(
     probing = options.probing_from(given, recipe, placement_from(given, repository))
     settings = settings_from(given)
     sides, answers = _sides_and_answers(repository, given)
-    with closing(changes_between(repository, sides)) as changes:
-        keep = keeping_from(given, changes)
-        request = Request(keep, settings, probing, given["coverage"], answers)
-        with progress(partial(describe, changes)) as observer:
-            report, stop = bisect(changes, request, observer)
+
+    def search(sides: "Sides") -> "tuple[Report, Stop | None]":
+        with closing(changes_between(repository, sides)) as changes:
+            keep = keeping_from(given, changes)
+            request = Request(keep, settings, probing, given["coverage"], answers)
+            with progress(partial(describe, changes)) as observer:
+                return bisect(changes, request, observer)
+
+    if answers is None and (given["target"] or "").endswith("^!"):
+        report, stop = search_one_commit(repository, sides, search, options.tell)
+    else:
+        report, stop = search(sides)
     save_last(repository, report)
     if answers is not None and not stop:
         end(repository, options.tell)

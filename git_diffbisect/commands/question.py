@@ -1,8 +1,9 @@
 """What the user asks of a diff, and the search that answers it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Protocol
 
 from git_diffbisect.commands import keeping
 from git_diffbisect.diff import Changes, Sides, Source
@@ -14,7 +15,7 @@ from git_diffbisect.history.blame import recency
 from git_diffbisect.search.guide import Guide
 from git_diffbisect.search.investigation import Investigation
 from git_diffbisect.search.lookahead import is_guess
-from git_diffbisect.search.model import Outcome
+from git_diffbisect.search.model import Finding, LogEntry, Outcome, Search, Stop
 from git_diffbisect.search.preconditions import Ends
 from git_diffbisect.search.settings import Problem, Settings
 from git_diffbisect.subset import EMPTY, Subset
@@ -27,7 +28,20 @@ _NOTHING_CHANGED = {
     "stage some changes, or drop --staged.",
     Source.COMMIT: "The target is the same as the base, so there is nothing to search; "
     "name a range, as in --target main..feature or --target 'HEAD^!'.",
+    Source.MERGE: "The merge is the same as its base, so there is nothing to search.",
 }
+
+
+class DiffSearch(Search, Protocol):
+    """An investigation, or one that is wrapped so that it answers another question."""
+
+    def finding(self, stop: Stop | None = None) -> Finding: ...
+
+    def log(self) -> list[LogEntry]: ...
+
+
+GuideFor = Callable[[Ends], Guide]
+NewSearch = Callable[[Problem, Settings, GuideFor], DiffSearch]
 
 
 @dataclass(frozen=True)
@@ -57,7 +71,9 @@ class Question:
         reading: Reading = Reading.SIGNATURES,
         coverage: Trace | None = None,
         answers: Mapping[Subset, Outcome] | None = None,
+        new_search: NewSearch = Investigation,
     ) -> None:
+        self._new_search = new_search
         if keep.named == changes.everything:
             raise Refusal(
                 "empty-diff", "--keep covers every change, so there is nothing left to search."
@@ -80,5 +96,5 @@ class Question:
 
         self._guide_for = guide_for
 
-    def investigation(self) -> Investigation:
-        return Investigation(self._problem, self._settings, self._guide_for)
+    def investigation(self) -> DiffSearch:
+        return self._new_search(self._problem, self._settings, self._guide_for)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from git_diffbisect.commands.merge import Merge
 from git_diffbisect.commands.question import Keeping, Question
 from git_diffbisect.commands.refusals import refusal_for
 from git_diffbisect.diff import Changes, Source
@@ -16,6 +17,7 @@ from git_diffbisect.probe.options import Oracle, Probing
 from git_diffbisect.probe.session import probing
 from git_diffbisect.report.build import build_report
 from git_diffbisect.report.model import Report
+from git_diffbisect.search.investigation import Investigation
 from git_diffbisect.search.model import Outcome, Stop
 from git_diffbisect.search.preconditions import PreconditionError
 from git_diffbisect.search.settings import Settings
@@ -72,8 +74,16 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
         hang_can_fail=options.timeout is not None and not options.oracle.is_explicit,
     )
     reading = _reading(options.oracle)
+    merge = Merge(changes, Investigation)
     question = Question(
-        changes, request.keep, settings, command, reading, coverage, request.answers
+        changes,
+        request.keep,
+        settings,
+        command,
+        reading,
+        coverage,
+        request.answers,
+        merge.new_search,
     )
     project = Project(repository, sides.full_commit, sides.source is not Source.COMMIT)
     candidates = Candidates(
@@ -110,6 +120,7 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
         session.backend,
         driver.output_of,
     )
+    report = merge.with_verdicts(report)
     return report, finding.stop
 
 

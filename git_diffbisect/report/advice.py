@@ -1,9 +1,10 @@
 """Work out the command that applies the revert, for the state the user is in now."""
 
 import os
+import re
 from dataclasses import dataclass, replace
 
-from git_diffbisect.diff.sides import Source
+from git_diffbisect.diff.sides import Parent, Source
 from git_diffbisect.errors import RuntimeFault
 from git_diffbisect.git import Repository
 from git_diffbisect.report import wording
@@ -47,6 +48,8 @@ class _Adviser:
         goal = "To revert the whole cluster" if self.report.cluster else f"To revert {them}"
         if sides.source is Source.COMMIT and not self._head_contains(sides.full_commit):
             return self._elsewhere(goal)
+        if sides.source is Source.MERGE and (merging := self._merging()):
+            return Advice(f"{goal} after making the merge:", f"{merging} && {self._in_full()}")
         if sides.source is Source.INDEX and self._applies("--cached"):
             if self._applies("--index"):
                 return Advice(f"{goal} in the index and the working tree:", self._apply("--index"))
@@ -95,6 +98,25 @@ class _Adviser:
         switch = f"git switch {shell_word(branch) if branch else f'--detach {commit[:12]}'}"
         purpose = f"{goal} on {branch or commit[:12]}, which is not checked out:"
         return Advice(purpose, f"{switch} && {self._in_full()}")
+
+    def _merging(self) -> str:
+        """The command that makes the merge which was tested, unless the user has made it."""
+        ours, theirs = self.report.sides.parents
+        is_under_way = self.repository.resolve("MERGE_HEAD") == theirs.commit
+        if self._head_contains(ours.commit) and (
+            is_under_way or self._head_contains(theirs.commit)
+        ):
+            return ""
+        merge = f"git merge --no-ff --no-commit {self._name_of(theirs)}"
+        if self.repository.resolve("HEAD") == ours.commit:
+            return merge
+        return f"git checkout -q {self._name_of(ours)} -- && {merge}"
+
+    def _name_of(self, parent: Parent) -> str:
+        """A name may have moved on since the search, or may move with a checkout."""
+        ref = self.repository.resolve(f"{parent.name}^{{commit}}")
+        is_steady = ref == parent.commit and not re.search("HEAD|@", parent.name)
+        return shell_word(parent.name) if is_steady else parent.commit[:12]
 
     def _in_full(self) -> str:
         """The command for a working tree whose edited paths are as in full."""

@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 
+from git_diffbisect.diff.merging import MergeSide
 from git_diffbisect.diff.sides import Source
 from git_diffbisect.report.advice import Advice
 from git_diffbisect.report.model import Hunk, LoggedProbe, Report, TestNames
@@ -59,6 +60,7 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
             "commit": sides.full_commit if sides.source is Source.COMMIT else None,
             "tree": sides.full_tree,
         },
+        **({"merge": _merge(report)} if sides.parents else {}),
         "probes": {
             "run": report.tally.run,
             "logged": len(report.log),
@@ -70,6 +72,13 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
         "records": [{"path": path, "text": text} for path, text in report.records.items()],
         "regions": [_region(report, hunk) for hunk in report.hunks],
         "log": [_probe(report, probe) for probe in report.log],
+    }
+
+
+def _merge(report: Report) -> dict[str, object]:
+    return {
+        side: {"commit": parent.commit, "verdict": report.side_verdicts.get(side)}
+        for side, parent in zip(MergeSide, report.sides.parents, strict=True)
     }
 
 
@@ -93,6 +102,8 @@ def _region(report: Report, hunk: Hunk) -> dict[str, object]:
         "newLines": hunk.new_lines,
         "commits": hunk.commits,
     }
+    if hunk.side:
+        region["side"] = hunk.side
     if hunk.old_path:
         region["oldPath"] = hunk.old_path
     if hunk.id != hunk.whole_id:

@@ -16,6 +16,7 @@ from git_diffbisect.report.model import Diff, Hunk, Line, Report
 from git_diffbisect.text import counted, listed, printable, without_escapes
 
 MAX_DIFFS = 6
+MAX_COMPANION_DIFFS = 3
 MAX_PLACES = 10
 MAX_CAUSES = 5
 MAX_COMMITS = 3
@@ -38,7 +39,9 @@ def as_text(repository: Repository, report: Report, advice: Advice) -> str:
         [_say(wording.headline(report), bold=True), _say(wording.stopped(report), fg="yellow")],
         *_suspects(report, folder),
         [*_causes(report), _say(wording.alternatives(report))],
+        *_companions(report, folder),
         [
+            _say(wording.sides_alone(report), bold=True),
             _say(wording.never_passed(report, folder), fg="yellow"),
             _say(wording.set_apart(report, folder), fg="yellow"),
             _say(wording.lost(report), fg="yellow"),
@@ -88,9 +91,23 @@ def _suspects(report: Report, folder: str) -> Iterator[list[str]]:
     ]
 
 
-def _heading(report: Report, hunk: Hunk, folder: str) -> str:
-    diff = report.diffs.get(hunk.id)
-    labels = [hunk.id, "suspect" if report.cluster else "", diff.note if diff else ""]
+def _companions(report: Report, folder: str) -> Iterator[list[str]]:
+    hunks = list(dict.fromkeys(h for c in report.causes[:MAX_CAUSES] for h in report.companions(c)))
+    for hunk in hunks[:MAX_COMPANION_DIFFS]:
+        yield [
+            _heading(report, hunk, folder, wording.role(report, hunk)),
+            *_diff(report.diffs[hunk.id], 3, 0),
+            *_commits(report, "written in", hunk.commits),
+        ]
+    rest = hunks[MAX_COMPANION_DIFFS:]
+    yield [_heading(report, h, folder, wording.role(report, h)) for h in rest[:MAX_PLACES]] + [
+        _more(len(rest) - MAX_PLACES, "hunk")
+    ]
+
+
+def _heading(report: Report, hunk: Hunk, folder: str, role: str = "") -> str:
+    diff, role = report.diffs.get(hunk.id), "suspect" if report.cluster else role
+    labels = [hunk.id, role, wording.origin(report, hunk), diff.note if diff else ""]
     place = _say(wording.place(hunk, folder), fg="cyan", bold=True)
     return f"{place}  {_say(', '.join(filter(None, labels)), dim=True)}"
 

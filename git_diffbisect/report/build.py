@@ -7,12 +7,14 @@ from itertools import islice
 from pathlib import Path
 
 from git_diffbisect.diff import Changes, Region
+from git_diffbisect.diff.merging import MergeSide, regions_by_side
 from git_diffbisect.diff.regions import header_start
 from git_diffbisect.failure.results import Test
 from git_diffbisect.history.blame import replaced, writers_of
 from git_diffbisect.history.commits import describe
 from git_diffbisect.history.records.section import records_for_report
 from git_diffbisect.probe.driver import Tally
+from git_diffbisect.report.companions import companions
 from git_diffbisect.report.diffs import diff_of
 from git_diffbisect.report.model import (
     Breakage,
@@ -48,20 +50,23 @@ def build_report(
         + [entry.probe.off for entry in log]
     )
     suspects = changes.in_order(Subset.of(islice(finding.revert, MAX_DIFFS)))
-    shown = suspects + _companions(changes, finding)[: MAX_DIFFS - len(suspects)]
+    by_side = regions_by_side(changes)
+    beside = {cause: companions(changes, finding, cause, by_side) for cause in finding.causes}
+    others = changes.in_order(Subset.union(beside.values()) - finding.revert)
+    shown = suspects + others[: MAX_DIFFS - len(suspects)]
     # A blame of the whole history for each file is worth it for culprits, not for a big cluster.
     origins = replaced(changes, suspects if finding.culprits else suspects[:MAX_BLAMED_SUSPECTS])
     named = [c for r in shown for c in (*writers_of(changes, r), *origins.get(r.id, ()))]
-    culprits = [_hunk(changes, region) for region in changes.in_order(finding.culprits)]
+    culprits = [_hunk(changes, region, by_side) for region in changes.in_order(finding.culprits)]
     causes = sorted(finding.causes, key=lambda cause: min(map(changes.whole, cause.culprits)))
     return Report(
         sides=changes.sides,
         command=tuple(command),
         backend=dict(backend),
-        hunks=tuple(_hunk(changes, r) for r in changes.in_order(mentioned)),
+        hunks=tuple(_hunk(changes, r, by_side) for r in changes.in_order(mentioned)),
         culprits=finding.culprits,
         cluster=finding.cluster,
-        causes=tuple(map(_breakage, causes)),
+        causes=tuple(_breakage(cause, beside[cause]) for cause in causes),
         alternatives=finding.alternatives,
         kept=finding.kept,
         never_passed=finding.never_passed,
@@ -72,8 +77,7 @@ def build_report(
         log=tuple(_logged(entry, output_of(entry.probe)) for entry in log),
         revert=build_revert(changes, finding.revert) if finding.revert else None,
         diffs={
-            r.id: replace(diff_of(changes, r, suspects), replaces=origins.get(r.id, ()))
-            for r in shown
+            r.id: replace(diff_of(changes, r, shown), replaces=origins.get(r.id, ())) for r in shown
         },
         commits=describe(changes.repository, named),
         records=records_for_report(changes.repository, changes.sides, names_by_path(culprits)),
@@ -83,14 +87,8 @@ def build_report(
     )
 
 
-def _companions(changes: Changes, finding: Finding) -> list[Region]:
-    """The other members of those witnesses that are small enough to read."""
-    small = Subset.union(cause.witness for cause in finding.causes if len(cause.witness) <= 10)
-    return changes.in_order(small - finding.revert)
-
-
-def _hunk(changes: Changes, region: Region) -> Hunk:
-    old = region.file.old
+def _hunk(changes: Changes, region: Region, by_side: Mapping[MergeSide, Subset]) -> Hunk:
+    old, whole = region.file.old, changes.whole(region.index)
     return Hunk(
         index=region.index,
         id=region.id,
@@ -103,14 +101,17 @@ def _hunk(changes: Changes, region: Region) -> Hunk:
         new_lines=len(region.new),
         old_path=old.path if old and old.path != region.path else None,
         commits=tuple(writers_of(changes, region)),
+        side=next((side for side, regions in by_side.items() if whole in regions), None),
     )
 
 
-def _breakage(cause: Cause) -> Breakage:
+def _breakage(cause: Cause, beside: Subset) -> Breakage:
     failure = cause.failure
     summary, excerpt = (failure.summary, failure.excerpt) if failure else ("", "")
     tests = _names(cause.tests)
-    return Breakage(cause.culprits, cause.witness, cause.witness_minimal, summary, excerpt, tests)
+    return Breakage(
+        cause.culprits, cause.witness, cause.witness_minimal, summary, excerpt, tests, beside
+    )
 
 
 def _test_names(tests: TestGroups) -> TestNames:

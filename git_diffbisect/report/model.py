@@ -5,9 +5,10 @@ These classes are also the stored format, so a new field needs a default and non
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from git_diffbisect.diff.merging import MergeSide
 from git_diffbisect.diff.regions import Kind
 from git_diffbisect.diff.sides import Sides
 from git_diffbisect.files import Entry, Mode
@@ -32,6 +33,7 @@ class Hunk:
     new_lines: int
     old_path: str | None = None  # in a renamed file
     commits: tuple[str, ...] = ()  # those of the range that wrote it
+    side: MergeSide | None = None  # in a merge, unless the hunk was written while merging
 
     @property
     def whole_id(self) -> str:
@@ -78,6 +80,8 @@ class Breakage:
     summary: str
     excerpt: str
     tests: tuple[str, ...] = ()  # the broken tests that it explains
+    # To show beside the culprits: others of the witness, and in a merge the other side's tests.
+    companions: Subset = EMPTY
 
 
 @dataclass(frozen=True)
@@ -152,6 +156,7 @@ class Report:
     lost: Subset = EMPTY  # of the culprits: changed tests that need what the others take away
     tests: TestNames | None = None  # None where the runner does not tell its tests apart
     was_misled: bool = False  # a probe left state that changed a later one's verdict
+    side_verdicts: Mapping[MergeSide, Verdict] = field(default_factory=dict)  # of each by itself
 
     @property
     def suspects(self) -> Subset:
@@ -170,6 +175,12 @@ class Report:
 
     def named(self, subset: Subset) -> list[Hunk]:
         return [self.hunks[place] for place in sorted(map(self._places.__getitem__, subset))]
+
+    def companions(self, cause: Breakage) -> list[Hunk]:
+        """Those of another side than the culprits come first: they are the clash's other end."""
+        sides = {hunk.side for hunk in self.named(cause.culprits)}
+        hunks = self.named((cause.companions | cause.witness) - self.blamed)
+        return sorted((h for h in hunks if h.id in self.diffs), key=lambda h: h.side in sides)
 
     def ids(self, subset: Subset) -> list[str]:
         return [hunk.id for hunk in self.named(subset)]

@@ -4,9 +4,10 @@ import os
 import shlex
 from collections.abc import Sequence
 
+from git_diffbisect.diff.merging import MergeSide
 from git_diffbisect.diff.sides import Source
 from git_diffbisect.report.model import Breakage, Hunk, Report
-from git_diffbisect.search.model import Stop
+from git_diffbisect.search.model import Stop, Verdict
 from git_diffbisect.subset import Subset
 from git_diffbisect.text import counted, first_few, listed, shortened
 
@@ -95,6 +96,35 @@ def witness(report: Report, cause: Breakage) -> str:
     if len(cause.witness | report.kept) == len(report.regions):
         return f"Less than the whole diff may be enough to make base fail{hint}."
     return f"{names} make base fail together; not all of them may be needed{hint}."
+
+
+def role(report: Report, hunk: Hunk) -> str:
+    """Why a hunk that is no culprit is shown."""
+    return "kept in every probe" if hunk.index in report.kept else "in the witness"
+
+
+def origin(report: Report, hunk: Hunk) -> str:
+    """The side of a merge that a hunk came from."""
+    if not report.sides.parents:
+        return ""
+    return f"from {_side(report, hunk.side)}" if hunk.side else "written in the merge itself"
+
+
+def sides_alone(report: Report) -> str:
+    verdicts = report.side_verdicts
+    if list(verdicts.values()) == [Verdict.PASS] * len(MergeSide):
+        return f"Each side passes by itself: {listed([_side(report, side) for side in verdicts])}."
+    said = {
+        Verdict.PASS: "passes by itself",
+        Verdict.FAIL: "already fails by itself, without the merge",
+        Verdict.UNRESOLVED: "could not be tested by itself",
+    }
+    sentences = (f"{_side(report, side)} {said[verdict]}." for side, verdict in verdicts.items())
+    return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
+
+
+def _side(report: Report, side: MergeSide) -> str:
+    return f"{side} ({report.sides.parents[list(MergeSide).index(side)].name})"
 
 
 def alternatives(report: Report) -> str:
@@ -217,6 +247,7 @@ def effort(report: Report) -> str:
 def compared(report: Report) -> str:
     sides = report.sides
     full = {Source.WORKING_TREE: "the working tree", Source.INDEX: "the index"}
+    full[Source.MERGE] = f"the merge of {listed([parent.name for parent in sides.parents])}"
     base = sides.base_commit[:10] if sides.base_commit else "the empty tree"
     return f"{full.get(sides.source, sides.full_commit[:10])} against {base}"
 

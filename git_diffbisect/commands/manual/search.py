@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from git_diffbisect.commands.question import Keeping, Question
+from git_diffbisect.commands.question import DiffSearch, Keeping, Question
 from git_diffbisect.diff import Changes, Sides
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
@@ -16,7 +16,6 @@ from git_diffbisect.probe.journal import Identity, Journal
 from git_diffbisect.probe.records import by_candidate
 from git_diffbisect.report.build import build_report
 from git_diffbisect.report.model import Report
-from git_diffbisect.search.investigation import Investigation
 from git_diffbisect.search.lookahead import next_probe, steps_left
 from git_diffbisect.search.model import Outcome, Probe, Verdict
 from git_diffbisect.search.preconditions import BaseDoesNotPassError, PreconditionError
@@ -124,7 +123,7 @@ class ManualSearch:
             self.changes, search.finding(), search.log(), tally, (), facts, lambda _: None
         )
 
-    def _replay(self, answers: Mapping[Subset, Outcome]) -> tuple[Investigation, Probe | None]:
+    def _replay(self, answers: Mapping[Subset, Outcome]) -> tuple[DiffSearch, Probe | None]:
         search = self._question.investigation()
         return search, next_probe(search, lambda probe: answers.get(probe.off))
 
