@@ -30,12 +30,12 @@ from tree_sitter import Node
 from git_diffbisect.ecosystems.outline import WORD, Outline, lines_of
 
 _DEFINITIONS = ("function", "parameter", "imported", "variable", "name")  # the first one counts
-_QUALIFIER = re.compile(rb"(\w*)((?<!\.)\.|::|->)\Z")
+_QUALIFIER = re.compile(rb"(\.(?!\.)|::|>-)(\w*)")  # read backwards from the name
 _LONGEST_NAME = 60
 _RESULT_FIELDS = ("type", "result", "return_type")
 _SELF = (b"self", b"Self", b"this")
 _OPENING = re.compile(rb"\s*(?:<[^;(){}]*>)?\(")
-_LAST_STEP = re.compile(rb"(\w+)(?:[./]v\d+)?$")  # a path may end in a version
+_LAST_STEP = re.compile(rb"\b(\w+)(?:[./]v\d+)?$")  # a path may end in a version
 _TYPE_ARGUMENTS = re.compile(rb"[<\[].*", re.DOTALL)
 
 
@@ -89,6 +89,7 @@ class Symbols:
         self._conditional = {
             line for node in self._captures.get("conditional", ()) for line in lines_of(node)
         }
+        self._holders = {n.id for kind in ("scope", "owner") for n in self._captures.get(kind, ())}
         self._uses: dict[bytes, list[Use]] = {}
 
     @cached_property
@@ -126,15 +127,15 @@ class Symbols:
         if not is_imported and not kinds.isdisjoint(_DEFINITIONS):
             return None
         line, arguments = node.start_point[0], self._arguments_after(node)
-        before = _QUALIFIER.search(self._source, max(offset - _LONGEST_NAME, 0), offset)
-        qualifier = before[1] if before else b""
+        before = _QUALIFIER.match(self._source[max(offset - _LONGEST_NAME, 0) : offset][::-1])
+        qualifier = before[2][::-1] if before else b""
         return Use(
             offset,
             line,
             lines=range(line, (arguments or node).end_point[0] + 1),
             arguments=tuple(map(self._head, _elements(arguments))) if arguments else None,
             # An arrow may also lead to a result's type.
-            is_qualified=is_imported or "qualified" in kinds or bool(before and before[2] != b"->"),
+            is_qualified=is_imported or "qualified" in kinds or bool(before and before[1] != b">-"),
             qualifier=self._enclosing_owner(node)[0] if qualifier in _SELF else qualifier,
             is_read="written" not in kinds,
             is_conditional=line in self._conditional,
@@ -160,11 +161,9 @@ class Symbols:
         if name is None or name[1] == b"_":
             return None
         marks = frozenset(kinds | {"conditional"} if line in self._conditional else kinds)
-        holder = next(
-            (n for n in _ancestors(node) if self._is(n, "scope") or self._is(n, "owner")), None
-        )
         if "function" in kinds:
             return self._function(node, name[1], marks)
+        holder = next((n for n in _ancestors(node) if n.id in self._holders), None)
         lines = range(line, line + 1)
         is_in_scope = holder is not None and self._is(holder, "scope")
         if "imported" in kinds:

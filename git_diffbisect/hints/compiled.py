@@ -4,24 +4,22 @@ Each use and each definition is held by one side of a region, or is in every can
 says that a candidate which has some such text must also have one of some other texts.
 """
 
-import posixpath
-from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 from itertools import permutations
 
 from git_diffbisect.diff import FileChange
-from git_diffbisect.ecosystems.outline import WORD, Outline
-from git_diffbisect.ecosystems.symbols import Symbol, Symbols, Use
-from git_diffbisect.hints.sources import Side, Sources
+from git_diffbisect.ecosystems.outline import WORD
+from git_diffbisect.ecosystems.symbols import Symbol, Use
+from git_diffbisect.hints.placement import FileSide, Placed, Text, by_name, opposite
+from git_diffbisect.hints.sources import Sources
 from git_diffbisect.search.guide import Conflict
 
-Text = tuple[int, bool]  # a region, and whether it is its new text that is meant
-
 _MAX_DEFINERS = 12  # a name that more regions define is too common to follow
+_MAX_DEFINITIONS = 200  # and so is one that is defined more often, on any lines
 
 
 class Strength(IntEnum):
@@ -44,94 +42,39 @@ def build_needs(sources: Sources) -> Iterator[Need]:
             language = side.language(file)
             if language and language.symbols and (outline := side.outline(file)):
                 families[language.family or language.name].append(
-                    _File(sources, side, file, outline)
+                    FileSide(sources, side, file, outline)
                 )
     for files in families.values():
         yield from _Program(files).needs()
 
 
-class _File:
-    """One side of a changed file."""
-
-    def __init__(self, sources: Sources, side: Side, change: FileChange, outline: Outline) -> None:
-        self.change, self.is_new = change, side.is_new
-        self.folder = posixpath.dirname((side.entry(change) or change).path)
-        self.symbols = Symbols(outline)
-        self.language, self.code = outline.language, outline.code
-        other = sources.opposite(side)
-        spans = ((side.span(r), other.span(r), r.index) for r in sources.regions(change))
-        self._spans = [span for span in spans if span[0] or span[1]]
-        self._starts = [own.start for own, _, _ in self._spans]
-        self.definitions = [
-            _Definition(symbol, self, self.holder(symbol.lines))
-            for symbol in self.symbols.definitions
-        ]
-        self.scoped = _by_name(d for d in self.definitions if d.symbol.scope)
-
-    def holder(self, lines: range) -> Text | None:
-        """The region with the first of these lines, or else the first that edits the others."""
-        at = bisect_right(self._starts, lines.start)
-        if at and lines.start in self._spans[at - 1][0]:
-            return self._spans[at - 1][2], self.is_new
-        is_inside = at < len(self._spans) and self._starts[at] < lines.stop
-        return (self._spans[at][2], self.is_new) if is_inside else None
-
-    def line_holder(self, line: int) -> Text | None:
-        return self.holder(range(line, line + 1))
-
-    def across(self, lines: range) -> range:
-        """The other side's lines that correspond to these."""
-        return range(self._across(lines[0]).start, self._across(lines[-1]).stop)
-
-    def _across(self, line: int) -> range:
-        at = bisect_right(self._starts, line)
-        if at:
-            own, other, _ = self._spans[at - 1]
-            if line in own:
-                return other
-            line += other.stop - own.stop
-        return range(line, line + 1)
-
-
-@dataclass(frozen=True, eq=False)
-class _Definition:
-    symbol: Symbol
-    file: _File
-    holder: Text | None
-
-    @property
-    def is_declaration(self) -> bool:
-        return self.symbol.signature is not None and not self.symbol.signature.has_body
-
-    @property
-    def identity(self) -> tuple[object, ...]:
-        symbol = self.symbol
-        form = symbol.signature or self.file.code[symbol.line].rstrip()
-        return symbol.name, symbol.owner, form
-
-
 class _Program:
     """Both sides of the changed files of one language."""
 
-    def __init__(self, files: list[_File]) -> None:
+    def __init__(self, files: list[FileSide]) -> None:
         self._files = files
         sides = {(file.change, file.is_new): file for file in files}
         self._counterparts = {file: sides.get((file.change, not file.is_new)) for file in files}
         everything = [definition for file in files for definition in file.definitions]
-        self._shared = _by_name(d for d in everything if not d.symbol.scope)
+        self._shared = by_name(d for d in everything if not d.symbol.scope)
         held = {(d.holder, d.identity) for d in everything}
         # Those that their region brings in or takes away, and does not merely touch.
         changed = [
-            d for d in everything if d.holder and (_opposite(d.holder), d.identity) not in held
+            d for d in everything if d.holder and (opposite(d.holder), d.identity) not in held
         ]
-        self._changed, self._changing = set(changed), _by_name(changed)
+        self._changed, self._changing = set(changed), by_name(changed)
         self._targets = cache(self._find_targets)
 
     def needs(self) -> Iterator[Need]:
+        changing: dict[FileChange | None, set[bytes]] = defaultdict(set)  # by where it can be used
+        for d in self._changed:
+            if d.symbol.scope or len(self._shared[d.symbol.name]) <= _MAX_DEFINITIONS:
+                changing[d.file.change if d.symbol.scope else None].add(d.symbol.name)
         uses = [
             (file, name, use)
             for file in self._files
-            for name in sorted(self._changing.keys() & file.symbols.offsets.keys())
+            for names in (changing[None], changing[file.change] - changing[None])
+            for name in sorted(names.intersection(file.symbols.offsets))
             for use in file.symbols.uses(name)
         ]
         # What builds on one side with no definition here is also a name of a library or elsewhere.
@@ -154,7 +97,7 @@ class _Program:
             if file.language.rejects_unused:
                 yield from self._of_unused(file)
 
-    def _of_use(self, file: _File, name: bytes, use: Use, is_foreign: bool) -> Iterator[Need]:
+    def _of_use(self, file: FileSide, name: bytes, use: Use, is_foreign: bool) -> Iterator[Need]:
         """A use needs one of the definitions that it can refer to."""
         own, others = (
             self._targets(file, name, use.is_qualified, use.arity, is_new)
@@ -190,7 +133,7 @@ class _Program:
             yield from _need(name, [user], [definition.holder], Strength.POSSIBLE)
 
     def _of_import(
-        self, file: _File, name: bytes, use: Use, found: list[_Definition], is_foreign: bool
+        self, file: FileSide, name: bytes, use: Use, found: list[Placed], is_foreign: bool
     ) -> Iterator[Need]:
         """On a side that does not import a name by itself, a wildcard may bring it in."""
         holders = [definition.holder for definition in found]
@@ -205,13 +148,13 @@ class _Program:
             strength = _strength(not wildcards and not use.is_conditional)
             yield from _need(name, [file.line_holder(use.line)], holders + wildcards, strength)
 
-    def _best_overloads(self, file: _File, use: Use, found: list[_Definition]) -> list[_Definition]:
+    def _best_overloads(self, file: FileSide, use: Use, found: list[Placed]) -> list[Placed]:
         """Those with the most parameters whose types are those of the arguments."""
         if len(found) < 2 or not use.arguments or not file.language.has_overloads:
             return found
         given = [self._types_of(file, word, use) for word in use.arguments]
 
-        def fit(definition: _Definition) -> int:
+        def fit(definition: Placed) -> int:
             wanted = definition.symbol.signature.types if definition.symbol.signature else ()
             pairs = zip(given, wanted, strict=False)
             return sum(not types.isdisjoint(WORD.findall(text)) for types, text in pairs)
@@ -219,12 +162,10 @@ class _Program:
         best = max(map(fit, found))
         return [definition for definition in found if fit(definition) == best]
 
-    def _types_of(self, file: _File, word: bytes, use: Use) -> set[bytes]:
+    def _types_of(self, file: FileSide, word: bytes, use: Use) -> set[bytes]:
         """The word is a type, is named for one, or has one beside it where it is defined."""
         variables = [d for d in file.scoped.get(word, ()) if use.offset in d.symbol.visible]
-        fields = [
-            d for d in self._shared.get(word, ()) if d.file is file and not d.symbol.signature
-        ]
+        fields = [d for d in file.unscoped.get(word, ()) if not d.symbol.signature]
         types = {word, word[:1].upper() + word[1:]} - {b""}
         for variable in (variables or fields)[-1:]:
             for words in map(WORD.findall, file.code[variable.symbol.line].split(b",")):
@@ -233,22 +174,24 @@ class _Program:
                     types.update(words[max(at - 1, 0) : at + 3])
         return types
 
-    def _scoped(self, file: _File, name: bytes, use: Use) -> list[_Definition]:
+    def _scoped(self, file: FileSide, name: bytes, use: Use) -> list[Placed]:
         """The local variables and imports that a use can see."""
         found = () if use.is_qualified else file.scoped.get(name, ())
         return [d for d in found if use.offset in d.symbol.visible]
 
-    def _scoped_across(self, file: _File, name: bytes, use: Use) -> Iterator[_Definition]:
-        """Those of the other side that it would see."""
+    def _scoped_across(self, file: FileSide, name: bytes, use: Use) -> Iterator[Placed]:
+        """Those of the other side that it would see, or that stand in for one that it sees."""
         other = self._counterparts[file]
+        replacing = {opposite(d.holder) for d in self._scoped(file, name, use) if d.holder}
         for definition in other.scoped.get(name, ()) if other and not use.is_qualified else ():
-            symbol = definition.symbol
-            if symbol.scope and use.line in definition.file.across(_lines_seeing(symbol)):
+            if definition.holder and (
+                definition.holder in replacing or use.line in definition.seen_across
+            ):
                 yield definition
 
     def _find_targets(
-        self, file: _File, name: bytes, is_qualified: bool, arity: int | None, is_new: bool
-    ) -> list[_Definition]:
+        self, file: FileSide, name: bytes, is_qualified: bool, arity: int | None, is_new: bool
+    ) -> list[Placed]:
         """The definitions outside functions, on one side, that such a use may refer to."""
         found = [
             definition
@@ -264,9 +207,9 @@ class _Program:
         is_hiding = not is_qualified and is_new == file.is_new
         return near if is_hiding and not all(d.is_declaration for d in near) else found
 
-    def _of_moves(self, name: bytes, definitions: list[_Definition]) -> Iterator[Need]:
+    def _of_moves(self, name: bytes, definitions: list[Placed]) -> Iterator[Need]:
         """Where one region removes a definition and another adds it, just one must be in force."""
-        places: dict[object, list[_Definition]] = defaultdict(list)
+        places: dict[object, list[Placed]] = defaultdict(list)
         for definition in definitions:
             if definition.symbol.kinds.isdisjoint(("repeatable", "override", "parameter")):
                 places[_place(definition)].append(definition)
@@ -280,7 +223,7 @@ class _Program:
                 if pair[0].symbol.scope is None:  # an unchanged file may use it
                     yield from _need(name, [], holders, Strength.LIKELY)
 
-    def _of_partners(self, first: _Definition, second: _Definition) -> Iterator[Need]:
+    def _of_partners(self, first: Placed, second: Placed) -> Iterator[Need]:
         """A declaration goes with its definition, and a member with those that override it."""
         a, b = first.symbol, second.symbol
         if first.file.is_new != second.file.is_new or a.scope or b.scope:
@@ -311,13 +254,18 @@ class _Program:
             a.name, [first.holder, owner], [*rivals, second.holder], _strength(is_certain)
         )
 
-    def _of_unused(self, file: _File) -> Iterator[Need]:
+    def _of_unused(self, file: FileSide) -> Iterator[Need]:
         """An import or a local variable needs something that reads it."""
         other = self._counterparts[file]
         for name, definitions in file.scoped.items() if other else ():
             for definition in definitions:
                 symbol = definition.symbol
-                if other is None or not symbol.kinds.isdisjoint(("parameter", "name")):
+                is_touched = symbol.scope and file.holder(symbol.scope)
+                if (
+                    other is None
+                    or not is_touched
+                    or not symbol.kinds.isdisjoint(("parameter", "name"))
+                ):
                     continue
                 readers = [
                     file.line_holder(use.line)
@@ -326,21 +274,20 @@ class _Program:
                 ]
                 if not readers or None in readers:
                     continue
-                lines = file.across(_lines_seeing(symbol))
                 readers += [
                     other.line_holder(use.line)
                     for use in other.symbols.uses(name)
-                    if use.line in lines and use.is_read and not use.is_qualified
+                    if use.line in definition.seen_across and use.is_read and not use.is_qualified
                     if not self._is_self_supplied(other, name, use)
                 ]
                 yield from _need(name, [definition.holder], readers, Strength.CERTAIN)
 
-    def _is_self_supplied(self, file: _File, name: bytes, use: Use) -> bool:
+    def _is_self_supplied(self, file: FileSide, name: bytes, use: Use) -> bool:
         """Whether the use comes and goes with a local variable of its own."""
         holder = file.line_holder(use.line)
         return bool(holder) and any(d.holder == holder for d in self._scoped(file, name, use))
 
-    def _of_wildcards(self, file: _File) -> Iterator[Need]:
+    def _of_wildcards(self, file: FileSide) -> Iterator[Need]:
         """A call of a new name that the diff does not define may need a new wildcard import."""
         other = self._counterparts[file]
         if other is None:
@@ -362,7 +309,7 @@ def _need(
     """None stands for text that every candidate has."""
     if None in one_of:
         return
-    shown = [*(_opposite(text) for text in one_of if text), *filter(None, present)]
+    shown = [*(opposite(text) for text in one_of if text), *filter(None, present)]
     reverted = tuple(dict.fromkeys(index for index, is_new in shown if not is_new))
     applied = tuple(dict.fromkeys(index for index, is_new in shown if is_new))
     if reverted and applied and set(reverted).isdisjoint(applied):
@@ -373,28 +320,7 @@ def _strength(is_certain: bool) -> Strength:
     return Strength.CERTAIN if is_certain else Strength.LIKELY
 
 
-def _opposite(text: Text) -> Text:
-    return text[0], not text[1]
-
-
-def _by_name(definitions: Iterable[_Definition]) -> dict[bytes, list[_Definition]]:
-    by_name = defaultdict(list)
-    for definition in definitions:
-        by_name[definition.symbol.name].append(definition)
-    return dict(by_name)
-
-
-def _lines_seeing(symbol: Symbol) -> range:
-    """The lines that can use a local variable or an import."""
-    scope = symbol.scope or symbol.lines
-    return (
-        scope
-        if "imported" in symbol.kinds
-        else range(symbol.line, max(scope.stop, symbol.line + 1))
-    )
-
-
-def _can_reach(file: _File, is_qualified: bool, definition: _Definition) -> bool:
+def _can_reach(file: FileSide, is_qualified: bool, definition: Placed) -> bool:
     if "override" in definition.symbol.kinds and not definition.symbol.signature:
         return False  # it gives a field its value
     if definition.symbol.owner:
@@ -404,7 +330,7 @@ def _can_reach(file: _File, is_qualified: bool, definition: _Definition) -> bool
     return True
 
 
-def _place(definition: _Definition) -> object:
+def _place(definition: Placed) -> object:
     """Equal for two definitions, of either side, that cannot both stand."""
     symbol, file = definition.symbol, definition.file
     if symbol.scope is None:

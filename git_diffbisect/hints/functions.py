@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from git_diffbisect.diff import Kind, Region
 from git_diffbisect.ecosystems.outline import Block
-from git_diffbisect.hints.names import Link
+from git_diffbisect.hints.links import Link
 from git_diffbisect.hints.sources import Side, Sources
 
 _OPTIONAL = re.compile(rb"[=?]|\.\.\.")

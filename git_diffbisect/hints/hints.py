@@ -1,20 +1,19 @@
 """All the hints, behind the interface that the search asks."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum, auto
 from functools import cache
-from itertools import chain
 
-from git_diffbisect.diff import Changes
+from git_diffbisect.diff import Changes, FileChange, Region
 from git_diffbisect.ecosystems.syntax import language_of
 from git_diffbisect.failure import Comparison, Failure, Likeness
 from git_diffbisect.hints.bindings import binding_conflicts
-from git_diffbisect.hints.compiled import Strength, build_needs
+from git_diffbisect.hints.compiled import Need, Strength, build_needs
 from git_diffbisect.hints.execution import Execution, Reach
 from git_diffbisect.hints.functions import associations, call_links
+from git_diffbisect.hints.links import Links
 from git_diffbisect.hints.mismatches import Mismatches
-from git_diffbisect.hints.names import Link, listing_links, name_links
+from git_diffbisect.hints.names import listing_links, name_links
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.hints.structure import Parsing, piece_links
 from git_diffbisect.hints.suspicion import Evidence
@@ -73,31 +72,24 @@ class Hints(Guide):
         moving = {e.path for f in changes.by_file(ends.suspects) for e in (f.old, f.new) if e}
         self._compare = cache(Comparison(moving, reruns))
         self._reading = reading
-        self._dependants: dict[int, set[int]] = defaultdict(set)
-        self._prerequisites: dict[int, set[int]] = defaultdict(set)
-        self._associates: dict[int, set[int]] = defaultdict(set)
-        self._conflicts: dict[int, dict[Conflict, None]] = defaultdict(dict)
-        self._forbid((Conflict((first,), (second,)) for first, second in changes.clashes), ends)
-        for execution in (self._full, self._base):
-            self._link(name_links(sources, files, execution))
-            self._forbid(binding_conflicts(sources, files, execution), ends)
-        active = evidence.active()
-        self._link(call_links(sources, [r for r in active if not sources.is_compiled(r.file)]))
-        self._link(listing_links(sources))
-        by_strength = defaultdict(list)
-        for need in needs:
-            by_strength[need.strength].append(need.conflict)
-        self._forbid(by_strength[Strength.CERTAIN], ends)
-        for conflict in _possible(by_strength[Strength.LIKELY], ends):
-            self._link(_links_of(conflict))
-        doubtful = (c.reverted + c.applied for c in by_strength[Strength.POSSIBLE])
-        for first, *others in chain(associations(sources, active), doubtful):
-            self._associates[first].update(others)
-            for other in others:
-                self._associates[other].add(first)
-        for file in files:
-            self._link(self._parsing.brackets(file))
         self._pieces = cache(self._split)
+        self._links = Links(ends.suspects)
+        self._find_links(files, evidence.active(), needs)
+
+    def _find_links(self, files: list[FileChange], active: list[Region], needs: list[Need]) -> None:
+        sources, links = self._sources, self._links
+        links.forbid(Conflict((first,), (second,)) for first, second in self._changes.clashes)
+        for execution in (self._full, self._base):
+            links.link(name_links(sources, files, execution))
+            links.forbid(binding_conflicts(sources, files, execution))
+        links.forbid(need.conflict for need in needs if need.strength is Strength.CERTAIN)
+        links.avoid(need.conflict for need in needs if need.strength is Strength.LIKELY)
+        links.link(call_links(sources, [r for r in active if not sources.is_compiled(r.file)]))
+        links.link(listing_links(sources))
+        links.link(link for file in files for link in self._parsing.brackets(file))
+        links.associate(associations(sources, active))
+        doubts = (need.conflict for need in needs if need.strength is Strength.POSSIBLE)
+        links.associate(conflict.reverted + conflict.applied for conflict in doubts)
 
     def compare(self, reference: Failure | None, seen: Failure | None) -> Likeness:
         if reference is None or seen is None:
@@ -110,16 +102,16 @@ class Hints(Guide):
         return self._ranking(failure, off)
 
     def dependants(self, index: int) -> Iterable[int]:
-        return self._dependants.get(index, ())
+        return self._links.dependants.get(index, ())
 
     def prerequisites(self, index: int) -> Iterable[int]:
-        return self._prerequisites.get(index, ())
+        return self._links.prerequisites.get(index, ())
 
     def associates(self, index: int) -> Iterable[int]:
-        return self._associates.get(index, ())
+        return self._links.associates.get(index, ())
 
     def conflicts(self, index: int) -> Iterable[Conflict]:
-        return self._conflicts.get(index, ())
+        return self._links.conflicts.get(index, ())
 
     def is_well_formed(self, off: Subset) -> bool:
         return not self._clash(off) and not self._parsing.broken_file(off)
@@ -147,27 +139,16 @@ class Hints(Guide):
     def _split(self, index: int) -> Subset:
         pieces = self._changes.pieces(index)
         if pieces:
-            self._link(piece_links(self._sources, pieces))
+            self._links.link(piece_links(self._sources, pieces))
         return Subset.of(piece.index for piece in pieces)
 
-    def _link(self, links: Iterable[Link]) -> None:
-        for reverted, dependant in links:
-            self._dependants[reverted].add(dependant)
-            self._prerequisites[dependant].add(reverted)
-
-    def _forbid(self, conflicts: Iterable[Conflict], ends: Ends) -> None:
-        for conflict in _possible(conflicts, ends):
-            for index in (*conflict.reverted, *conflict.applied):
-                self._conflicts[index][conflict] = None
-            self._link(_links_of(conflict))
-
     def _clash(self, off: Subset) -> Mismatch | None:
-        if not self._conflicts:
+        if not self._links.conflicts:
             return None
         reverted = set(off)
         touched = set(map(self._changes.whole, reverted))
-        for index in sorted(reverted & self._conflicts.keys()):
-            for conflict in self._conflicts[index]:
+        for index in sorted(reverted & self._links.conflicts.keys()):
+            for conflict in self._links.conflicts[index]:
                 if reverted.issuperset(conflict.reverted) and touched.isdisjoint(conflict.applied):
                     return Mismatch(Subset.of(conflict.reverted), Subset.of(conflict.applied))
         return None
@@ -179,17 +160,3 @@ class Hints(Guide):
             return list(self._mismatches.of_syntax_error(off, self._parsing.offender(off, file)))
         guesses = self._mismatches.of_failure(off, failure) if failure else ()
         return list(dict.fromkeys(guess for guess in guesses if guess.reverted or guess.applied))
-
-
-def _possible(conflicts: Iterable[Conflict], ends: Ends) -> Iterator[Conflict]:
-    """Base and full both work, so what would rule out either is mistaken."""
-    suspects = set(ends.suspects)
-    for conflict in conflicts:
-        applied = tuple(index for index in conflict.applied if index in suspects)
-        if applied and suspects.issuperset(conflict.reverted):
-            yield Conflict(conflict.reverted, applied)
-
-
-def _links_of(conflict: Conflict) -> list[Link]:
-    """Where reverting one region is enough to cause a conflict, the likeliest way out of it."""
-    return [(conflict.reverted[0], conflict.applied[0])] if len(conflict.reverted) == 1 else []

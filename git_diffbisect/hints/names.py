@@ -17,12 +17,12 @@ from git_diffbisect.diff import FileChange, Kind, Region
 from git_diffbisect.ecosystems.outline import Definition, Outline
 from git_diffbisect.ecosystems.syntax import is_tool_file
 from git_diffbisect.hints.execution import Execution, Reach
+from git_diffbisect.hints.links import Link
 from git_diffbisect.hints.sources import Side, Sources, module_name, words_in
-
-Link = tuple[int, int]
 
 _QUALIFIED = re.compile(rb"(?:\.|->|::|@)\s*([A-Za-z_$][\w$]*)")
 _STEM = re.compile(rb"(?<![\w.-])[\w-]+(?![\w/-])")
+_PROSE = re.compile(rb'#.*|"\w[^"\n]* [^"\n]*"')  # a comment, or a message
 _MOVING = (Kind.ADDED, Kind.DELETED, Kind.RENAME)
 _MAX_DEFINERS = 4  # a name that more files bring in at once is too common to follow
 
@@ -44,6 +44,7 @@ def name_links(sources: Sources, files: list[FileChange], execution: Execution) 
         names = _FileNames(side, other, outline, other.outline(file), regions)
         if outline.language.symbols:  # compiled.py follows its names, but not its imports of files
             sought += ((("", name), r.index) for r in regions for name in names.imported(r))
+            pairs += names.namesakes()
             continue
         users = [region for region in regions if execution.of(region) >= Reach.UNKNOWN]
         pairs += names.local_uses(users)
@@ -83,7 +84,7 @@ def listing_links(sources: Sources) -> Iterator[Link]:
 
 
 def _stems(lines: list[bytes]) -> set[bytes]:
-    return set(_STEM.findall(b"".join(line.partition(b"#")[0] for line in lines)))
+    return set(_STEM.findall(_PROSE.sub(b" ", b"".join(lines))))
 
 
 _Key = tuple[tuple[bytes, ...], bytes]
@@ -105,9 +106,17 @@ class _FileNames:
 
     def __post_init__(self) -> None:
         counterpart = self.other_outline
-        self._other_words = counterpart.words if counterpart else frozenset()
         self._other_imports = _import_words(counterpart) if counterpart else frozenset()
-        self._unique: dict[_Key, tuple[Definition, int]] = {}  # first definitions only
+
+    @cached_property
+    def _other_words(self) -> frozenset[bytes]:
+        return self.other_outline.words if self.other_outline else frozenset()
+
+    @cached_property
+    def _unique(self) -> dict[_Key, tuple[Definition, int]]:
+        """The first definition of each name that only this side has, with its region."""
+        counterpart = self.other_outline
+        unique: dict[_Key, tuple[Definition, int]] = {}
         for region in self.regions:
             opposite = counterpart.definitions_in(self.other.span(region)) if counterpart else []
             # A renamed function's parameters and variables are not new.
@@ -115,7 +124,8 @@ class _FileNames:
             for definition in self.outline.definitions_in(self.side.span(region)):
                 is_lasting = definition.scope and definition.name in lasting
                 if _key(definition) not in self._others and not is_lasting:
-                    self._unique.setdefault(_key(definition), (definition, region.index))
+                    unique.setdefault(_key(definition), (definition, region.index))
+        return unique
 
     @cached_property
     def _others(self) -> set[_Key]:
@@ -143,6 +153,13 @@ class _FileNames:
             is_novel = not definition.is_member or definition.name not in self._other_words
             if definition.scope is None and not definition.is_import and is_novel:
                 yield definition.name, definer
+
+    def namesakes(self) -> Iterator[Link]:
+        """A file that is renamed with the type that it is named for."""
+        first = self.regions[0]
+        entry = self.side.entry(first.file) if first.kind is Kind.RENAME else None
+        if entry and (found := self._unique.get(((), module_name(entry.path)))):
+            yield from ((first.index, found[1]), (found[1], first.index))
 
     def imported(self, user: Region) -> frozenset[bytes]:
         """The words that the region newly imports."""

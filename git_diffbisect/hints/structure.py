@@ -7,7 +7,7 @@ from functools import cache
 from git_diffbisect.diff import FileChange, Kind, Region
 from git_diffbisect.ecosystems.outline import Outline
 from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, format_of
-from git_diffbisect.hints.names import Link
+from git_diffbisect.hints.links import Link
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.subset import Subset
 

@@ -18,6 +18,14 @@ from git_diffbisect.subset import EMPTY, Subset
 _LINE = re.compile(r"(?:([-+])(\w) )?(.*\n)")
 
 
+def hints_of(repo, trace=None):
+    repository = Repository.discover(repo.root)
+    changes = Changes(repository, freeze(repository))
+    base, full = Outcome(Verdict.PASS, 0, trace=trace), Outcome(Verdict.FAIL, 1)
+    ends = Ends(changes.everything, base, (full,), trace)
+    return changes, Hints(changes, ends, EMPTY, EMPTY, Reading.SIGNATURES, None)
+
+
 class Marked:
     def __init__(self, repo, files, trace=None):
         lines = {path: _LINE.findall(dedent(text).lstrip("\n")) for path, text in files.items()}
@@ -28,16 +36,12 @@ class Marked:
         repo.commit({path: _text(listed) for path, listed in old.items() if listed})
         repo.write({path: _text(listed) or None for path, listed in new.items()})
         self._repo, self._lines = repo, lines
-        repository = Repository.discover(repo.root)
-        self.changes = changes = Changes(repository, freeze(repository))
+        self.changes, self.hints = hints_of(repo, trace)
         self.marks = []
-        for region in changes.regions:
-            before, after = changes.spans(region)
+        for region in self.changes.regions:
+            before, after = self.changes.spans(region)
             held = [old[region.path][n] for n in before] + [new[region.path][n] for n in after]
             self.marks.append(next(mark for _, mark, _ in held if mark))
-        base, full = Outcome(Verdict.PASS, 0, trace=trace), Outcome(Verdict.FAIL, 1)
-        ends = Ends(changes.everything, base, (full,), trace)
-        self.hints = Hints(changes, ends, EMPTY, EMPTY, Reading.SIGNATURES, None)
 
     def subset(self, marks):
         return Subset.of(self.marks.index(mark) for mark in marks)

@@ -175,6 +175,24 @@ PROGRAMS = {
         links="ac ca",
         ill_formed="a c ab bc",
     ),
+    "c variable whose scope is closed by another hunk": Program(
+        {
+            "main.c": """
+                int main(int n, char **words) {
+                -a     while (n) { int digit = 0;
+                +a     for (; n;) { long digit = 0;
+                        n--;
+                -b     }
+                +b     n += 0;
+                        n--;
+                +c     n = digit; }
+                    return n;
+                }
+                """
+        },
+        links="bc cb",
+        ill_formed="b c ab ac",
+    ),
     "c++ method": Program(
         {
             "a.h": """

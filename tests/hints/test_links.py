@@ -4,7 +4,7 @@ import subprocess
 from itertools import combinations
 
 import pytest
-from hints.marked import Marked
+from hints.marked import Marked, hints_of
 from hints.programs import PROGRAMS
 from support import needs
 
@@ -59,7 +59,7 @@ def test_the_compiler_rejects_what_is_ill_formed(repo, name):
     ],
 )
 def test_a_source_file_goes_with_its_line_in_a_build_file(repo, path, line):
-    listing = f"first\n+a {line}\nsecond\n+b extra-long.c extra/other.c # extra.c\n"
+    listing = f'first\n+a {line}\nsecond\n+b extra-long.c extra/other.c "an extra word" # extra.c\n'
     diff = Marked(repo, {path: listing, "src/extra.c": "+c int x;\n", "notes": "+d extra.c\n"})
     assert diff.links == "ac ca"
 
@@ -75,3 +75,11 @@ def test_a_source_file_goes_with_its_line_in_a_build_file(repo, path, line):
 )
 def test_data_that_parses_on_both_sides_must_parse_in_between(repo, path, text, reverts):
     assert ill_formed(Marked(repo, {path: text})) == reverts
+
+
+def test_a_class_is_renamed_with_its_file(repo):
+    body = "".join(f"    int field{n};\n" for n in range(9))
+    repo.commit({"Old.java": f"public class Old {{\n{body}}}\n"})
+    repo.write({"Old.java": None, "New.java": f"public class New {{\n{body}}}\n"})
+    _, hints = hints_of(repo)
+    assert (set(hints.dependants(0)), set(hints.dependants(1))) == ({1}, {0})

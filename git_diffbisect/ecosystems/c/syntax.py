@@ -116,4 +116,4 @@ LANGUAGES = (
         has_overloads=True,
     ),
 )
-TOOL_FILES = (r"CMakeLists\.txt|.*\.cmake|meson\.build|configure\.ac",)
+TOOL_FILES = (r"CMakeLists\.txt|.*\.cmake|meson\.build",)
