@@ -1,6 +1,6 @@
 """What each isolation costs, side by side.
 
-python -m benchmarks.isolation [--files 50000] [--rounds 3] [--no-build]
+python -m benchmarks.isolation [--files 50000] [--rounds 3] [--cases FOLDER] [--no-build]
 
 The first table times a search with and without a large node_modules. The second counts the C files
 that the probes of the c-jansson suite case compile, in a checkout that has been built.
@@ -86,11 +86,11 @@ def ignored_files_table(files: int, rounds: int) -> bool:
     return delays[files, "overlay"] - delays[0, "overlay"] <= _ALLOWED_DELAY
 
 
-def build_table() -> bool:
+def build_table(cases: Path) -> bool:
     """Whether, under overlays, full compiles nothing and the one-line revert only its own file."""
     print("\n| Isolation | Files compiled for full | For the confirmed revert | In all | Time |")
     print("|---|--:|--:|--:|--:|")
-    case, ends = load(OWN_CASES / "c-jansson"), {}
+    case, ends = load(cases / "c-jansson"), {}
     for isolation in _ISOLATIONS:
         root = build(case)
         run(root, "cmake", "--build", "build")
@@ -111,9 +111,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=50_000)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--cases", type=Path, default=OWN_CASES, help="as for benchmarks.suites")
     parser.add_argument("--no-build", action="store_true", help="leave out the second table")
     options = parser.parse_args()
-    met = [ignored_files_table(options.files, options.rounds), options.no_build or build_table()]
+    met = [
+        ignored_files_table(options.files, options.rounds),
+        options.no_build or build_table(options.cases),
+    ]
     return int(not all(met))
 
 

@@ -33,7 +33,10 @@ def test_stdout_is_the_path_and_the_report_has_the_facts(project):
     assert done.stdout == f"{project.payload}\n"
     assert f"Before: 4 files, {before} bytes\nAfter:  2 files, {after} bytes" in done.stderr
     report = project.report
-    assert (report["status"], report["backend"]) == ("complete", {"name": "host"})
+    assert (report["status"], report["backend"]) == (
+        "complete",
+        {"name": "host", "isolation": "copy"},
+    )
     assert (report["before"], report["after"]["bytes"]) == ({"files": 4, "bytes": before}, after)
     busy = {
         entry["name"] for entry in report["passes"] if entry["attempts"] >= entry["accepted"] > 0
