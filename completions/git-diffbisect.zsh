@@ -96,6 +96,7 @@ __git_diffbisect_subcommand() {
         '*--send=[Send an ignored path to the Dask workers]:PATH:_files'
         '--json[Print the result as JSON]'
         '--html=[Write the result as one self-contained page]:FILE:_files'
+        '--markdown=[Write the result for a pull request'"'"'s comment or a job'"'"'s summary]:FILE:_files'
         '--patch=[Write a patch that reverts the culprits (- for stdout)]:FILE:_files'
         '--stash[Add a stash entry whose diff reverts the culprits]'
       )
@@ -106,6 +107,7 @@ __git_diffbisect_subcommand() {
       specs=(
         '--json[Print the result as JSON]'
         '--html=[Write the result as one self-contained page]:FILE:_files'
+        '--markdown=[Write the result for a pull request'"'"'s comment or a job'"'"'s summary]:FILE:_files'
         '--patch=[Write a patch that reverts the culprits (- for stdout)]:FILE:_files'
         '--stash[Add a stash entry whose diff reverts the culprits]'
         '--trailers[Print the result as commit message trailers]'

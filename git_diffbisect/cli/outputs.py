@@ -2,9 +2,11 @@
 
 import os
 import sys
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import click
 
@@ -24,6 +26,12 @@ output_options = together(
     click.option("--json", "json_output", is_flag=True, help="Print the result as JSON."),
     click.option(
         "--html", type=_FILE, metavar="FILE", help="Write the result as one self-contained page."
+    ),
+    click.option(
+        "--markdown",
+        type=_FILE,
+        metavar="FILE",
+        help="Write the result for a pull request's comment or a job's summary.",
     ),
     click.option(
         "--patch",
@@ -46,6 +54,18 @@ class Outputs:
     patch: str | None = None
     stash: bool = False
     trailers: bool = False
+    markdown: str | None = None
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """From the parsed options, of which a command may have only some."""
+        return cls(
+            **{field.name: given[field.name] for field in fields(cls) if field.name in given}
+        )
+
+    @property
+    def _files(self) -> dict[str, str | None]:
+        return {"--html": self.html, "--markdown": self.markdown, "--patch": self.patch}
 
     def check(self) -> None:
         """Refuse now what would otherwise fail after the search."""
@@ -53,7 +73,7 @@ class Outputs:
             raise Refusal("usage", f"{' and '.join(takers)} each need stdout; choose one.")
         files = {
             option: path
-            for option, path in (("--html", self.html), ("--patch", self.patch))
+            for option, path in self._files.items()
             if path is not None and path != STDOUT
         }
         for option, path in files.items():
@@ -62,8 +82,9 @@ class Outputs:
                     "unwritable-output",
                     f"{option} cannot write '{path}': {problem}; choose another path.",
                 )
-        if len(set(map(os.path.realpath, files.values()))) < len(files):
-            raise Refusal("usage", "--html and --patch name the same file; give each its own.")
+        for one, other in combinations(files, 2):
+            if os.path.realpath(files[one]) == os.path.realpath(files[other]):
+                raise Refusal("usage", f"{one} and {other} name the same file; give each its own.")
 
     def deliver(self, repository: "Repository", report: "Report") -> None:
         from git_diffbisect.report.advice import advise
@@ -96,6 +117,11 @@ class Outputs:
 
             _write(self.html, as_html(report, advice).encode())
             notes += [f"Wrote {self.html}."] * (self.html != STDOUT)
+        if self.markdown:
+            from git_diffbisect.report.as_markdown import as_markdown
+
+            _write(self.markdown, as_markdown(report, advice).encode())
+            notes += [f"Wrote {self.markdown}."] * (self.markdown != STDOUT)
         if self.json_output:
             click.echo(as_json(report, advice))
         elif trailers:
@@ -111,8 +137,7 @@ class Outputs:
         wants = {
             "--json": self.json_output,
             "--trailers": self.trailers,
-            "--html -": self.html == STDOUT,
-            "--patch -": self.patch == STDOUT,
+            **{f"{option} -": path == STDOUT for option, path in self._files.items()},
         }
         return [option for option, wanted in wants.items() if wanted]
 

@@ -78,7 +78,7 @@ def run(only_command: tuple[str, ...] | None, /, command: tuple[str, ...], **giv
         raise Refusal(
             "usage", f"'{command[0]}' is not an option; put -- before the command: {_EXAMPLE}"
         )
-    outputs = Outputs(given["json_output"], given["html"], given["patch"], given["stash"])
+    outputs = Outputs.of(given)
     outputs.check()
     repository = users_checkout(options.tell)
     if not command and (lines := options.configured().get("command")) and lines[-1]:

@@ -1,5 +1,7 @@
 """`show` and `revert`: use the last result again, with no probe."""
 
+from typing import Any
+
 import click
 
 from git_diffbisect.cli.options import tell
@@ -10,14 +12,12 @@ from git_diffbisect.text import printable
 @click.command()
 @output_options
 @click.option("--trailers", is_flag=True, help="Print the result as commit message trailers.")
-def show(
-    json_output: bool, html: str | None, patch: str | None, stash: bool, trailers: bool
-) -> None:
+def show(**given: Any) -> None:
     """Show the last result again, in any format."""
     from git_diffbisect.commands.manual.owner import users_checkout
     from git_diffbisect.report.store import load_last
 
-    outputs = Outputs(json_output, html, patch, stash, trailers)
+    outputs = Outputs.of(given)
     outputs.check()
     repository = users_checkout(tell)
     outputs.deliver(repository, load_last(repository))

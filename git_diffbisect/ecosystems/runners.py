@@ -6,12 +6,13 @@ So every runner is prepared for every probe, through the environment, and most s
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from git_diffbisect.ecosystems import gathered
+from git_diffbisect.ecosystems.command_line import UsersCommand
 from git_diffbisect.ecosystems.errors import Reader
 from git_diffbisect.failure.results import Focus, Result, Test
 
@@ -51,6 +52,8 @@ class Runner:
     counted_failures: Callable[[str], int | None] = lambda output: None
     # A format that many runners write. It is read only if no runner gave a result.
     is_fallback: bool = False
+    # The words of a command that runs only this test or suite, if there is one.
+    shortest_command: Callable[[Test, UsersCommand], Sequence[str] | None] = lambda test, user: None
 
 
 def all_runners() -> tuple[Runner, ...]:

@@ -6,6 +6,9 @@ from functools import cache
 
 from git_diffbisect.failure.model import Failure
 
+# The runner of a linter's findings. It names no test that passes, but only suites that it finished.
+CHECKER = "checker"
+
 
 @dataclass(frozen=True, order=True)
 class Test:
@@ -75,6 +78,8 @@ class Results:
 
     def has_passed(self, test: Test) -> bool:
         """A whole suite has passed once it loads. Its tests then answer for themselves."""
+        if test.runner == CHECKER and test not in self._failed:
+            return test.whole_suite in self._passed
         if test.name or test in self._failed:
             return test in self._passed
         return any(suite.is_in(test) for suite in self._suites)

@@ -227,7 +227,7 @@ class Driver:
         if probe not in self._outcomes and probe not in self._aborts:
             try:
                 run = self._runs[probe]
-                outcome = self._judge.outcome(run, self.output_of(probe))
+                outcome = self._judge.outcome(run, self.output_of(probe), probe)
                 self._outcomes[probe] = self._marking.checked(probe, run, outcome)
             except RuntimeFault as abort:
                 self._aborts[probe] = abort

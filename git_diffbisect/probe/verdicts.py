@@ -2,14 +2,16 @@
 
 import signal
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from git_diffbisect.ecosystems.output.reader import FailureReader
 from git_diffbisect.ecosystems.runners import all_runners
 from git_diffbisect.errors import RuntimeFault
 from git_diffbisect.failure.results import Results
+from git_diffbisect.probe.findings import Findings
 from git_diffbisect.probe.options import Oracle
-from git_diffbisect.search.model import Outcome, Verdict
+from git_diffbisect.search.model import Outcome, Probe, Verdict
 from git_diffbisect.text import without_escapes
 from git_diffbisect.worktree.job import Ending, Run
 
@@ -22,7 +24,11 @@ class Judge:
     oracle: Oracle
     reader: FailureReader
 
-    def outcome(self, run: Run, output: Path) -> Outcome:
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings(self.reader)
+
+    def outcome(self, run: Run, output: Path, probe: Probe) -> Outcome:
         """Raises if the run means that the search must be abandoned."""
         unresolved = Outcome(Verdict.UNRESOLVED, left_state=run.left_state)
         if run.ending is Ending.TIMED_OUT:
@@ -30,7 +36,8 @@ class Judge:
         if run.ending is Ending.LOST or run.code is None:
             return replace(unresolved, reason="the backend cut it short")
         code = run.code + _FIRST_SIGNAL_CODE if run.ending is Ending.SIGNALLED else run.code
-        tests = Results(run.results, self.reader.read_test)
+        findings = self.findings.of(probe, run, _kept(output) or run.output)
+        tests = Results([*run.results, *findings], self.reader.read_test)
         passed = Outcome(Verdict.PASS, 0, trace=run.trace, tests=tests, left_state=run.left_state)
         if code == 0:
             return passed
@@ -63,8 +70,11 @@ class Judge:
 
 
 def _whole_output(run: Run, output: Path) -> str:
-    kept = output.read_text("utf-8", "replace") if output.exists() else ""
-    return without_escapes(f"{run.output}\n{kept}")
+    return without_escapes(f"{run.output}\n{_kept(output)}")
+
+
+def _kept(output: Path) -> str:
+    return output.read_text("utf-8", "replace") if output.exists() else ""
 
 
 def _is_count_of_failures(run: Run) -> bool:

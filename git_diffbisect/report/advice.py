@@ -23,6 +23,8 @@ class Advice:
     command: str = ""  # for a shell in the user's folder
     notes: tuple[str, ...] = ()
     stash: str | None = None
+    failure_purpose: str = ""
+    failure_command: str = ""  # the shortest that shows the failure
 
 
 def advise(
@@ -31,7 +33,20 @@ def advise(
     if report.revert is None:
         return Advice()
     advice = _Adviser(repository, report, report.revert, patch_file, stash).advice()
-    return replace(advice, stash=stash)
+    purpose, command = _to_see_failure(repository, report)
+    return replace(advice, stash=stash, failure_purpose=purpose, failure_command=command)
+
+
+def _to_see_failure(repository: Repository, report: Report) -> tuple[str, str]:
+    if not (shortest := report.shortest_command):
+        return "", ""
+    command = " ".join(map(shell_word, shortest.words))
+    if (folder := wording.relative(shortest.folder, repository.prefix)) != ".":
+        command = f"(cd {shell_word(folder)} && {command})"
+    sides = report.sides
+    if sides.source is Source.COMMIT and repository.resolve("HEAD") != sides.full_commit:
+        return f"To see the failure, with {sides.full_commit[:10]} checked out:", command
+    return "To see the failure:", command
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from git_diffbisect.diff.merging import MergeSide
 from git_diffbisect.diff.sides import Source
 from git_diffbisect.report.advice import Advice
+from git_diffbisect.report.diffs import diff_text
 from git_diffbisect.report.model import Hunk, LoggedProbe, Report, TestNames
 
 SCHEMA_VERSION = 1
@@ -31,12 +32,14 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
         "status": "residue" if report.stop else "complete",
         "stop": report.stop,
         "culprits": report.ids(report.culprits),
+        "culpritDetails": [_culprit(report, hunk) for hunk in report.named(report.culprits)],
         "causes": [
             {
                 "culprits": report.ids(cause.culprits),
                 "witness": report.ids(cause.witness),
                 "witnessMinimal": cause.witness_minimal,
                 "failure": cause.summary or None,
+                "values": cause.values,
                 **({"tests": cause.tests} if report.tests else {}),
             }
             for cause in report.causes
@@ -50,6 +53,7 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
         "passes": report.passes,
         "confidence": report.confidence,
         "next": advice.command or None,
+        "failureCommand": advice.failure_command or None,
         "stash": advice.stash,
         "command": list(report.command),
         "backend": dict(report.backend),
@@ -88,6 +92,19 @@ def _tests(tests: TestNames) -> dict[str, object]:
         "alreadyFailing": tests.already_failing,
         "neverPassed": tests.never_passed,
         "lost": tests.lost,
+    }
+
+
+def _culprit(report: Report, hunk: Hunk) -> dict[str, object]:
+    """All that is known of a culprit in one place, so that a reader needs no other key."""
+    causes = [cause for cause in report.causes if hunk.index in cause.culprits]
+    diff = report.diffs.get(hunk.id)
+    return {
+        **_region(report, hunk),
+        "blamed": hunk.index in report.blamed,
+        "diff": diff_text(diff) if diff else None,
+        "tests": list(dict.fromkeys(test for cause in causes for test in cause.tests)),
+        "failures": [cause.summary for cause in causes if cause.summary],
     }
 
 

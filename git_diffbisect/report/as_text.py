@@ -55,6 +55,10 @@ def as_text(repository: Repository, report: Report, advice: Advice) -> str:
             _say(f"{wording.effort(report)} {_outputs(repository, report)}".strip(), dim=True),
             *map(_say, advice.notes),
         ],
+        [
+            _say(advice.failure_purpose),
+            _say(advice.failure_command and f"  {advice.failure_command}", bold=True),
+        ],
         [_say(wording.way_on(report), bold=True)],
         [_say(advice.purpose), _say(advice.command and f"  {advice.command}", bold=True)],
     ]
@@ -163,7 +167,8 @@ def _causes(report: Report) -> Iterator[str]:
     for number, cause in enumerate(report.causes[:MAX_CAUSES], 1):
         label = f"{number}. {listed(report.ids(cause.culprits))}:" if several else "Cause:"
         summary = _clipped(without_escapes(cause.summary))
-        details = wording.broke(report, cause), wording.witness(report, cause)
+        values = (f"  {_clipped(line)}" for line in cause.values)
+        details = *values, wording.broke(report, cause), wording.witness(report, cause)
         first, *rest = filter(None, [summary, *details, " "])
         yield f"{_say(label, bold=True)} {_say(first)}"
         yield from (_say(f"   {line}") for line in rest[:-1])

@@ -16,6 +16,11 @@ from git_diffbisect.history.records.section import records_for_report
 from git_diffbisect.probe.driver import Tally
 from git_diffbisect.report.companions import companions
 from git_diffbisect.report.diffs import diff_of
+from git_diffbisect.report.failures import (
+    compared_values,
+    shortest_command,
+    with_findings_as_broken,
+)
 from git_diffbisect.report.model import (
     Breakage,
     Hunk,
@@ -43,6 +48,7 @@ def build_report(
     backend: Mapping[str, str],
     output_of: Callable[[Probe], Path | None],
 ) -> Report:
+    finding = with_findings_as_broken(finding)
     witnesses = Subset.union(cause.witness for cause in finding.causes)
     mentioned = Subset.union(
         [changes.everything, finding.revert, witnesses, finding.kept, finding.never_passed]
@@ -84,6 +90,7 @@ def build_report(
         lost=finding.lost,
         tests=_test_names(finding.tests) if finding.tests else None,
         was_misled=finding.was_misled,
+        shortest_command=shortest_command(changes, causes, log, command),
     )
 
 
@@ -108,9 +115,16 @@ def _hunk(changes: Changes, region: Region, by_side: Mapping[MergeSide, Subset])
 def _breakage(cause: Cause, beside: Subset) -> Breakage:
     failure = cause.failure
     summary, excerpt = (failure.summary, failure.excerpt) if failure else ("", "")
-    tests = _names(cause.tests)
+    tests, values = _names(cause.tests), compared_values(failure) if failure else ()
     return Breakage(
-        cause.culprits, cause.witness, cause.witness_minimal, summary, excerpt, tests, beside
+        cause.culprits,
+        cause.witness,
+        cause.witness_minimal,
+        summary,
+        excerpt,
+        tests,
+        beside,
+        values,
     )
 
 

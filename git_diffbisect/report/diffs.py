@@ -37,6 +37,15 @@ def diff_of(changes: Changes, region: Region, shown: Sequence[Region]) -> Diff:
     return Diff(_note(changes, region), tuple(_lines(raw, is_link)), len(old), len(new))
 
 
+def diff_text(diff: Diff) -> str:
+    """For reading, not for applying: a remark stands for what a huge hunk's diff leaves out."""
+    rows = [f"\\ {diff.note}"] * bool(diff.note)
+    rows += [line.sign + " " * (line.sign == "\\") + line.text for line in diff.lines]
+    if missing := diff.removed + diff.added - sum(line.sign in "-+" for line in diff.lines):
+        rows.append(f"\\ {counted(missing, 'more changed line')}")
+    return "".join(f"{row}\n" for row in rows)
+
+
 def _context(
     changes: Changes, region: Region, shown: Sequence[Region]
 ) -> tuple[list[_Raw], list[_Raw]]:

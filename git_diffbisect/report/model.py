@@ -82,6 +82,15 @@ class Breakage:
     tests: tuple[str, ...] = ()  # the broken tests that it explains
     # To show beside the culprits: others of the witness, and in a merge the other side's tests.
     companions: Subset = EMPTY
+    values: tuple[str, ...] = ()  # the lines that give what was expected, and what came instead
+
+
+@dataclass(frozen=True)
+class ShortestCommand:
+    """It runs little more than one broken test."""
+
+    words: tuple[str, ...]
+    folder: str  # where the search started, from the root
 
 
 @dataclass(frozen=True)
@@ -157,6 +166,7 @@ class Report:
     tests: TestNames | None = None  # None where the runner does not tell its tests apart
     was_misled: bool = False  # a probe left state that changed a later one's verdict
     side_verdicts: Mapping[MergeSide, Verdict] = field(default_factory=dict)  # of each by itself
+    shortest_command: ShortestCommand | None = None
 
     @property
     def suspects(self) -> Subset:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from git_diffbisect.ecosystems import wrappers
 from git_diffbisect.ecosystems.c import console
+from git_diffbisect.ecosystems.command_line import UsersCommand, as_pattern
 from git_diffbisect.ecosystems.generic.junit_xml import reported_cases
 from git_diffbisect.ecosystems.runners import Plan, Runner
 from git_diffbisect.failure.results import Result, Test
@@ -99,7 +100,21 @@ def _gtest_results(plan: Plan, output: str) -> Iterator[Result]:
         yield Result(Test(_GTEST, name.partition(".")[0], name), passed, "" if passed else details)
 
 
+def _ctest_command(test: Test, user: UsersCommand) -> list[str] | None:
+    """Only the user's own command tells where the build is."""
+    start = user.starting("ctest")
+    return start and [*start, "-R", f"^{as_pattern(test.suite)}$"]
+
+
+def _gtest_command(test: Test, user: UsersCommand) -> list[str]:
+    return ["env", f"GTEST_FILTER={test.name or f'{test.suite}.*'}", *user.words]
+
+
 RUNNERS = (
-    Runner(_CTEST, console.one_ctest, _prepare_ctest, _ctest_results),
-    Runner(_GTEST, console.one_gtest, _prepare_gtest, _gtest_results),
+    Runner(
+        _CTEST, console.one_ctest, _prepare_ctest, _ctest_results, shortest_command=_ctest_command
+    ),
+    Runner(
+        _GTEST, console.one_gtest, _prepare_gtest, _gtest_results, shortest_command=_gtest_command
+    ),
 )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from git_diffbisect.ecosystems.generic import diagnostics
 from git_diffbisect.ecosystems.generic.junit_xml import read_report, reported_cases
 from git_diffbisect.ecosystems.generic.tap import perl_exit_code, tap_results
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
@@ -56,4 +57,5 @@ RUNNERS = (
     Runner(
         _NAME, _read_failure, results=_results, counted_failures=perl_exit_code, is_fallback=True
     ),
+    diagnostics.RUNNER,
 )

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from git_diffbisect.ecosystems import wrappers
+from git_diffbisect.ecosystems.command_line import UsersCommand
 from git_diffbisect.ecosystems.go import console
 from git_diffbisect.ecosystems.go.errors import PANIC
 from git_diffbisect.ecosystems.output.sections import matches, sections, until
@@ -110,4 +111,10 @@ def _unbuilt_packages(lines: Sequence[str]) -> Iterator[Result]:
         yield Result(Test(_NAME, found[1]), False, "\n".join(own))
 
 
-RUNNERS = (Runner(_NAME, console.one_test, _prepare, _results),)
+def _command(test: Test, user: UsersCommand) -> list[str]:
+    typed = user.starting("go", "test") or ["go", "test", "./..."]
+    words = [test.suite if word.endswith("/...") else word for word in typed]
+    return [*words, "-run", _pattern([test.name])] if test.name else words
+
+
+RUNNERS = (Runner(_NAME, console.one_test, _prepare, _results, shortest_command=_command),)

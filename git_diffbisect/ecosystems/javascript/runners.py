@@ -3,11 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from git_diffbisect.ecosystems.command_line import UsersCommand, as_pattern
 from git_diffbisect.ecosystems.javascript import errors, injected
 from git_diffbisect.ecosystems.output.faults import build_errors
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
 from git_diffbisect.ecosystems.runners import Plan, Runner
 from git_diffbisect.failure.model import Fault
+from git_diffbisect.failure.results import Test
 from git_diffbisect.text import without_escapes
 
 # The middle of a long output is cut, and mocha's summary with it, so its last failure serves too.
@@ -33,10 +35,34 @@ def _mocha_failures(output: str) -> int | None:
     return min(int(counts[-1]), _HIGHEST_EXIT_CODE) if counts else None
 
 
+def _command(test: Test, user: UsersCommand) -> list[str] | None:
+    """A runner's options often say how to compile, so a command that hides them gives none."""
+    names = ("node|tsx", "--test") if test.runner == "node" else (test.runner,)
+    words = user.without_tests(test.suite, *names)
+    if not words:
+        return None
+    if words[0] not in ["node", *" ".join(user.words).split()]:
+        # A package's script finds its programs as npx does.
+        words = ["npx", *["env"] * ("=" in words[0]), *words]
+    words.append(user.path_to(test.suite))
+    if not test.name or test.runner == "node":
+        return words
+    if test.runner == "mocha":
+        return [*words, "-f", test.name]
+    # Versions join the titles of a test in different ways, so only the last is matched.
+    return [*words, "-t", as_pattern(re.split(" [>\u203a] ", test.name)[-1])]
+
+
 RUNNERS = (
     # One preload serves all four.
-    Runner("mocha", _read_failure, _prepare, counted_failures=_mocha_failures),
-    Runner("jest", _read_failure),
-    Runner("vitest", _read_failure),
-    Runner("node", _read_failure),
+    Runner(
+        "mocha",
+        _read_failure,
+        _prepare,
+        counted_failures=_mocha_failures,
+        shortest_command=_command,
+    ),
+    Runner("jest", _read_failure, shortest_command=_command),
+    Runner("vitest", _read_failure, shortest_command=_command),
+    Runner("node", _read_failure, shortest_command=_command),
 )

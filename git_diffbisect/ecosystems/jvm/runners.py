@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from git_diffbisect.ecosystems.command_line import UsersCommand
 from git_diffbisect.ecosystems.generic.junit_xml import reported_cases
 from git_diffbisect.ecosystems.jvm import console
 from git_diffbisect.ecosystems.jvm.errors import thrown_in_test
@@ -81,8 +82,18 @@ class _MavenPlugin:
             for suite in dict.fromkeys(_CRASHED.findall(without_escapes(output))):
                 yield Result(Test(self.name, suite), False, "Crash: the JVM ended in this class")
 
+    def command(self, test: Test, user: UsersCommand) -> list[str] | None:
+        start, pattern = user.starting("mvnw?"), _pattern(test)
+        if not (start and pattern):
+            return None
+        has_modules = b"<modules>" in user.read("pom.xml")
+        lenient = [f"-D{self.name}.failIfNoSpecifiedTests=false"] * has_modules
+        return [*start, f"-D{self.selection}={pattern}", *lenient]
+
     def runner(self) -> Runner:
-        return Runner(self.name, thrown_in_test, self.prepare, self.results)
+        return Runner(
+            self.name, thrown_in_test, self.prepare, self.results, shortest_command=self.command
+        )
 
 
 def _pattern(test: Test) -> str:

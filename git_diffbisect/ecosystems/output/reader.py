@@ -7,6 +7,7 @@ from itertools import islice, pairwise
 from typing import TypeVar
 
 from git_diffbisect.ecosystems.errors import Sign, any_pattern, faults_in, first_match
+from git_diffbisect.ecosystems.generic.diagnostics import findings_in
 from git_diffbisect.ecosystems.output.faults import fault, is_broken_code, named, names_in, unbuilt
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
 from git_diffbisect.ecosystems.output.sections import matches
@@ -64,6 +65,10 @@ class FailureReader:
             halted=bool(matches(any_pattern(Sign.HALT), lines)),
             launched=launched,
         )
+
+    def findings(self, output: str) -> list[Result]:
+        """What a linter or a type checker reported, if the output is plainly theirs."""
+        return findings_in(_without_wrappers(_lines_as_shown(output)), self._paths)
 
     def read_test(self, result: Result) -> Failure:
         """The failure of one test, from the details that its runner gave."""

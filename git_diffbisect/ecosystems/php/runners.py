@@ -10,6 +10,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
+from git_diffbisect.ecosystems.command_line import UsersCommand
 from git_diffbisect.ecosystems.php.errors import failed_test
 from git_diffbisect.ecosystems.runners import Plan, Runner
 from git_diffbisect.failure.results import Result, Test
@@ -106,4 +107,13 @@ def _fatal_exit_code(output: str) -> int | None:
     return 255 if _FATAL_ERROR.search(output) else None
 
 
-RUNNERS = (Runner(_NAME, failed_test, _prepare, _results, _fatal_exit_code),)
+def _command(test: Test, user: UsersCommand) -> list[str]:
+    """The filter leaves out the namespace and the data set, which would need escapes."""
+    method = re.search(r"\w+::\w+", test.name)
+    start = user.starting(r"phpunit(?:\.phar)?") or ["vendor/bin/phpunit"]
+    return [*start, "--filter", method[0] if method else PurePosixPath(test.suite).stem]
+
+
+RUNNERS = (
+    Runner(_NAME, failed_test, _prepare, _results, _fatal_exit_code, shortest_command=_command),
+)

@@ -12,6 +12,7 @@ from itertools import pairwise
 from pathlib import Path, PurePath
 
 from git_diffbisect.ecosystems import wrappers
+from git_diffbisect.ecosystems.command_line import UsersCommand
 from git_diffbisect.ecosystems.output.sections import (
     matches,
     outermost,
@@ -39,6 +40,11 @@ _LISTS = re.compile(r"(?:failures|successes):$")
 _TEST_OR_LIST = re.compile(f"{_TEST.pattern}|{_LISTS.pattern}")
 _DOC_LINE = re.compile(r"(?: -)? \(line \d+\)$")
 _TARGET_FAILED = re.compile(r".*error: (?:doc)?test failed, to rerun pass")
+_BUILD_OPTION_WITH_VALUE = re.compile(r"-F|--(?:features|profile|target|manifest-path)")
+_BUILD_OPTION = re.compile(
+    rf"(?:{_BUILD_OPTION_WITH_VALUE.pattern}|--(?:all-features|no-default-features|release|offline))"
+    r"(?:=|$)"
+)
 
 
 def _prepare(plan: Plan) -> dict[str, str]:
@@ -165,4 +171,15 @@ def _merged(results: Sequence[Result]) -> list[Result]:
     return [result for test, result in merged.items() if test.name or test.suite not in blamed]
 
 
-RUNNERS = (Runner(_NAME, console.one_test, _prepare, _results),)
+def _command(test: Test, user: UsersCommand) -> list[str]:
+    typed = user.starting("cargo", "test") or []
+    building = [
+        word
+        for before, word in pairwise(typed)
+        if _BUILD_OPTION.match(word) or _BUILD_OPTION_WITH_VALUE.fullmatch(before)
+    ]
+    name = [] if test.selector == _WHOLE_TARGET else test.name.split()[-1:]
+    return ["cargo", "test", *building, "-p", *test.suite.split(), *name]
+
+
+RUNNERS = (Runner(_NAME, console.one_test, _prepare, _results, shortest_command=_command),)

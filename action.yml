@@ -1,0 +1,62 @@
+name: git diffbisect
+description: Find the hunks of a pull request or a push that break a test, and the patch that reverts them.
+branding:
+  icon: scissors
+  color: red
+
+inputs:
+  command:
+    description: The test command, as in a `run` step.
+    required: true
+  options:
+    description: More options for `git diffbisect run`, such as `--max-duration 10m`.
+    default: ""
+  base:
+    description: >-
+      A branch or a commit whose merge base with HEAD passes. By default, the pull request's base,
+      the default branch, or for a push to that, the commit before the push.
+    default: ""
+  working-directory:
+    description: Where the command starts.
+    default: "."
+  artifact-name:
+    description: The name of the uploaded patch and reports. Each job of a matrix needs its own.
+    default: diffbisect-${{ github.job }}
+
+outputs:
+  status:
+    description: "`complete`, `residue` or `error`, as in the JSON result."
+    value: ${{ steps.search.outputs.status }}
+  folder:
+    description: Holds result.json, report.md and, if a revert was seen to pass, revert.patch.
+    value: ${{ steps.search.outputs.folder }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.12"
+        update-environment: false # the test keeps the job's own Python
+    - id: install
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/diffbisect-tool"
+        "$RUNNER_TEMP/diffbisect-tool/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+    - id: search
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_OPTIONS: ${{ inputs.options }}
+        INPUT_BASE: ${{ inputs.base }}
+      run: |
+        "$RUNNER_TEMP/diffbisect-tool/bin/python" -I "$GITHUB_ACTION_PATH/action/search.py"
+    - uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.artifact-name }}
+        path: ${{ steps.search.outputs.folder }}
+        overwrite: true
