@@ -95,6 +95,7 @@ for program in git git-diffbisect
     complete -c $program -n "__git_diffbisect_in 'run'" -l keep -r -F -d 'Leave these changes applied in every probe'
     complete -c $program -n "__git_diffbisect_in 'run'" -l no-keep -d 'Search changed tests and scripts like any other change'
     complete -c $program -n "__git_diffbisect_in 'run'" -l merge -r -f -a '(__git_diffbisect_revisions)' -d 'The failing side is REV merged into HEAD, or into --target'
+    complete -c $program -n "__git_diffbisect_in 'run'" -l dry-run -d 'List the hunks, what is kept, and what would be copied or installed'
     complete -c $program -n "__git_diffbisect_in 'run'" -l minimal -d 'Make every witness 1-minimal, whatever it costs'
     complete -c $program -n "__git_diffbisect_in 'run'" -l fast -d 'Make one quick pass, which may leave a cluster'
     complete -c $program -n "__git_diffbisect_in 'run'" -l lines -d 'Go on inside the culprits, down to single lines'

@@ -57,6 +57,7 @@ __git_diffbisect_subcommand() {
         '*--keep=[Leave these changes applied in every probe]:PATHSPEC:_files'
         '--no-keep[Search changed tests and scripts like any other change]'
         '--merge=[The failing side is REV merged into HEAD, or into --target]:REV: __git_diffbisect_revisions'
+        '--dry-run[List the hunks, what is kept, and what would be copied or installed]'
         '--minimal[Make every witness 1-minimal, whatever it costs]'
         '--fast[Make one quick pass, which may leave a cluster]'
         '--lines[Go on inside the culprits, down to single lines]'

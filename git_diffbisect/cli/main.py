@@ -40,6 +40,7 @@ _COMMON_OPTIONS = (
     ("--lines", "Go on inside the culprits, down to single lines."),
     ("--flaky", "The failure shows only some of the time."),
     ("--jobs N", "Run up to N probes at once."),
+    ("--dry-run", "List what would be searched, and run nothing."),
     ("--json", "Print the result as JSON."),
 )
 _EPILOG = (

@@ -36,6 +36,7 @@ _EXAMPLE = "git diffbisect -- npm test"
 @click.option(
     "--merge", metavar="REV", help="The failing side is REV merged into HEAD, or into --target."
 )
+@options.flag("--dry-run", "List the hunks, what is kept, and what would be copied or installed.")
 @effort_options
 @options.setting(
     "--confirm",
@@ -83,6 +84,8 @@ def run(only_command: tuple[str, ...] | None, /, command: tuple[str, ...], **giv
     repository = users_checkout(options.tell)
     if not command and (lines := options.configured().get("command")) and lines[-1]:
         command = ("sh", "-c", lines[-1])
+    if given["dry_run"]:
+        return _dry_run(repository, command, given)
     if command:
         leave_stand_in()
         return _search(repository, command, given, outputs)
@@ -135,6 +138,21 @@ def _search(
     if stop is Stop.INTERRUPT:
         return ExitCode.INTERRUPTED
     return ExitCode.RESIDUE if stop else ExitCode.DONE
+
+
+def _dry_run(repository: "Repository", command: tuple[str, ...], given: Mapping[str, Any]) -> int:
+    from contextlib import closing
+
+    from git_diffbisect.commands.dry_run import DryRun
+    from git_diffbisect.commands.question import changes_between
+
+    recipe = options.recipe_from(given, repository, command)
+    probing = options.probing_from(given, recipe, placement_from(given, repository))
+    settings_from(given)  # it refuses options that contradict each other
+    with closing(changes_between(repository, sides_from(given, repository))) as changes:
+        plan = DryRun.of(changes, keeping_from(given, changes), probing)
+        click.echo(plan.as_json() if given["json_output"] else plan.as_text())
+    return ExitCode.DONE
 
 
 def _sides_and_answers(

@@ -85,7 +85,7 @@ class Question:
             choices = [*(local | choice for choice in choices), *choices]
         keepable = dict.fromkeys(keep.named | choice for choice in choices)
         keepable.pop(changes.everything, None)
-        self._problem = Problem(changes.everything, tuple(keepable), tests, scripts, answers or {})
+        self.problem = Problem(changes.everything, tuple(keepable), tests, scripts, answers or {})
         self._settings = settings
 
         @cache
@@ -97,4 +97,4 @@ class Question:
         self._guide_for = guide_for
 
     def investigation(self) -> DiffSearch:
-        return self._new_search(self._problem, self._settings, self._guide_for)
+        return self._new_search(self.problem, self._settings, self._guide_for)
