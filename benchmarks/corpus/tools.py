@@ -54,11 +54,18 @@ class Job:
                 print(f"  | {printable(line)}", file=sys.stderr)
 
 
-def _diffbisect(job: Job, options: tuple[str, ...] = ()) -> None:
+def _diffbisect(job: Job, options: tuple[str, ...] = (), subcommand: str = "run") -> None:
     patch = job.counter.with_suffix(".patch")
-    job.launch(["git", "diffbisect", "--patch", patch, *options])
+    job.launch(["git", "diffbisect", subcommand, "--patch", patch, *options])
     with contextlib.suppress(GitError):  # no patch, or one that does not apply, is a miss
         plain_git("apply", patch, cwd=job.copy)
+
+
+def _fix(job: Job) -> None:
+    """The sides are swapped: the bad release is base, and the patch is a fix from the good one."""
+    plain_git("add", "-A", cwd=job.repo)
+    plain_git("commit", "-q", "-m", "The bad release", cwd=job.repo)
+    _diffbisect(job, ("--base", "HEAD", "--target", "HEAD^"), "fix")
 
 
 @cache
@@ -106,5 +113,6 @@ TOOLS: dict[str, Callable[[Job], None]] = {
     "diffbisect": _diffbisect,
     "no-trace": partial(_diffbisect, options=("--no-trace",)),
     "exit-code-only": partial(_diffbisect, options=("--exit-code-only",)),
+    "fix": _fix,
     **PEERS,
 }

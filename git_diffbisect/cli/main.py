@@ -17,6 +17,7 @@ from git_diffbisect.text import printable, shell_word, tail
 # Each subcommand is the attribute of that name in its module.
 _MODULES = {
     "run": "run",
+    "fix": "fix",
     "demo": "demo",
     "show": "show",
     "revert": "show",

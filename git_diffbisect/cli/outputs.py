@@ -100,17 +100,17 @@ class Outputs:
             trailers = as_trailers(report)
         notes = []
         stash = patch_file = None
-        what = reverted(report)
+        what = f"{'applies' if report.is_fix else 'reverts'} {reverted(report)}"
         if report.revert is None and (self.patch or self.stash):
-            notes.append("No patch or stash entry was made, since no revert was seen to pass.")
+            notes.append("No patch or stash entry was made, since no candidate was seen to pass.")
         if report.revert and self.patch:
             _write(self.patch, patch_of(repository, report, report.revert))
             if self.patch != STDOUT:
                 patch_file = self.patch
-                notes.append(f"Wrote {self.patch}, which reverts {what}.")
+                notes.append(f"Wrote {self.patch}, which {what}.")
         if report.revert and self.stash:
             stash = stash_revert(repository, report, report.revert)
-            notes.append(f"Added stash@{{0}}, which reverts {what}.")
+            notes.append(f"Added stash@{{0}}, which {what}.")
         advice = advise(repository, report, patch_file, stash)
         if self.html:
             from git_diffbisect.report.as_html import as_html

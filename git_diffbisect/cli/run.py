@@ -89,7 +89,7 @@ def run(only_command: tuple[str, ...] | None, /, command: tuple[str, ...], **giv
     if command:
         leave_stand_in()
         return _search(repository, command, given, outputs)
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+    if given.get("is_fix") or not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise Refusal(
             "no-command",
             f"There is no command to run; give one, as in `{_EXAMPLE}`, "
@@ -111,23 +111,31 @@ def _search(
     from git_diffbisect.commands.merge import search_one_commit
     from git_diffbisect.commands.question import changes_between
     from git_diffbisect.commands.run import Request, bisect
-    from git_diffbisect.commands.wording import describe
+    from git_diffbisect.commands.wording import describe, describe_for_fix
+    from git_diffbisect.report.model import Asked
     from git_diffbisect.report.store import save_last
     from git_diffbisect.search.model import Stop
 
     recipe = options.recipe_from(given, repository, command)
     probing = options.probing_from(given, recipe, placement_from(given, repository))
     settings = settings_from(given)
-    sides, answers = _sides_and_answers(repository, given)
+    asked = Asked.FIXED if given.get("is_fix") else Asked.BROKE
+    sides, answers = (
+        _sides_and_answers(repository, given)
+        if asked is Asked.BROKE
+        else (sides_from(given, repository), None)
+    )
+    words = describe_for_fix if asked is Asked.FIXED else describe
+    typed = tuple(sys.argv[2:] if sys.argv[1:2] == ["run"] else sys.argv[1:])
 
     def search(sides: "Sides") -> "tuple[Report, Stop | None]":
         with closing(changes_between(repository, sides)) as changes:
             keep = keeping_from(given, changes)
-            request = Request(keep, settings, probing, given["coverage"], answers)
-            with progress(partial(describe, changes)) as observer:
+            request = Request(keep, settings, probing, given["coverage"], answers, asked, typed)
+            with progress(partial(words, changes)) as observer:
                 return bisect(changes, request, observer)
 
-    if answers is None and (given["target"] or "").endswith("^!"):
+    if answers is None and asked is not Asked.FIXED and (given["target"] or "").endswith("^!"):
         report, stop = search_one_commit(repository, sides, search, options.tell)
     else:
         report, stop = search(sides)

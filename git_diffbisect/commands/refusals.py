@@ -1,6 +1,7 @@
 """Say why a search cannot start: what was seen, the likely cause, and what to do."""
 
 import shutil
+from collections.abc import Sequence
 
 from git_diffbisect.errors import Refusal
 from git_diffbisect.probe.options import Probing
@@ -12,7 +13,7 @@ from git_diffbisect.search.preconditions import (
     FullIsFlakyError,
     PreconditionError,
 )
-from git_diffbisect.text import listed, printable
+from git_diffbisect.text import listed, printable, shell_word
 from git_diffbisect.worktree.job import Ending, Run
 
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
@@ -40,6 +41,31 @@ def refusal_for(
     if isinstance(error, BaseDoesNotPassError):
         return _base_does_not_pass(error, run, options, doubts)
     return _full_does_not_fail(error, run, doubts, where, flaky_option)
+
+
+def for_fix(error: PreconditionError, run: Run, options: Probing, doubts: list[str]) -> Refusal:
+    """The search of `fix` takes base for its failing side, and full for its passing one."""
+    mistaken = "The changes break it, and do not fix it: use `git diffbisect run`."
+    refusal = refusal_for(error, run, options, [*doubts, mistaken], where="on the base")
+    if refusal.code == "full-does-not-fail":
+        return Refusal("base-does-not-fail", refusal.message, refusal.output)
+    if refusal.code != "base-does-not-pass":
+        return refusal
+    seen = error.outcome.reason or f"exit {error.outcome.exit_code}"
+    headline = f"The command does not pass with all the changes either ({seen})."
+    reasons = [*doubts, "The fix is not among these changes: name a later --target."]
+    if run.ending is Ending.TIMED_OUT:
+        reasons = ["It needs more time: raise --timeout."]
+    return Refusal("full-does-not-pass", _with_reasons(headline, reasons), run.output)
+
+
+def fix_was_meant(typed: Sequence[str]) -> Refusal:
+    command = " ".join(["git diffbisect fix", *map(shell_word, typed)])
+    return Refusal(
+        "full-does-not-fail",
+        "The command passes with all the changes, so there is no failure to find. It fails on "
+        f"the base, though. To find the hunks that fix it:\n  {command}",
+    )
 
 
 def _base_does_not_pass(

@@ -76,6 +76,12 @@ def undo_revert(repository: Repository, entry: str) -> RevertSummary:
 
 def _safe_revert(repository: Repository, report: Report) -> Revert:
     revert = report.revert
+    if report.is_fix:
+        raise Refusal(
+            "not-a-revert",
+            "The last search found a fix, so there is nothing to revert; `git diffbisect show` "
+            "prints the command that applies it.",
+        )
     if report.stop or revert is None:
         raise Refusal(
             "result-incomplete",

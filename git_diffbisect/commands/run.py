@@ -1,31 +1,34 @@
 """Bisect a diff with a command as the oracle."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from git_diffbisect.commands.fix import BaseCheck, Fixing
 from git_diffbisect.commands.merge import Merge
 from git_diffbisect.commands.question import Keeping, Question
-from git_diffbisect.commands.refusals import refusal_for
+from git_diffbisect.commands.refusals import fix_was_meant, for_fix, refusal_for
 from git_diffbisect.diff import Changes, Source
 from git_diffbisect.diff.sides import unseen_edits
-from git_diffbisect.errors import Refusal
+from git_diffbisect.errors import Refusal, RuntimeFault
 from git_diffbisect.hints import Reading
 from git_diffbisect.hints.lcov import read_lcov
-from git_diffbisect.probe.driver import Candidates, Observer
+from git_diffbisect.probe.driver import Candidates, Driver, Observer
 from git_diffbisect.probe.options import Oracle, Probing
 from git_diffbisect.probe.session import probing
 from git_diffbisect.report.build import build_report
-from git_diffbisect.report.model import Report
+from git_diffbisect.report.model import Asked, Report
 from git_diffbisect.search.investigation import Investigation
-from git_diffbisect.search.model import Outcome, Stop
+from git_diffbisect.search.model import Outcome, Stop, Verdict
 from git_diffbisect.search.preconditions import PreconditionError
-from git_diffbisect.search.settings import Settings
+from git_diffbisect.search.settings import Problem, Settings
 from git_diffbisect.subset import Subset
 from git_diffbisect.worktree.diagnosis import likely_reasons
 from git_diffbisect.worktree.job import Ending, Project
 
-_ALIKE = ("base-does-not-pass", "full-does-not-fail")
+_ALIKE = ("base-does-not-pass", "full-does-not-fail", "base-does-not-fail", "full-does-not-pass")
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Request:
     probing: Probing
     coverage: Path | None = None
     answers: Mapping[Subset, Outcome] | None = None  # a manual search's, when this finishes one
+    asked: Asked = Asked.BROKE
+    typed: tuple[str, ...] = ()  # the arguments after the subcommand, to suggest another with
 
 
 class _OverlayInDoubtError(Exception):
@@ -74,7 +79,9 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
         hang_can_fail=options.timeout is not None and not options.oracle.is_explicit,
     )
     reading = _reading(options.oracle)
-    merge = Merge(changes, Investigation)
+    merge, is_fix = Merge(changes, Investigation), request.asked is Asked.FIXED
+    if is_fix and not sides.base_commit:
+        raise Refusal("usage", "A root commit has no base that could be fixed; name a later one.")
     question = Question(
         changes,
         request.keep,
@@ -83,13 +90,14 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
         reading,
         coverage,
         request.answers,
-        merge.new_search,
+        partial(Fixing, changes) if is_fix else merge.new_search,
     )
     project = Project(repository, sides.full_commit, sides.source is not Source.COMMIT)
     candidates = Candidates(
         lambda probe: changes.overlay(probe.off), changes.paths, changes.changed_paths, changes
     )
     subject = {"base tree": sides.base_tree, "failing tree": sides.full_tree}
+    subject["question"] = request.asked
     journals = repository.state_dir / "runs"
     with probing(project, candidates, options, subject, journals, observer) as session:
         driver, isolation = session.driver, session.backend["isolation"]
@@ -97,12 +105,16 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
         try:
             search, stop = driver.drive(question.investigation)
         except PreconditionError as error:
+            passes = request.asked is Asked.BROKE and error.outcome.verdict is Verdict.PASS
+            is_fixed = passes and _base_fails(driver, question.problem)
             driver.journal.rewind(0)  # once the cause is mended, these verdicts are stale
+            if is_fixed:
+                raise fix_was_meant(request.typed) from None
             run = driver.run_of(error.probe)
             paths = changes.changed_paths
             doubts = likely_reasons(project, options.recipe, isolation, run.output, paths)
             doubts += unseen_edits(repository, sides)
-            refusal = refusal_for(error, run, options, doubts)
+            refusal = (for_fix if is_fix else refusal_for)(error, run, options, doubts)
             if may_copy and refusal.code in _ALIKE and run.ending is not Ending.TIMED_OUT:
                 raise _OverlayInDoubtError("Base and full behave alike", refusal) from None
             raise refusal from None
@@ -119,9 +131,16 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
         command,
         session.backend,
         driver.output_of,
+        request.asked,
     )
     report = merge.with_verdicts(report)
     return report, finding.stop
+
+
+def _base_fails(driver: Driver, problem: Problem) -> bool:
+    with suppress(RuntimeFault):  # a crash of base must not hide why the search cannot start
+        return driver.drive(partial(BaseCheck, problem))[0].fails
+    return False
 
 
 def _reading(oracle: Oracle) -> Reading:

@@ -18,6 +18,23 @@ def describe(changes: Changes, probe: Probe) -> str:
         words = f"base with {_named(changes, applied)}"
     else:
         words = f"{_named(changes, probe.off)} reverted"
+    return _with_manner(words, probe)
+
+
+def describe_for_fix(changes: Changes, probe: Probe) -> str:
+    applied = changes.complement(probe.off)
+    if not probe.off:
+        words = "full"
+    elif probe.purpose is Purpose.FULL:
+        words = f"base, keeping {_named(changes, applied)}" if applied else "base"
+    elif probe.purpose is Purpose.WITNESS:
+        words = f"{_named(changes, probe.off)} reverted"
+    else:
+        words = f"base with {_named(changes, applied)}"
+    return _with_manner(words, probe)
+
+
+def _with_manner(words: str, probe: Probe) -> str:
     if probe.focus:
         return f"{words}, {counted(len(probe.focus), 'test' if probe.focus[0].name else 'suite')}"
     return f"{words}, again" if probe.attempt else words

@@ -248,6 +248,12 @@ class Changes:
             ]
         return self._pieces[index]
 
+    def complement(self, subset: Subset) -> Subset:
+        """All other regions, and the other pieces of those that the subset holds pieces of."""
+        split = Subset.of(map(self.whole, subset - self.everything))
+        pieces = Subset.of(piece.index for whole in split for piece in self.pieces(whole))
+        return (self.everything - split | pieces) - subset
+
     @cached_property
     def _piece_starts(self) -> list[int]:
         """The index of each region's first piece.

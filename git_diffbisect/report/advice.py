@@ -46,6 +46,8 @@ def _to_see_failure(repository: Repository, report: Report) -> tuple[str, str]:
     sides = report.sides
     if sides.source is Source.COMMIT and repository.resolve("HEAD") != sides.full_commit:
         return f"To see the failure, with {sides.full_commit[:10]} checked out:", command
+    if sides.source is Source.MERGE:
+        return "To see the failure, after making the merge:", command
     return "To see the failure:", command
 
 
@@ -60,6 +62,10 @@ class _Adviser:
     def advice(self) -> Advice:
         sides = self.report.sides
         them = "it" if len(self.report.suspects) == 1 else "them"
+        if self.report.is_fix:
+            return self._for_fix(
+                "To apply the whole cluster" if self.report.cluster else f"To apply {them}"
+            )
         goal = "To revert the whole cluster" if self.report.cluster else f"To revert {them}"
         if sides.source is Source.COMMIT and not self._head_contains(sides.full_commit):
             return self._elsewhere(goal)
@@ -81,6 +87,15 @@ class _Adviser:
             return Advice(f"{goal} in files that differ from those tested:", self._apply())
         return Advice("The files differ from those tested, and the revert no longer applies.")
 
+    def _for_fix(self, goal: str) -> Advice:
+        if not differing(self.repository, self.revert.edits):
+            return Advice(f"{goal} to your working tree:", self._apply())
+        if self._applies():
+            return Advice(f"{goal} to files that differ from those tested:", self._apply())
+        if self.report.sides.source.has_commits:
+            return self._elsewhere(goal)
+        return Advice(f"{goal} in a checkout of base:", self._apply())
+
     def _here(self, goal: str) -> Advice:
         """The advice for a working tree that is as in full, but for files that git ignores."""
         ignored = occupied(self.repository.root, self.revert.edits)
@@ -101,8 +116,8 @@ class _Adviser:
         return Advice(purpose, f"{restore} && {self._in_full()}")
 
     def _elsewhere(self, goal: str) -> Advice:
-        """The advice where full is a commit that is not checked out here."""
-        commit = self.report.sides.full_commit
+        """The advice where the failing side is a commit that is not checked out here."""
+        commit = self.report.failing_commit
         fields = "--format=%(refname:lstrip=2)%00%(worktreepath)"
         listing = self.repository.text(
             "for-each-ref", "--count=1", fields, f"--points-at={commit}", "refs/heads"
@@ -141,6 +156,7 @@ class _Adviser:
     def _can_revert(self) -> bool:
         return (
             self.report.stop is None
+            and not self.report.is_fix
             and not any(edit.is_submodule for edit in self.revert.edits)
             and has_objects(self.repository, self.report, self.revert)
         )
@@ -153,7 +169,7 @@ class _Adviser:
         if self.stash:
             # `git stash apply` does nothing, silently, while the culprit is unstaged. Plumbing
             # ignores diff.noprefix, color.ui and the like, which spoil `git stash show -p`.
-            ends = f"{self.report.sides.full_commit[:12]} {self.stash[:12]}"
+            ends = f"{self.report.failing_commit[:12]} {self.stash[:12]}"
             command = f"{git} diff-tree -p --binary {ends} | {apply}"
         elif self.patch_file:
             path = os.path.abspath(self.patch_file) if root else self.patch_file

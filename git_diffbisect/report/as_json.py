@@ -30,6 +30,7 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
     return {
         "schemaVersion": SCHEMA_VERSION,
         "status": "residue" if report.stop else "complete",
+        "question": report.asked,
         "stop": report.stop,
         "culprits": report.ids(report.culprits),
         "culpritDetails": [_culprit(report, hunk) for hunk in report.named(report.culprits)],

@@ -32,11 +32,13 @@ def as_markdown(report: Report, advice: Advice) -> str:
     if advice.failure_command and len(advice.failure_command) <= MAX_SENTENCE:
         end += [_sentence(advice.failure_purpose), fenced(advice.failure_command, "sh")]
     hunks = report.named(report.blamed)
+    others = list(dict.fromkeys(h for cause in report.causes for h in report.companions(cause)))
     details = [
         *(_culprit(report, hunk) for hunk in hunks[:MAX_CULPRITS]),
         _more(len(hunks) - MAX_CULPRITS, "hunk"),
         *(_cause(report, cause) for cause in report.causes[:MAX_CAUSES]),
         _more(len(report.causes) - MAX_CAUSES, "cause"),
+        *(_culprit(report, hunk, wording.role(report, hunk)) for hunk in others[:MAX_CULPRITS]),
     ]
     for shown in range(len(details), -1, -1):
         middle = details[:shown] + [_NO_ROOM] * (shown < len(details))
@@ -86,8 +88,9 @@ def _clipped(lines: list[str], most: int) -> str:
     return "\n".join(shortened(line, MAX_WIDTH) for line in lines[:most] + rest)
 
 
-def _culprit(report: Report, hunk: Hunk) -> str:
-    labels = [hunk.id, *["suspect"] * bool(report.cluster)]
+def _culprit(report: Report, hunk: Hunk, role: str = "") -> str:
+    role, side = "suspect" if report.cluster else role, hunk.side and f"from {hunk.side}"
+    labels = list(filter(None, [hunk.id, role, side]))
     if commits := [commit[:10] for commit in hunk.commits]:
         labels.append(f"written in {listed(commits, most=3)}")
     blocks = [f"#### {_code(wording.place(hunk))} ({', '.join(labels)})"]
@@ -114,6 +117,7 @@ def _proof(report: Report) -> Iterator[str]:
     sentences = [
         wording.evidence(report),
         wording.alternatives(report),
+        wording.sides_alone(report),
         wording.never_passed(report),
         wording.set_apart(report),
         wording.lost(report),

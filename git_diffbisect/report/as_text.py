@@ -91,7 +91,7 @@ def _suspects(report: Report, folder: str) -> Iterator[list[str]]:
         ]
     rest = [hunk for hunk in hunks if hunk not in shown]
     yield [_heading(report, hunk, folder) for hunk in rest[:MAX_PLACES]] + [
-        _more(len(rest) - MAX_PLACES, "culprit")
+        _more(len(rest) - MAX_PLACES, wording.culprit(report))
     ]
 
 
@@ -161,11 +161,11 @@ def _commits(report: Report, label: str, ids: Sequence[str]) -> Iterator[str]:
 
 
 def _causes(report: Report) -> Iterator[str]:
-    several = len(report.causes) > 1
+    several, one = len(report.causes) > 1, "Base's failure:" if report.is_fix else "Cause:"
     if several:
         yield _say(f"{len(report.causes):,} independent causes:", bold=True)
     for number, cause in enumerate(report.causes[:MAX_CAUSES], 1):
-        label = f"{number}. {listed(report.ids(cause.culprits))}:" if several else "Cause:"
+        label = f"{number}. {listed(report.ids(cause.culprits))}:" if several else one
         summary = _clipped(without_escapes(cause.summary))
         values = (f"  {_clipped(line)}" for line in cause.values)
         details = *values, wording.broke(report, cause), wording.witness(report, cause)

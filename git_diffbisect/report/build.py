@@ -22,6 +22,7 @@ from git_diffbisect.report.failures import (
     with_findings_as_broken,
 )
 from git_diffbisect.report.model import (
+    Asked,
     Breakage,
     Hunk,
     LoggedProbe,
@@ -29,7 +30,7 @@ from git_diffbisect.report.model import (
     TestNames,
     names_by_path,
 )
-from git_diffbisect.report.revert import build_revert
+from git_diffbisect.report.revert import build_fix, build_revert
 from git_diffbisect.search.model import Cause, Finding, LogEntry, Probe, TestGroups
 from git_diffbisect.subset import Subset
 
@@ -47,6 +48,7 @@ def build_report(
     command: Sequence[str],
     backend: Mapping[str, str],
     output_of: Callable[[Probe], Path | None],
+    asked: Asked = Asked.BROKE,
 ) -> Report:
     finding = with_findings_as_broken(finding)
     witnesses = Subset.union(cause.witness for cause in finding.causes)
@@ -65,6 +67,7 @@ def build_report(
     named = [c for r in shown for c in (*writers_of(changes, r), *origins.get(r.id, ()))]
     culprits = [_hunk(changes, region, by_side) for region in changes.in_order(finding.culprits)]
     causes = sorted(finding.causes, key=lambda cause: min(map(changes.whole, cause.culprits)))
+    build = build_fix if asked is Asked.FIXED else build_revert
     return Report(
         sides=changes.sides,
         command=tuple(command),
@@ -81,7 +84,7 @@ def build_report(
         stop=finding.stop,
         tally=tally,
         log=tuple(_logged(entry, output_of(entry.probe)) for entry in log),
-        revert=build_revert(changes, finding.revert) if finding.revert else None,
+        revert=build(changes, finding.revert) if finding.revert else None,
         diffs={
             r.id: replace(diff_of(changes, r, shown), replaces=origins.get(r.id, ())) for r in shown
         },
@@ -91,6 +94,7 @@ def build_report(
         tests=_test_names(finding.tests) if finding.tests else None,
         was_misled=finding.was_misled,
         shortest_command=shortest_command(changes, causes, log, command),
+        asked=asked,
     )
 
 

@@ -6,6 +6,7 @@ These classes are also the stored format, so a new field needs a default and non
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 
 from git_diffbisect.diff.merging import MergeSide
@@ -16,6 +17,14 @@ from git_diffbisect.history.commits import Commit
 from git_diffbisect.probe.driver import Tally
 from git_diffbisect.search.model import Purpose, Stop, Verdict
 from git_diffbisect.subset import EMPTY, Subset
+
+
+class Asked(StrEnum):
+    """What the culprits did."""
+
+    BROKE = "broke"
+    FIXED = "fixed"  # base fails and full passes
+    WORSENED = "worsened"  # a number
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,7 +143,7 @@ class Edit:
 
 @dataclass(frozen=True)
 class Revert:
-    """From full to the smallest candidate that was seen to pass."""
+    """From full to the smallest candidate that was seen to pass. For a fix, from base."""
 
     tree: str
     edits: tuple[Edit, ...]
@@ -167,6 +176,16 @@ class Report:
     was_misled: bool = False  # a probe left state that changed a later one's verdict
     side_verdicts: Mapping[MergeSide, Verdict] = field(default_factory=dict)  # of each by itself
     shortest_command: ShortestCommand | None = None
+    asked: Asked = Asked.BROKE
+
+    @property
+    def is_fix(self) -> bool:
+        return self.asked is Asked.FIXED
+
+    @property
+    def failing_commit(self) -> str:
+        """What the revert, or the fix, applies to."""
+        return (self.is_fix and self.sides.base_commit) or self.sides.full_commit
 
     @property
     def suspects(self) -> Subset:

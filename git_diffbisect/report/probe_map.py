@@ -34,7 +34,8 @@ class Band:
 @dataclass(frozen=True)
 class Row:
     probe: LoggedProbe
-    reverted: str  # an SVG path
+    ids: Sequence[str]  # of the hunks that it reverted, or in the search for a fix applied
+    reverted: str  # the same, as an SVG path
     suspects: str  # likewise: the smallest revert that has passed so far
     suspect_count: int
 
@@ -55,15 +56,24 @@ def lay_out(report: Report) -> ProbeMap:
     hunks = columns.hunks
     probes = list(_without_repeats(report.log))
     reverted = [columns.of(probe.off) for probe in probes]
+    everything = Subset.span(range(len(hunks)))
+    if report.is_fix:
+        reverted = [everything - columns.of(report.kept) - off for off in reverted]
     marked = columns.of(report.suspects)
     is_stretched = len(hunks) > MAX_EQUAL_COLUMNS
     blocks = [range(number, number + 1) for number in range(len(hunks))]
     if is_stretched:
         blocks = _blocks(len(hunks), [*reverted, marked])
     edges = _edges(blocks, marked if is_stretched else EMPTY)
-    suspects = _closing_in(probes, reverted, marked, Subset.span(range(len(hunks))))
+    suspects = _closing_in(probes, reverted, marked, everything)
     rows = [
-        Row(probe, _path(off, edges), _path(left, edges), columns.hunk_count(left))
+        Row(
+            probe,
+            [hunks[n].id for n in off] if report.is_fix else report.ids(probe.off),
+            _path(off, edges),
+            _path(left, edges),
+            columns.hunk_count(left),
+        )
         for probe, off, left in zip(probes, reverted, suspects, strict=True)
     ]
     ids = [

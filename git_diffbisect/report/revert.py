@@ -25,11 +25,21 @@ _PATCH = (*DIFF_TREE, "-p", "--binary")
 
 
 def build_revert(changes: Changes, off: Subset) -> Revert:
+    return _between(changes, (changes.sides.full_tree, changes.store(off)), off)
+
+
+def build_fix(changes: Changes, applied: Subset) -> Revert:
+    fixed = changes.store(changes.complement(applied))
+    return _between(changes, (changes.sides.base_tree, fixed), applied)
+
+
+def _between(changes: Changes, trees: tuple[str, str], hunks: Subset) -> Revert:
     """The patch of huge files is left empty, and `patch_of` makes it if it is asked for."""
-    repository, trees = changes.repository, (changes.sides.full_tree, changes.store(off))
+    repository = changes.repository
     edits = tuple(Edit(path_of(*pair), *pair) for pair in changed_files(repository, *trees))
     size = sum(
-        max(len(changes.content(f.old)), len(changes.content(f.new))) for f in changes.by_file(off)
+        max(len(changes.content(f.old)), len(changes.content(f.new)))
+        for f in changes.by_file(hunks)
     )
     patch = b""
     if size <= MAX_TEXT_BYTES:
@@ -42,7 +52,7 @@ def patch_of(repository: Repository, report: Report, revert: Revert) -> bytes:
     if revert.patch:
         return revert.patch
     require_objects(repository, report, revert)
-    return repository.run(*_PATCH, report.sides.full_tree, revert.tree)
+    return repository.run(*_PATCH, report.failing_commit, revert.tree)
 
 
 def stash_revert(repository: Repository, report: Report, revert: Revert) -> str:
@@ -50,12 +60,13 @@ def stash_revert(repository: Repository, report: Report, revert: Revert) -> str:
     require_objects(repository, report, revert)
     names = listed(report.ids(report.suspects))
     what = f"the cluster {names}" if report.cluster else names
-    return add_entry(repository, report.sides.full_commit, revert.tree, f"revert {what}")
+    title = f"{'apply' if report.is_fix else 'revert'} {what}"
+    return add_entry(repository, report.failing_commit, revert.tree, title)
 
 
 def has_objects(repository: Repository, report: Report, revert: Revert) -> bool:
     """No ref protects the trees of a search, so `git gc` prunes them in time."""
-    return all(repository.resolve(f"{n}^{{tree}}") for n in (report.sides.full_commit, revert.tree))
+    return all(repository.resolve(f"{n}^{{tree}}") for n in (report.failing_commit, revert.tree))
 
 
 def require_objects(repository: Repository, report: Report, revert: Revert) -> None:

@@ -21,6 +21,8 @@ ID_LENGTH = 8
 
 
 def as_trailers(report: Report) -> str:
+    if report.is_fix:
+        raise Refusal("no-culprits", "The last search found a fix, so it ruled no change out.")
     if not report.culprits:
         raise Refusal(
             "no-culprits",

@@ -40,6 +40,12 @@ _STOPS = {
 
 def headline(report: Report) -> str:
     total = counted(len(report.regions), "hunk")
+    if report.culprits and report.is_fix:
+        them = "it" if len(report.culprits) == 1 else "them"
+        found = (
+            f"Found a fix of {counted(len(report.culprits), 'hunk')} among {len(report.regions):,}"
+        )
+        return f"{found}: {_verdict(report)} on base with {them} applied."
     if report.culprits:
         found = counted(len(report.blamed), "culprit")
         them = "it" if len(report.blamed) == 1 else "them"
@@ -51,8 +57,23 @@ def headline(report: Report) -> str:
         return f"Found {found} among {total}: {_verdict(report)} with {them} reverted."
     if report.cluster:
         size = counted(len(report.cluster), "suspect")
-        return f"No culprit is confirmed. A cluster of {size} is left, out of {total}."
-    return f"No result: the search stopped before any revert among {total} was shown to pass."
+        what = "fix" if report.is_fix else "culprit"
+        return f"No {what} is confirmed. A cluster of {size} is left, out of {total}."
+    remedy = _remedy(report)
+    return f"No result: the search stopped before any {remedy} among {total} was shown to pass."
+
+
+def _remedy(report: Report) -> str:
+    return "fix" if report.is_fix else "revert"
+
+
+def switched(report: Report) -> str:
+    """What is done with hunks so that the failing side passes."""
+    return "applied" if report.is_fix else "reverted"
+
+
+def culprit(report: Report) -> str:
+    return "fixing hunk" if report.is_fix else "culprit"
 
 
 def _verdict(report: Report) -> str:
@@ -60,9 +81,9 @@ def _verdict(report: Report) -> str:
     if not command:
         return "you found it good"
     if report.tests and not report.passes:
-        return "the broken tests pass"
+        return "the failing tests pass" if report.is_fix else "the broken tests pass"
     if report.tests and report.tests.already_failing:
-        return "no other test than on base fails"
+        return "the fixed tests pass" if report.is_fix else "no other test than on base fails"
     return f"`{command}` passes" if len(command) <= MAX_COMMAND_LENGTH else "the test passes"
 
 
@@ -71,7 +92,7 @@ def stopped(report: Report) -> str:
         return ""
     why, _ = _STOPS[report.stop]
     if report.culprits:
-        return f"{why} The revert holds, but the search had more to check."
+        return f"{why} The {_remedy(report)} holds, but the search had more to check."
     return f"{why} Some of these may be innocent." if len(report.cluster) > 1 else why
 
 
@@ -88,6 +109,9 @@ def witness(report: Report, cause: Breakage) -> str:
     names = listed(report.ids(cause.witness))
     if not cause.witness:
         return ""
+    if report.is_fix:
+        is_everything = len(cause.witness | report.kept) == len(report.regions)
+        return "" if is_everything else f"Full fails without {names}."
     if len(cause.witness) == 1:
         return f"{names} alone is enough to make base fail."
     if cause.witness_minimal:
@@ -131,10 +155,11 @@ def alternatives(report: Report) -> str:
     choices = ["+".join(first_few(report.ids(choice))) for choice in report.alternatives]
     if not choices:
         return ""
+    doing = "Applying" if report.is_fix else "Reverting"
     if len(choices) == 1:
-        return f"Reverting only {choices[0]} also passes."
+        return f"{doing} only {choices[0]} also passes."
     any_one = "either one" if len(choices) == 2 else "any one"
-    return f"Reverting {any_one} is enough: {listed(choices, 'or')}."
+    return f"{doing} {any_one} is enough: {listed(choices, 'or')}."
 
 
 def never_passed(report: Report, folder: str = "") -> str:
@@ -142,6 +167,8 @@ def never_passed(report: Report, folder: str = "") -> str:
         return ""
     names = report.tests.never_passed if report.tests else ()
     what = _tests(names) or _paths(report, report.never_passed, folder)
+    if report.is_fix:
+        return f"The test was changed, and not the code that it tests: {what}."
     if len(names) > 1:
         return (
             f"These tests never passed: {what}. Only reverting the tests themselves helps, so "
@@ -159,7 +186,8 @@ def set_apart(report: Report, folder: str = "") -> str:
     if not hunks:
         return ""
     places = listed([f"{place(hunk, folder)} ({hunk.id})" for hunk in hunks])
-    return f"So that the command passes, the revert also takes out tests: {places}."
+    what = "fix also changes" if report.is_fix else "revert also takes out"
+    return f"So that the command passes, the {what} tests: {places}."
 
 
 def lost(report: Report) -> str:
@@ -172,14 +200,18 @@ def lost(report: Report) -> str:
 def already_failing(report: Report) -> str:
     if not (report.tests and report.tests.already_failing):
         return ""
-    return f"Already failing on base, and ignored: {_tests(report.tests.already_failing)}."
+    names = _tests(report.tests.already_failing)
+    if report.is_fix:
+        return f"Still failing with all the changes, and ignored: {names}."
+    return f"Already failing on base, and ignored: {names}."
 
 
 def broke(report: Report, cause: Breakage) -> str:
     is_said = len(cause.tests) == 1 and cause.summary.startswith(cause.tests[0])
     if not cause.tests or is_said or cause.culprits <= report.never_passed:
         return ""
-    return f"It broke {counted(len(cause.tests), 'test')}: {_tests(cause.tests)}."
+    did = "fixes" if report.is_fix else "broke"
+    return f"It {did} {counted(len(cause.tests), 'test')}: {_tests(cause.tests)}."
 
 
 def misled(report: Report) -> str:
@@ -200,12 +232,13 @@ def _tests(names: Sequence[str]) -> str:
 def kept(report: Report, folder: str = "") -> str:
     if not report.kept:
         return ""
-    return f"Kept applied during the search: {_paths(report, report.kept, folder)}."
+    aside = ", but not part of the fix" if report.is_fix else ""
+    return f"Kept applied during the search{aside}: {_paths(report, report.kept, folder)}."
 
 
 def evidence(report: Report) -> str:
     if report.suspects and report.tests and not report.passes:
-        return "Not confirmed: the whole command has not passed with this revert."
+        return f"Not confirmed: the whole command has not passed with this {_remedy(report)}."
     if not report.suspects or not report.passes:
         return ""
     times = {1: "once", 2: "twice"}.get(report.passes, f"{report.passes:,} times")
@@ -216,13 +249,15 @@ def evidence(report: Report) -> str:
         sure = f", with {min(int(report.confidence * 1000 + 1e-9), 999) / 10:g}% confidence"
     if report.tests:
         label += " by the whole command"
-    return f"{label}: passed {times} with {reverted(report)} reverted{sure}."
+    return f"{label}: passed {times} with {reverted(report)} {switched(report)}{sure}."
 
 
 def reverted(report: Report) -> str:
     """What the revert takes out."""
     if report.cluster:
         return "the whole cluster"
+    if report.is_fix:
+        return "the fix"
     return "the culprit" if len(report.culprits) == 1 else "the culprits"
 
 

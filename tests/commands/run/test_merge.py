@@ -59,6 +59,7 @@ def test_both_ends_of_a_clash_have_their_side_and_commit(repo, is_committed):
         for words in ("after_tax", "from ours (", "from theirs (", "Our work", "Their work"):
             assert words in shown
         assert "Each side passes by itself" in shown
+    assert "from theirs" in repo.diffbisect("show", "--markdown", "-").stdout
 
 
 def test_the_printed_command_makes_the_merge_and_mends_it(repo):

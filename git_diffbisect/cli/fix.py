@@ -1,0 +1,40 @@
+"""`fix`: the options of `run`, for a base that fails and a target that passes."""
+
+from copy import copy
+from typing import Any
+
+import click
+
+from git_diffbisect.cli.run import run
+from git_diffbisect.cli.sections import SectionedCommand
+
+_HELPS = {
+    "base": "The failing side.  [default: HEAD]",
+    "target": "The passing side: a commit, A..B or REV^!.  [default: the working tree]",
+    "staged": "The passing side is the index.",
+    "merge": "The passing side is REV merged into HEAD, or into --target.",
+    "patch": "Write a patch that applies the fix to base (- for stdout).",
+    "stash": "Add a stash entry whose diff applies the fix to base. No file is edited.",
+}
+
+
+def _mirrored(param: click.Parameter) -> click.Parameter:
+    if isinstance(param, click.Option) and param.name in _HELPS:
+        param = copy(param)
+        param.help = _HELPS[param.name or ""]
+    return param
+
+
+@click.command(
+    cls=SectionedCommand,
+    params=list(map(_mirrored, run.params)),
+    context_settings=run.context_settings,
+)
+@click.pass_context
+def fix(context: click.Context, /, **given: Any) -> int:
+    """Find the hunks that make CMD pass, where it fails on base.
+
+    They are what a backport needs. It takes the options of run.
+    """
+    code: int = context.invoke(run, **given, is_fix=True)
+    return code

@@ -1,0 +1,154 @@
+"""Find the hunks that make a failing base pass: the search of `run`, seen in a mirror.
+
+The search reverts hunks of a failing tree until it passes. Here the failing tree is base, so
+whatever the search reverts is really applied. Nothing but this module knows of that exchange.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+
+from git_diffbisect.commands.question import DiffSearch, GuideFor
+from git_diffbisect.diff import Changes
+from git_diffbisect.failure import Failure, Likeness
+from git_diffbisect.search.guide import Conflict, Guide, Mismatch, Ranking
+from git_diffbisect.search.investigation import Investigation
+from git_diffbisect.search.lookahead import is_guess
+from git_diffbisect.search.model import Finding, LogEntry, Probe, Purpose, Steps, Stop, Verdict
+from git_diffbisect.search.preconditions import (
+    Ends,
+    FullDoesNotFailError,
+    PreconditionError,
+    base_probe,
+)
+from git_diffbisect.search.settings import Problem, Settings
+from git_diffbisect.subset import Subset
+
+_OPPOSITES = {Purpose.FULL: Purpose.BASE, Purpose.BASE: Purpose.FULL}
+
+
+@dataclass(frozen=True)
+class _Mirror:
+    changes: Changes
+    kept: Subset
+
+    def off(self, applied: Subset) -> Subset:
+        """What to revert from full in order to get base with these regions and pieces."""
+        return self.changes.complement(applied | self.kept)
+
+    def probe(self, probe: Probe) -> Probe:
+        """Its purpose stays, for the timeouts go by which side is the failing one."""
+        return replace(probe, off=self.off(probe.off))
+
+
+class Fixing:
+    """Changed tests stay applied, as long as base fails with them."""
+
+    def __init__(
+        self, changes: Changes, problem: Problem, settings: Settings, guide_for: GuideFor
+    ) -> None:
+        self._changes, self._problem = changes, problem
+        self._settings, self._guide_for = settings, guide_for
+        self._earlier: list[LogEntry] = []
+        self._begin(problem.keepable[0])
+
+    def steps(self) -> Steps[None]:
+        for kept in self._problem.keepable[1:]:
+            try:
+                return (yield from self._attempt())
+            except FullDoesNotFailError:
+                self._earlier = self.log()
+                self._begin(kept)
+        return (yield from self._attempt())
+
+    def finding(self, stop: Stop | None = None) -> Finding:
+        return replace(self._search.finding(stop), kept=self._mirror.kept)
+
+    def log(self) -> list[LogEntry]:
+        def forwards(probe: Probe) -> Probe:
+            purpose = _OPPOSITES.get(probe.purpose, probe.purpose)
+            return replace(self._mirror.probe(probe), purpose=purpose)
+
+        return self._earlier + [replace(e, probe=forwards(e.probe)) for e in self._search.log()]
+
+    def _begin(self, kept: Subset) -> None:
+        problem, suspects = self._problem, self._problem.regions - kept
+        mirror = self._mirror = _Mirror(self._changes, kept)
+        self._search: DiffSearch = Investigation(
+            Problem(suspects, tests=problem.tests - kept, scripts=problem.scripts - kept),
+            self._settings,
+            lambda ends: _MirroredGuide.of(self._guide_for(_forwards(ends)), mirror),
+        )
+
+    def _attempt(self) -> Steps[None]:
+        steps = self._search.steps()
+        try:
+            probe = next(steps)
+            while True:
+                probe = steps.send((yield self._mirror.probe(probe)))
+        except StopIteration:
+            return
+        except PreconditionError as error:
+            error.probe = self._mirror.probe(error.probe)
+            raise
+
+
+# Replays of a search must get the very same ends and guide, for the hints are cached by them.
+@cache
+def _forwards(ends: Ends) -> Ends:
+    """The hints want each side's trace under the name that the diff gives that side."""
+    if is_guess(ends.base):
+        return ends
+    return replace(ends, base=replace(ends.base, trace=ends.full_trace), full_trace=ends.base.trace)
+
+
+class _MirroredGuide(Guide):
+    def __init__(self, guide: Guide, mirror: _Mirror) -> None:
+        self._guide, self._mirror = guide, mirror
+
+    @staticmethod
+    @cache
+    def of(guide: Guide, mirror: _Mirror) -> Guide:
+        return _MirroredGuide(guide, mirror)
+
+    def compare(self, reference: Failure | None, seen: Failure | None) -> Likeness:
+        return self._guide.compare(reference, seen)
+
+    def ranking(self, failure: Failure | None, off: Subset) -> Ranking:
+        return self._guide.ranking(failure, self._mirror.off(off))
+
+    def dependants(self, index: int) -> Iterable[int]:
+        return self._guide.prerequisites(index)
+
+    def prerequisites(self, index: int) -> Iterable[int]:
+        return self._guide.dependants(index)
+
+    def associates(self, index: int) -> Iterable[int]:
+        return self._guide.associates(index)
+
+    def conflicts(self, index: int) -> Iterable[Conflict]:
+        return (Conflict(each.applied, each.reverted) for each in self._guide.conflicts(index))
+
+    def is_well_formed(self, off: Subset) -> bool:
+        return self._guide.is_well_formed(self._mirror.off(off))
+
+    def mismatches(self, off: Subset, failure: Failure | None) -> Iterable[Mismatch]:
+        found = self._guide.mismatches(self._mirror.off(off), failure)
+        return (replace(each, reverted=each.applied, applied=each.reverted) for each in found)
+
+    def only_reaches(self, caller: Subset, callee: Subset) -> bool:
+        return self._guide.only_reaches(caller, callee)
+
+    def pieces(self, index: int) -> Subset:
+        return self._guide.pieces(index)
+
+
+class BaseCheck:
+    """Where `run` finds that full passes, one run of base tells whether `fix` was meant."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.fails = False
+        self._probe = base_probe(problem, problem.regions - problem.keepable[0], traced=False)
+
+    def steps(self) -> Steps[None]:
+        self.fails = (yield self._probe).verdict is Verdict.FAIL
