@@ -13,7 +13,7 @@ A language's `symbols` query may leave out any of these captures:
   @written      a use that does not count as reading the variable
   @optional     a parameter with a default       @variadic   one that takes any number of arguments
   @uncounted    a parameter that takes no argument
-  @template     what stands around a function, with `parameters` that are part of its signature
+  @template     what stands around a function or type, with `parameters` that are part of its signature
   @wildcard     an import that does not say which names it brings in
   @conditional  code that a build may leave out
 """
@@ -42,7 +42,9 @@ _TYPE_ARGUMENTS = re.compile(rb"[<\[].*", re.DOTALL)
 @dataclass(frozen=True, slots=True)
 class Signature:
     arity: range  # the numbers of arguments that it accepts
-    types: tuple[bytes, ...]  # of the parameters, the result and the template
+    types: tuple[bytes, ...]  # of the parameters
+    rest: tuple[bytes, ...]  # the result, and the parameters of a template
+    is_const: bool
     has_body: bool
 
 
@@ -175,6 +177,8 @@ class Symbols:
             return Symbol(name[1], line, lines, marks, scope=lines_of(holder), visible=visible)
         if "parameter" in kinds:
             return None
+        if template := self._template_of(node.parent):
+            lines, marks = range(template.start_point[0], line + 1), marks | {"template"}
         return Symbol(name[1], line, lines, marks, None, *self._owner_of(node))
 
     def _function(self, node: Node, name: bytes, kinds: frozenset[str]) -> Symbol | None:
@@ -190,18 +194,22 @@ class Symbols:
         spare = sum(self._is(p, "optional") or self._is(p, "variadic") for p in listed)
         is_variadic = any(self._is(p, "variadic") for p in parameters.children)
         result = next(filter(None, map(whole.child_by_field_name, _RESULT_FIELDS)), None)
-        template = whole.parent if whole.parent and self._is(whole.parent, "template") else None
+        template = self._template_of(whole)
         generics = template and template.child_by_field_name("parameters")
         signature = Signature(
             range(sum(counts) - spare, sys.maxsize if is_variadic else sum(counts) + 1),
-            types=tuple(
-                self._type_of(part) if part else b"" for part in (*listed, result, generics)
-            ),
+            types=tuple(map(self._type_of, listed)),
+            is_const=any(part.type == "type_qualifier" for part in header.children),
+            rest=tuple(map(self._type_of, filter(None, (result, generics)))),
             has_body=any(map(whole.child_by_field_name, ("body", "value"))),
         )
         line = node.start_point[0]
         lines = range((template or node).start_point[0], parameters.end_point[0] + 1)
+        kinds |= {"template"} if template else set()
         return Symbol(name, line, lines, kinds, signature, *self._owner_of(node))
+
+    def _template_of(self, node: Node | None) -> Node | None:
+        return node.parent if node and node.parent and self._is(node.parent, "template") else None
 
     def _type_of(self, node: Node) -> bytes:
         """The text of a parameter without its name, its default and its layout."""

@@ -92,6 +92,7 @@ class _Program:
             if len(definitions) <= 2 * _MAX_DEFINERS:
                 for first, second in permutations(definitions, 2):
                     yield from self._of_partners(first, second)
+        yield from self._of_templates()
         for file in self._files:
             yield from self._of_wildcards(file)
             if file.language.rejects_unused:
@@ -115,6 +116,8 @@ class _Program:
         elif is_foreign and not scoped:
             return
         fitting = self._best_overloads(file, use, own)
+        if len(fitting) < len(own):
+            spare = [d for d in self._best_overloads(file, use, fitting + spare) if d in spare]
         if scoped:
             groups = [scoped + [d for d in own if d.file is file]]
         elif all(d.holder for d in fitting):
@@ -211,7 +214,10 @@ class _Program:
         """Where one region removes a definition and another adds it, just one must be in force."""
         places: dict[object, list[Placed]] = defaultdict(list)
         for definition in definitions:
-            if definition.symbol.kinds.isdisjoint(("repeatable", "override", "parameter")):
+            kinds = definition.symbol.kinds
+            # Without overloads, one name may be in several traits that a type implements.
+            is_apart = "override" in kinds and not definition.file.language.has_overloads
+            if kinds.isdisjoint(("repeatable", "parameter")) and not is_apart:
                 places[_place(definition)].append(definition)
         for pair in places.values():
             if Counter(d.file.is_new for d in pair) == {False: 1, True: 1}:
@@ -253,6 +259,16 @@ class _Program:
         yield from _need(
             a.name, [first.holder, owner], [*rivals, second.holder], _strength(is_certain)
         )
+
+    def _of_templates(self) -> Iterator[Need]:
+        """A template can deduce the arguments of another only if it declares them alike."""
+        for name, functions in self._changing.items():
+            for function in (d for d in functions if "template" in d.symbol.kinds):
+                taken = function.symbol.signature.types if function.symbol.signature else ()
+                for word in WORD.findall(b" ".join(taken)):
+                    for d in self._changing.get(word, ()):
+                        if "template" in d.symbol.kinds and d.file.is_new == function.file.is_new:
+                            yield from _need(name, [function.holder], [d.holder], Strength.LIKELY)
 
     def _of_unused(self, file: FileSide) -> Iterator[Need]:
         """An import or a local variable needs something that reads it."""
@@ -334,7 +350,8 @@ def _place(definition: Placed) -> object:
     """Equal for two definitions, of either side, that cannot both stand."""
     symbol, file = definition.symbol, definition.file
     if symbol.scope is None:
-        overload = symbol.signature if file.language.has_overloads else None
+        signature = symbol.signature if file.language.has_overloads else None
+        overload = signature and (signature.types, signature.is_const)
         return file.folder, symbol.owner, overload, definition.is_declaration
     first = symbol.scope[:1]
     line = (first if file.is_new else file.across(first)).start
@@ -345,4 +362,6 @@ def _agree(first: Symbol, second: Symbol, *, by_types: bool) -> bool:
     a, b = first.signature, second.signature
     if a is None or b is None:
         return a is b
-    return a.types == b.types if by_types else len(a.types) == len(b.types)
+    if by_types:
+        return (a.types, a.rest, a.is_const) == (b.types, b.rest, b.is_const)
+    return len(a.types) == len(b.types)

@@ -81,7 +81,7 @@ class Placed:
     @property
     def identity(self) -> tuple[object, ...]:
         symbol = self.symbol
-        form = symbol.signature or self.file.code[symbol.line].rstrip()
+        form = symbol.signature or tuple(self.file.code[line].rstrip() for line in symbol.lines)
         return symbol.name, symbol.owner, form
 
 

@@ -225,6 +225,20 @@ PROGRAMS = {
         links="ab ba",
         ill_formed="a b",
     ),
+    "c++ template": Program(
+        {
+            "a.cpp": """
+                -a template <int N>
+                +a template <long N>
+                struct Pool {};
+                -b template <int N>
+                +b template <long N>
+                void fill(Pool<N> &pool) {}
+                int main() { Pool<1> pool; fill(pool); }
+                """
+        },
+        links="ab ba",
+    ),
     "java interface": Program(
         {
             "Shape.java": "interface Shape {\n+a int sides();\n}\n",
@@ -252,6 +266,20 @@ PROGRAMS = {
                 """
         },
         links="ab",
+    ),
+    "java method that moves and changes its result": Program(
+        {
+            "A.java": """
+                class A {
+                +a     long size(int n) { return n; }
+                    int first;
+                    int second;
+                -b     int size(int n) { return n; }
+                }
+                """
+        },
+        links="ab ba",
+        ill_formed="b",
     ),
     "java method that a library has too": Program(
         {
