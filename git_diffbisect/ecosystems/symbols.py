@@ -13,7 +13,7 @@ A language's `symbols` query may leave out any of these captures:
   @written      a use that does not count as reading the variable
   @optional     a parameter with a default       @variadic   one that takes any number of arguments
   @uncounted    a parameter that takes no argument
-  @template     what stands around a function or type, with `parameters` that are part of its signature
+  @template     what stands around a function or type, and gives it further `parameters`
   @wildcard     an import that does not say which names it brings in
   @conditional  code that a build may leave out
 """

@@ -296,7 +296,8 @@ class _Program:
                     if use.line in definition.seen_across and use.is_read and not use.is_qualified
                     if not self._is_self_supplied(other, name, use)
                 ]
-                yield from _need(name, [definition.holder], readers, Strength.CERTAIN)
+                strength = _strength("conditional" not in symbol.kinds)
+                yield from _need(name, [definition.holder], readers, strength)
 
     def _is_self_supplied(self, file: FileSide, name: bytes, use: Use) -> bool:
         """Whether the use comes and goes with a local variable of its own."""
