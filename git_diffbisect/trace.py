@@ -17,6 +17,7 @@ class Trace:
     # For a file of which only a part was watched: the lines that are known not to have run.
     idle_lines: Mapping[str, frozenset[int]] = field(default_factory=dict)
     marks: frozenset[str] = frozenset()  # those that fired, until they are read into lines
+    packages: frozenset[str] = frozenset()  # the installed ones that were loaded
 
     @classmethod
     def union(cls, traces: Sequence["Trace"]) -> Self:
@@ -32,6 +33,7 @@ class Trace:
             {path: lines[path] - called[path] for path in lines},
             frozenset(suffix for trace in traces for suffix in trace.watched_suffixes),
             {path: idle for trace in traces for path, idle in trace.idle_lines.items()},
+            packages=frozenset(name for trace in traces for name in trace.packages),
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -41,6 +43,7 @@ class Trace:
             "importLines": {path: sorted(lines) for path, lines in self.import_lines.items()},
             "watchedSuffixes": sorted(self.watched_suffixes),
             "idleLines": {path: sorted(lines) for path, lines in self.idle_lines.items()},
+            "packages": sorted(self.packages),
         }
 
     @classmethod
@@ -51,4 +54,5 @@ class Trace:
             {path: frozenset(lines) for path, lines in stored["importLines"].items()},
             frozenset(stored["watchedSuffixes"]),
             {path: frozenset(lines) for path, lines in stored.get("idleLines", {}).items()},
+            packages=frozenset(stored.get("packages", ())),
         )

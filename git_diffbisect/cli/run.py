@@ -53,6 +53,16 @@ _EXAMPLE = "git diffbisect -- npm test"
     default=True,
     show_default=True,
 )
+@options.setting(
+    "--install/--no-install",
+    None,
+    "Install old and new packages in a worktree if need be, or search lockfiles as text.",
+    default=True,
+    show_default=True,
+)
+@options.flag(
+    "--inside", "If a dependency is the culprit, search its two versions' difference too."
+)
 @options.flag("--flaky", "The failure shows only some of the time: repeat probes until sure.")
 @click.option(
     "--confidence",
@@ -81,6 +91,10 @@ def run(only_command: tuple[str, ...] | None, /, command: tuple[str, ...], **giv
         )
     outputs = Outputs.of(given)
     outputs.check()
+    if given["inside"] and not (given["install"] and given["backend"] in (None, "host")):
+        raise Refusal(
+            "usage", "--inside installs packages, so it needs --install and --backend host."
+        )
     repository = users_checkout(options.tell)
     if not command and (lines := options.configured().get("command")) and lines[-1]:
         command = ("sh", "-c", lines[-1])
@@ -107,6 +121,8 @@ def _search(
     from functools import partial
 
     from git_diffbisect.cli.progress import progress
+    from git_diffbisect.commands.dependencies import can_cut_by_package
+    from git_diffbisect.commands.inside import with_inside
     from git_diffbisect.commands.manual.steps import end
     from git_diffbisect.commands.merge import search_one_commit
     from git_diffbisect.commands.question import changes_between
@@ -127,13 +143,20 @@ def _search(
     )
     words = describe_for_fix if asked is Asked.FIXED else describe
     typed = tuple(sys.argv[2:] if sys.argv[1:2] == ["run"] else sys.argv[1:])
+    by_package = given["install"] and answers is None and can_cut_by_package(repository, probing)
 
     def search(sides: "Sides") -> "tuple[Report, Stop | None]":
-        with closing(changes_between(repository, sides)) as changes:
+        with closing(changes_between(repository, sides, by_package)) as changes:
             keep = keeping_from(given, changes)
             request = Request(keep, settings, probing, given["coverage"], answers, asked, typed)
             with progress(partial(words, changes)) as observer:
-                return bisect(changes, request, observer)
+                report, stop = bisect(changes, request, observer)
+            if given["inside"] and asked is Asked.BROKE:
+                save_last(repository, report)  # an interrupt must not lose it
+                report = with_inside(
+                    changes, request, report, options.tell, lambda c: progress(partial(describe, c))
+                )
+            return report, stop
 
     if answers is None and asked is not Asked.FIXED and (given["target"] or "").endswith("^!"):
         report, stop = search_one_commit(repository, sides, search, options.tell)
@@ -151,13 +174,15 @@ def _search(
 def _dry_run(repository: "Repository", command: tuple[str, ...], given: Mapping[str, Any]) -> int:
     from contextlib import closing
 
+    from git_diffbisect.commands.dependencies import can_cut_by_package
     from git_diffbisect.commands.dry_run import DryRun
     from git_diffbisect.commands.question import changes_between
 
     recipe = options.recipe_from(given, repository, command)
     probing = options.probing_from(given, recipe, placement_from(given, repository))
     settings_from(given)  # it refuses options that contradict each other
-    with closing(changes_between(repository, sides_from(given, repository))) as changes:
+    by_package = given["install"] and can_cut_by_package(repository, probing)
+    with closing(changes_between(repository, sides_from(given, repository), by_package)) as changes:
         plan = DryRun.of(changes, keeping_from(given, changes), probing)
         click.echo(plan.as_json() if given["json_output"] else plan.as_text())
     return ExitCode.DONE

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 
+from git_diffbisect.commands.dependencies import Packages
 from git_diffbisect.commands.question import Keeping, Question
 from git_diffbisect.diff import Changes, Kind, Region, Source
 from git_diffbisect.diff.regions import header_start
 from git_diffbisect.ecosystems.environment import Treatment
 from git_diffbisect.probe.host import HostBackend
 from git_diffbisect.probe.options import Probing
+from git_diffbisect.report.as_json import upgrade_keys
 from git_diffbisect.report.wording import relative
 from git_diffbisect.search.settings import Settings
 from git_diffbisect.subset import Subset
@@ -29,7 +31,8 @@ class DryRun:
     @classmethod
     def of(cls, changes: Changes, keep: Keeping, options: Probing) -> "DryRun":
         keepable = Question(changes, keep, Settings(), options.recipe.command).problem.keepable
-        steps = [*_worktree_steps(changes, options), *_command_steps(options)]
+        installs = Packages(changes, options.recipe).forecast()
+        steps = [*_worktree_steps(changes, options), *installs, *_command_steps(options)]
         return cls(changes, keepable[0], keepable[-1], steps)
 
     def as_text(self) -> str:
@@ -69,7 +72,7 @@ class DryRun:
             if region.kind is Kind.REGION:
                 place += f":{max(header_start(region.new), 1)}"
                 what = f"-{len(region.old)} +{len(region.new)}"
-            yield f"  {region.id:<{width}}  {place}  {what}"
+            yield f"  {region.id:<{width}}  {place}  {region.upgrade or what}"
 
 
 def _as_object(region: Region) -> dict[str, object]:
@@ -82,6 +85,7 @@ def _as_object(region: Region) -> dict[str, object]:
         "newStart": header_start(region.new),
         "newLines": len(region.new),
         "commits": [],
+        **(upgrade_keys(region.upgrade) if region.upgrade else {}),
     }
 
 

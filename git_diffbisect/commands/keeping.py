@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import PurePosixPath
 
 from git_diffbisect.diff import Changes, FileChange, Region
+from git_diffbisect.ecosystems.packages import is_lockfile
 from git_diffbisect.ecosystems.syntax import (
     MAX_PARSED_BYTES,
     interpreters,
@@ -94,7 +95,11 @@ def matching(changes: Changes, pathspecs: Sequence[str]) -> Subset:
     except GitError as error:
         message = "git does not accept that --keep pathspec; see `git help glossary`."
         raise Refusal("usage", message, error.output) from error
-    return regions_in(changes, set(split_nul(names)))
+    paths = set(split_nul(names))
+    # A lockfile holds every upgrade, also those that are listed under a manifest.
+    locked = [p for p in changes.packages if any(map(is_lockfile, paths & p.changed.keys()))]
+    upgrades = (r.index for r in changes.regions if any(r.upgrade in p.upgrades for p in locked))
+    return regions_in(changes, paths) | Subset.of(upgrades)
 
 
 def scripts_run_by(

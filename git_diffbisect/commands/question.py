@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Protocol
 
 from git_diffbisect.commands import keeping
 from git_diffbisect.diff import Changes, Sides, Source
 from git_diffbisect.diff.sides import unseen_edits
+from git_diffbisect.ecosystems.projects import find_projects
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
 from git_diffbisect.hints import Hints, Reading
+from git_diffbisect.hints.packages import PackageEvidence
 from git_diffbisect.history.blame import recency
 from git_diffbisect.search.guide import Guide
 from git_diffbisect.search.investigation import Investigation
@@ -52,11 +54,11 @@ class Keeping:
     tests: bool = True  # and scripts, as long as base passes with them
 
 
-def changes_between(repository: Repository, sides: Sides) -> Changes:
+def changes_between(repository: Repository, sides: Sides, by_package: bool = False) -> Changes:
     if sides.base_tree == sides.full_tree:
         lines = [_NOTHING_CHANGED[sides.source], *unseen_edits(repository, sides)]
         raise Refusal("empty-diff", "\n".join(lines))
-    return Changes(repository, sides)
+    return Changes(repository, sides, find_projects(repository, sides) if by_package else ())
 
 
 class Question:
@@ -89,12 +91,17 @@ class Question:
         self._settings = settings
 
         @cache
-        def guide_for(ends: Ends) -> Guide:
+        def guide_for(effective: Subset, is_installing: bool, ends: Ends) -> Guide:
             if any(map(is_guess, (ends.base, *ends.failures))):
                 return Guide()  # looking ahead stops here, and hints are dear
-            return Hints(changes, ends, tests, scripts, reading, coverage, recency(changes))
+            packages = PackageEvidence(changes, effective, is_installing, ends.full_trace)
+            return Hints(
+                changes, ends, tests, scripts, reading, coverage, recency(changes), packages
+            )
 
         self._guide_for = guide_for
 
-    def investigation(self) -> DiffSearch:
-        return self._new_search(self.problem, self._settings, self._guide_for)
+    def investigation(self, effective: Subset = EMPTY, is_installing: bool = False) -> DiffSearch:
+        """`effective` holds the upgrades whose reverting changes what the test runs."""
+        guide_for = partial(self._guide_for, effective, is_installing)
+        return self._new_search(self.problem, self._settings, guide_for)

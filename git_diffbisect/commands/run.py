@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from git_diffbisect.commands.dependencies import Packages, StagedSearch
 from git_diffbisect.commands.fix import BaseCheck, Fixing
 from git_diffbisect.commands.merge import Merge
 from git_diffbisect.commands.question import Keeping, Question
@@ -26,7 +27,7 @@ from git_diffbisect.search.preconditions import PreconditionError
 from git_diffbisect.search.settings import Problem, Settings
 from git_diffbisect.subset import Subset
 from git_diffbisect.worktree.diagnosis import likely_reasons
-from git_diffbisect.worktree.job import Ending, Project
+from git_diffbisect.worktree.job import Ending, PackageWork, Project
 
 _ALIKE = ("base-does-not-pass", "full-does-not-fail", "base-does-not-fail", "full-does-not-pass")
 
@@ -40,6 +41,7 @@ class Request:
     answers: Mapping[Subset, Outcome] | None = None  # a manual search's, when this finishes one
     asked: Asked = Asked.BROKE
     typed: tuple[str, ...] = ()  # the arguments after the subcommand, to suggest another with
+    packages: PackageWork | None = None  # for every probe, in a search inside a package
 
 
 class _OverlayInDoubtError(Exception):
@@ -93,26 +95,33 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
         partial(Fixing, changes) if is_fix else merge.new_search,
     )
     project = Project(repository, sides.full_commit, sides.source is not Source.COMMIT)
+    packages = Packages(changes, options.recipe, is_fix)
     candidates = Candidates(
-        lambda probe: changes.overlay(probe.off), changes.paths, changes.changed_paths, changes
+        lambda probe: changes.overlay(probe.off),
+        changes.paths,
+        changes.changed_paths,
+        changes,
+        lambda probe: request.packages or packages.work(probe),
     )
     subject = {"base tree": sides.base_tree, "failing tree": sides.full_tree}
     subject["question"] = request.asked
-    journals = repository.state_dir / "runs"
+    journals = repository.state_dir / ("runs-inside" if request.packages else "runs")
     with probing(project, candidates, options, subject, journals, observer) as session:
         driver, isolation = session.driver, session.backend["isolation"]
+        packages.keep_lockfiles_in(driver.journal.folder / "lockfiles")
         may_copy = (isolation, options.recipe.isolation) == ("overlay", "auto")
         try:
-            search, stop = driver.drive(question.investigation)
+            search, stop = driver.drive(lambda: StagedSearch(packages, question))
         except PreconditionError as error:
             passes = request.asked is Asked.BROKE and error.outcome.verdict is Verdict.PASS
-            is_fixed = passes and _base_fails(driver, question.problem)
+            is_fixed = passes and not error.probe.name and _base_fails(driver, question.problem)
             driver.journal.rewind(0)  # once the cause is mended, these verdicts are stale
             if is_fixed:
                 raise fix_was_meant(request.typed) from None
             run = driver.run_of(error.probe)
-            paths = changes.changed_paths
+            paths = changes.changed_paths - packages.paths
             doubts = likely_reasons(project, options.recipe, isolation, run.output, paths)
+            doubts += packages.doubts(error.probe)
             doubts += unseen_edits(repository, sides)
             refusal = (for_fix if is_fix else refusal_for)(error, run, options, doubts)
             if may_copy and refusal.code in _ALIKE and run.ending is not Ending.TIMED_OUT:
@@ -134,7 +143,8 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
         request.asked,
     )
     report = merge.with_verdicts(report)
-    return report, finding.stop
+    dependencies = packages.summary(finding.revert, search.stage)
+    return replace(report, dependencies=dependencies), finding.stop
 
 
 def _base_fails(driver: Driver, problem: Problem) -> bool:

@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 
 from git_diffbisect.diff.cutting import cut
 from git_diffbisect.diff.pieces import line_edits
-from git_diffbisect.diff.regions import FileChange, Kind, Region
+from git_diffbisect.diff.regions import FileChange, Kind, PackageFiles, Region, Upgrade
 from git_diffbisect.diff.sides import Sides
 from git_diffbisect.files import Entry, File, Mode, Overlay
 from git_diffbisect.git import Repository, split_nul
@@ -27,12 +27,16 @@ class Changes:
     The single-line pieces of a region have indexes too, after those of all whole regions.
     """
 
-    def __init__(self, repository: Repository, sides: Sides) -> None:
+    def __init__(
+        self, repository: Repository, sides: Sides, packages: Sequence[PackageFiles] = ()
+    ) -> None:
         self.repository = repository
         self.sides = sides
-        self.regions = cut(repository, sides)
+        self.packages = packages
+        self.regions = cut(repository, sides, packages)
         self.files = list(dict.fromkeys(region.file for region in self.regions))
         self.everything = Subset.span(range(len(self.regions)))
+        self.dependencies = Subset.of(region.index for region in self.regions if region.upgrade)
         self._blobs = Blobs(repository)
         self._lines: dict[Entry, list[bytes]] = {}
         self._pieces: dict[int, list[Region]] = {}
@@ -97,7 +101,9 @@ class Changes:
 
     def _digest(self, region: Region) -> str:
         entries = region.file.old, region.file.new
-        if region.kind is Kind.REGION:
+        if upgrade := region.upgrade:
+            content = [ascii((upgrade.package, upgrade.old, upgrade.new)).encode()]
+        elif region.kind is Kind.REGION:
             content = [b"".join(lines) for lines in self.text(region)]
         elif region.kind in (Kind.RENAME, Kind.MODE):  # the same whatever is edited in the file
             content = [fsencode(entry.path) for entry in entries if entry]
@@ -114,7 +120,11 @@ class Changes:
 
     @cached_property
     def changed_paths(self) -> frozenset[str]:
-        return frozenset(e.path for file in self.files for e in (file.old, file.new) if e)
+        paths = frozenset(e.path for file in self.files for e in (file.old, file.new) if e)
+        return paths.union(*(each.changed for each in self.packages))
+
+    def upgrades(self, subset: Subset) -> list[Upgrade]:
+        return [r.upgrade for r in self.in_order(subset & self.dependencies) if r.upgrade]
 
     def content(self, entry: Entry | None) -> bytes:
         return self._blobs.read(entry) if entry else b""
@@ -152,9 +162,16 @@ class Changes:
 
     def overlay(self, off: Subset) -> Overlay:
         """The files in which the candidate differs from full."""
+        files, reverted = dict(self.overlay_of_text(off)), set(self.upgrades(off))
+        for each in self.packages:
+            files |= each.files(reverted, files)
+        return files
+
+    def overlay_of_text(self, off: Subset) -> Overlay:
+        """The same, but with every package at its version in full."""
         removed: dict[str, File | None] = {}
         written: dict[str, File | None] = {}
-        for file, reverted in self.by_file(off).items():
+        for file, reverted in self.by_file(off - self.dependencies).items():
             if file.new:
                 removed[file.new.path] = None
             if mixture := self.mix(file, reverted):

@@ -1,9 +1,10 @@
 """Cut the difference between two trees into regions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import fsencode
 
-from git_diffbisect.diff.regions import FileChange, Kind, Region
+from git_diffbisect.diff.regions import FileChange, Kind, PackageFiles, Region, Upgrade
 from git_diffbisect.diff.sides import Sides
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import Entry, Mode
@@ -11,39 +12,65 @@ from git_diffbisect.git import Repository
 from git_diffbisect.git.trees import (
     BARE_HUNKS,
     DIFF_TREE,
+    FilePair,
     LineRanges,
     changed_files,
     parse_hunks,
     path_of,
+    write_tree,
 )
 
 MAX_REGIONS = 100_000
 
 _RENAMES = ("-M", "-l1000")
-_Cut = tuple[Kind, range, range]
+_Cut = tuple[Kind, range, range] | tuple[Kind, range, range, Upgrade]
 _NO_LINES = (range(0), range(0))
 
 
-def cut(repository: Repository, sides: Sides) -> list[Region]:
+def cut(
+    repository: Repository, sides: Sides, packages: Sequence[PackageFiles] = ()
+) -> list[Region]:
     """Every region, by path and then by line."""
-    trees = sides.base_tree, sides.full_tree
+    trees = _upgraded_base(repository, sides, packages), sides.full_tree
     pairs = changed_files(repository, *trees, *_RENAMES)
     _refuse_beyond_limit(len(pairs))
     patch = repository.run(*DIFF_TREE, *_RENAMES, *BARE_HUNKS, *trees)
     _refuse_beyond_limit(patch.count(b"\n@@ -"))
     hunks = parse_hunks(patch)
     regions: list[Region] = []
-    for old, new in sorted(pairs, key=lambda pair: fsencode(path_of(*pair))):
-        cuts = list(_cuts(old, new, hunks))
+    files = [(pair, list(_cuts(*pair, hunks))) for pair in pairs]
+    files += [file for each in packages for file in _cuts_by_package(each)]
+    for (old, new), cuts in sorted(files, key=lambda file: fsencode(path_of(*file[0]))):
         file = FileChange(
             path_of(old, new), old, new, range(len(regions), len(regions) + len(cuts))
         )
         regions += (
-            Region(index, f"H{index + 1}", kind, file, *lines)
-            for index, (kind, *lines) in zip(file.regions, cuts, strict=True)
+            Region(index, f"H{index + 1}", each[0], file, *each[1:])
+            for index, each in zip(file.regions, cuts, strict=True)
         )
     _refuse_beyond_limit(len(regions))
     return regions
+
+
+def _upgraded_base(repository: Repository, sides: Sides, packages: Sequence[PackageFiles]) -> str:
+    """The tree from which only the ordinary regions lead to full."""
+    entries = [
+        replace(old, object_id=repository.write_blob(each.upgraded(path)))
+        for each in packages
+        for path, (old, _) in each.changed.items()
+    ]
+    return write_tree(repository, entries, sides.base_tree) if entries else sides.base_tree
+
+
+def _cuts_by_package(packages: PackageFiles) -> Iterator[tuple[FilePair, list[_Cut]]]:
+    for path, pair in packages.changed.items():
+        cuts: list[_Cut] = [
+            (Kind.DEPENDENCY, *lines, upgrade)
+            for upgrade, lines in packages.upgrades.items()
+            if upgrade.path == path
+        ]
+        if cuts:
+            yield pair, sorted(cuts, key=lambda each: each[2].start)
 
 
 def _refuse_beyond_limit(count: int) -> None:

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from git_diffbisect.diff.changes import Changes
 from git_diffbisect.diff.cutting import cut
-from git_diffbisect.diff.regions import Kind, Region
+from git_diffbisect.diff.regions import Kind, Region, Upgrade
 from git_diffbisect.subset import Subset
 
 
@@ -23,13 +23,17 @@ def regions_by_side(changes: Changes) -> dict[MergeSide, Subset]:
     """
     repository, sides = changes.repository, changes.sides
     own: dict[MergeSide, dict[str, list[Region]]] = {}
+    upgrades: dict[MergeSide, set[Upgrade]] = {}
     for side, parent in zip(MergeSide, sides.parents, strict=False):
         tree = repository.text("rev-parse", f"{parent.commit}^{{tree}}")
-        own[side] = defaultdict(list)
+        own[side], upgrades[side] = defaultdict(list), _upgrades_in(changes, tree)
         for region in cut(repository, replace(sides, full_tree=tree)):
             own[side][_path_in_base(region)].append(region)
 
     def sides_of(region: Region) -> Iterator[MergeSide]:
+        if region.upgrade:
+            yield from (side for side in own if region.upgrade in upgrades[side])
+            return
         in_file = {side: files[_path_in_base(region)] for side, files in own.items()}
         # git may place a hunk in the merged file otherwise than it did in that side's.
         is_shared = all(in_file.values())
@@ -39,6 +43,14 @@ def regions_by_side(changes: Changes) -> dict[MergeSide, Subset]:
 
     found = [set(sides_of(region)) for region in changes.regions] if own else []
     return {side: Subset.of(i for i, some in enumerate(found) if side in some) for side in own}
+
+
+def _upgrades_in(changes: Changes, tree: str) -> set[Upgrade]:
+    repository, found = changes.repository, set()
+    for each in changes.packages:
+        blobs = {path: repository.resolve(f"{tree}:{path}") for path in each.changed}
+        found |= each.made_in({path: repository.blob(b) for path, b in blobs.items() if b})
+    return found
 
 
 def _path_in_base(region: Region) -> str:

@@ -1,9 +1,11 @@
 """The units that a search switches on and off."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Protocol
 
-from git_diffbisect.files import Entry
+from git_diffbisect.files import Entry, Overlay
 
 
 class Kind(StrEnum):
@@ -15,6 +17,44 @@ class Kind(StrEnum):
     BINARY = "binary"
     TYPE = "type"
     SUBMODULE = "submodule"
+    DEPENDENCY = "dependency"
+
+
+@dataclass(frozen=True, slots=True)
+class Upgrade:
+    """A package whose version differs between base and full, in either direction."""
+
+    package: str
+    old: str | None  # None: that side does not have it
+    new: str | None
+    path: str  # its manifest, or its lockfile if only that changed
+    needed_by: tuple[str, ...] = ()  # empty if the project itself asks for it
+
+    def __str__(self) -> str:
+        if self.old and self.new:
+            return f"{self.package} {self.old} → {self.new}"
+        return f"{self.package} {self.old or self.new} {'removed' if self.old else 'added'}"
+
+
+class PackageFiles(Protocol):
+    """A lockfile and its manifests, which are cut by package and not by line."""
+
+    @property
+    def upgrades(self) -> Mapping[Upgrade, tuple[range, range]]:
+        """Each with its old and new lines in its manifest."""
+
+    @property
+    def changed(self) -> Mapping[str, tuple[Entry, Entry]]:
+        """The old and new file at each path that the upgrades are written in."""
+
+    def upgraded(self, path: str) -> bytes:
+        """Base's file with every upgrade applied. Its other changes are ordinary regions."""
+
+    def made_in(self, contents: Mapping[str, bytes]) -> set[Upgrade]:
+        """The upgrades whose package has another version in these files than on base."""
+
+    def files(self, reverted: Collection[Upgrade], others: Overlay) -> Overlay:
+        """The files with these upgrades reverted, on top of the ordinary regions in `others`."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -35,6 +75,7 @@ class Region:
     file: FileChange
     old: range = range(0)
     new: range = range(0)
+    upgrade: Upgrade | None = None
 
     @property
     def path(self) -> str:

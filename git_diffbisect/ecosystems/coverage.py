@@ -19,9 +19,10 @@ from git_diffbisect.trace import Trace
 #   used 0 PATH\0     The file was loaded or opened.
 #   line N PATH\0     That line ran. Line 0 only says that the lines of this file are recorded.
 #   import N PATH\0   It ran while a module was being imported.
+#   package 0 NAME\0  An installed package was loaded.
 FOLDER_VARIABLE = "DIFFBISECT_TRACE"
 MARKS_VARIABLE = "DIFFBISECT_MARKS"  # names the folder in which marks.py's marks leave entries
-_RECORD = re.compile(r"(used|line|import) (\d+) ([^\0]+)\0")
+_RECORD = re.compile(r"(used|line|import|package) (\d+) ([^\0]+)\0")
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Recording:
             frozenset(facts["used"].keys() | paths),
             lines={path: frozenset((called[path] | imported[path]) - {0}) for path in paths},
             import_lines={path: frozenset(imported[path] - called[path]) for path in paths},
+            packages=frozenset(facts["package"]),
         )
 
 

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from git_diffbisect.ecosystems import gathered
-from git_diffbisect.ecosystems.formats.items import Format, Item
+from git_diffbisect.ecosystems.formats.items import Format, Item, TextSpan
 
 
 @dataclass(frozen=True)
@@ -35,26 +35,33 @@ class Manifest:
     def __init__(self, kind: ManifestKind, content: bytes) -> None:
         self._format, self._content = kind.format, content
         self._encoding = json.detect_encoding(content)  # by the BOM; PowerShell's > writes UTF-16
-        self._text = content.decode(self._encoding, "surrogateescape")
+        self.text = content.decode(self._encoding, "surrogateescape")
         self.entries: list[Item] = []  # none lies inside another
-        for item in kind.format.items(self._text):
+        for item in kind.format.items(self.text):
             is_inner = self.entries and _holds(self.entries[-1], item)
             if _matches(item.path, kind.entries) and not is_inner:
                 self.entries.append(item)
 
     def text_of(self, entry: Item) -> str:
-        return "\n".join(part.span.of(self._text) for part in entry.parts)
+        return "\n".join(part.span.of(self.text) for part in entry.parts)
 
     def without(self, entries: Collection[Item]) -> bytes:
-        """The file without these entries. Every other byte is the original's."""
+        return self.replaced([(cut, "") for cut in self._format.cuts(self.text, entries)])
+
+    def replaced(self, edits: Iterable[tuple[TextSpan, str]]) -> bytes:
+        """The file with other text in these spans. Every other byte is the original's."""
+        # Both of these would write a BOM of their own, in this machine's byte order.
+        order = "be" if self._content.startswith((b"\xfe\xff", b"\0\0\xfe\xff")) else "le"
+        bare = {"utf-8-sig": "utf-8", "utf-16": f"utf-16-{order}", "utf-32": f"utf-32-{order}"}
 
         def offset(characters: int) -> int:
-            return len(self._text[:characters].encode(self._encoding, "surrogateescape"))
+            return len(self.text[:characters].encode(self._encoding, "surrogateescape"))
 
         kept, position = [], 0
-        for cut in self._format.cuts(self._text, entries):
-            kept.append(self._content[position : offset(cut.start)])
-            position = offset(cut.end)
+        for span, text in sorted(edits, key=lambda edit: edit[0]):
+            kept.append(self._content[position : offset(span.start)])
+            kept.append(text.encode(bare.get(self._encoding, self._encoding), "surrogateescape"))
+            position = offset(span.end)
         return b"".join([*kept, self._content[position:]])
 
 
@@ -65,7 +72,7 @@ def adapters() -> tuple[str, ...]:
 def manifests_in(files: Mapping[str, bytes], adapter: str) -> dict[str, Manifest]:
     """The manifests that parse, by path. `adapter` is "auto", "none" or one of `adapters()`."""
     kinds = [k for k in gathered("packages", "MANIFESTS") if adapter in ("auto", k.adapter)]
-    waiting = deque((path, kind) for kind in kinds for path in files if _is_named(path, kind.files))
+    waiting = deque((path, kind) for kind in kinds for path in files if is_named(path, kind.files))
     found: dict[str, Manifest] = {}
     while waiting:
         path, kind = waiting.popleft()
@@ -83,8 +90,13 @@ def manifests_in(files: Mapping[str, bytes], adapter: str) -> dict[str, Manifest
     return dict(sorted(found.items()))
 
 
+def kind_of(path: str) -> ManifestKind:
+    kinds: tuple[ManifestKind, ...] = gathered("packages", "MANIFESTS")
+    return next(kind for kind in kinds if is_named(path, kind.files))
+
+
 def is_lockfile(path: str) -> bool:
-    return _is_named(path, gathered("packages", "LOCKFILES"))
+    return is_named(path, gathered("packages", "LOCKFILES"))
 
 
 def installed_folders() -> tuple[str, ...]:
@@ -111,7 +123,7 @@ def _holds(outer: Item, inner: Item) -> bool:
     return any(part.span.start <= inner.span.start < part.span.end for part in outer.parts)
 
 
-def _is_named(path: str, globs: Iterable[str]) -> bool:
+def is_named(path: str, globs: Iterable[str]) -> bool:
     return _matches(path.split("/"), (f"**/{glob}" for glob in globs))
 
 

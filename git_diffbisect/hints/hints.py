@@ -14,6 +14,7 @@ from git_diffbisect.hints.functions import associations, call_links
 from git_diffbisect.hints.links import Links
 from git_diffbisect.hints.mismatches import Mismatches
 from git_diffbisect.hints.names import listing_links, name_links
+from git_diffbisect.hints.packages import PackageEvidence
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.hints.structure import Parsing, piece_links
 from git_diffbisect.hints.suspicion import Evidence
@@ -42,6 +43,7 @@ class Hints(Guide):
         reading: Reading,
         coverage: Trace | None,
         recency: Mapping[int, int] | None = None,
+        packages: PackageEvidence | None = None,
     ) -> None:
         self._changes = changes
         self._tests = tests | scripts
@@ -61,7 +63,8 @@ class Hints(Guide):
         evidence = Evidence(
             sources, self._base, self._full, loaded, opened, tests, scripts, recency or {}
         )
-        self._ranking = cache(evidence.ranking)
+        self._evidence, self._packages = evidence, packages
+        self._ranking = cache(self._rank)
         self._parsing = Parsing(
             sources, [*files, *(f for f in suspected if not language_of(f.path))]
         )
@@ -136,6 +139,12 @@ class Hints(Guide):
     def pieces(self, index: int) -> Subset:
         return self._pieces(index)
 
+    def _rank(self, failure: Failure | None, off: Subset) -> Ranking:
+        ranking = self._evidence.ranking(failure, off)
+        for index, weight in self._packages.weights(failure) if self._packages else ():
+            ranking.weights[index] = weight
+        return ranking
+
     def _split(self, index: int) -> Subset:
         pieces = self._changes.pieces(index)
         if pieces:
@@ -158,5 +167,6 @@ class Hints(Guide):
             return [clash]
         if file := self._parsing.broken_file(off):
             return list(self._mismatches.of_syntax_error(off, self._parsing.offender(off, file)))
-        guesses = self._mismatches.of_failure(off, failure) if failure else ()
+        guesses = list(self._mismatches.of_failure(off, failure)) if failure else []
+        guesses += self._packages.mismatches(off, failure) if failure and self._packages else ()
         return list(dict.fromkeys(guess for guess in guesses if guess.reverted or guess.applied))

@@ -101,7 +101,7 @@ class _Authorship:
         arrival = track.by(Kind.ADDED) | track.by(Kind.RENAME)
         if region.kind is Kind.ADDED:
             return arrival | track.writers(range(0), range(len(track.lines)))
-        if region.kind is Kind.REGION:
+        if region.kind in (Kind.REGION, Kind.DEPENDENCY):
             lost = region.old if old and old.path == track.origin else range(0)
             # Where the whole diff lines up otherwise than its steps did, any editor may be it.
             return track.writers(lost, region.new) or track.by(Kind.REGION) or arrival

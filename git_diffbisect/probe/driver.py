@@ -21,7 +21,7 @@ from git_diffbisect.probe.verdicts import Judge
 from git_diffbisect.search.criteria import judged
 from git_diffbisect.search.lookahead import Lookahead
 from git_diffbisect.search.model import Outcome, Probe, Search, Stop
-from git_diffbisect.worktree.job import Ending, Job, Run
+from git_diffbisect.worktree.job import Ending, Job, PackageWork, Run
 
 S = TypeVar("S", bound=Search)
 
@@ -36,6 +36,7 @@ class Candidates:
     paths: frozenset[str]  # all that any candidate holds
     traced_paths: frozenset[str] = frozenset()  # those whose executed lines are wanted
     changes: Changes | None = None  # the diff, if they are subsets of its hunks
+    packages: Callable[[Probe], PackageWork | None] = lambda probe: None
 
 
 @dataclass(frozen=True)
@@ -214,6 +215,7 @@ class Driver:
             focus=probe.focus,
             clean=probe.clean,
             trace=self._candidates.traced_paths if probe.traced else None,
+            packages=self._candidates.packages(probe),
         )
 
     def _accept(self, probe: Probe, run: Run) -> None:

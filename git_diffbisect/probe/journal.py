@@ -159,6 +159,14 @@ def latest_identity(home: Path) -> Identity:
     return {}
 
 
+def latest_is_by_position(home: Path) -> bool:
+    """Whether it gives hunks by their numbers, which hold only if the diff is cut as it was."""
+    for journal in _openable(home, []):
+        journal.close()
+        return any(run.hunks is None for run in journal.runs)
+    return False
+
+
 def _latest_match(home: Path, identity: Identity) -> Journal | None:
     objections: list[Refusal] = []
     for journal in _openable(home, objections):

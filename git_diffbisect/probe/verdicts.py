@@ -8,6 +8,7 @@ from pathlib import Path
 from git_diffbisect.ecosystems.output.reader import FailureReader
 from git_diffbisect.ecosystems.runners import all_runners
 from git_diffbisect.errors import RuntimeFault
+from git_diffbisect.failure import Failure
 from git_diffbisect.failure.results import Results
 from git_diffbisect.probe.findings import Findings
 from git_diffbisect.probe.options import Oracle
@@ -16,6 +17,7 @@ from git_diffbisect.text import without_escapes
 from git_diffbisect.worktree.job import Ending, Run
 
 SKIP = 125
+_MAX_COMPLAINT = 4000
 _FIRST_SIGNAL_CODE = 128
 
 
@@ -35,6 +37,10 @@ class Judge:
             return replace(unresolved, reason="timed out", timed_out=True)
         if run.ending is Ending.LOST or run.code is None:
             return replace(unresolved, reason="the backend cut it short")
+        if run.ending is Ending.NOT_INSTALLED:
+            reason = "these packages do not install together"
+            clash = Failure(reason, broken=True, excerpt=without_escapes(_complaint(run.output)))
+            return replace(unresolved, reason=reason, failure=clash)
         code = run.code + _FIRST_SIGNAL_CODE if run.ending is Ending.SIGNALLED else run.code
         findings = self.findings.of(probe, run, _kept(output) or run.output)
         tests = Results([*run.results, *findings], self.reader.read_test)
@@ -67,6 +73,11 @@ class Judge:
         if oracle.match and not oracle.match.search(_whole_output(run, output)):
             return "the output does not match"
         return ""
+
+
+def _complaint(output: str) -> str:
+    """From a package manager's first error on. Before that, it may list every package."""
+    return output[max(output.lower().find("error"), 0) :][:_MAX_COMPLAINT]
 
 
 def _whole_output(run: Run, output: Path) -> str:

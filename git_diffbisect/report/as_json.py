@@ -1,13 +1,15 @@
 """The report for scripts. result.schema.json describes it."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 
 from git_diffbisect.diff.merging import MergeSide
+from git_diffbisect.diff.regions import Upgrade
 from git_diffbisect.diff.sides import Source
 from git_diffbisect.report.advice import Advice
 from git_diffbisect.report.diffs import diff_text
-from git_diffbisect.report.model import Hunk, LoggedProbe, Report, TestNames
+from git_diffbisect.report.model import Diff, Hunk, LoggedProbe, Report, TestNames
 
 SCHEMA_VERSION = 1
 
@@ -55,6 +57,7 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
         "confidence": report.confidence,
         "next": advice.command or None,
         "failureCommand": advice.failure_command or None,
+        **_dependencies(report),
         "stash": advice.stash,
         "command": list(report.command),
         "backend": dict(report.backend),
@@ -75,7 +78,7 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
         "outputFolder": report.output_folder,
         "commits": [asdict(commit) for commit in report.commits.values()],
         "records": [{"path": path, "text": text} for path, text in report.records.items()],
-        "regions": [_region(report, hunk) for hunk in report.hunks],
+        "regions": [_region(hunk, report.diffs) for hunk in report.hunks],
         "log": [_probe(report, probe) for probe in report.log],
     }
 
@@ -101,7 +104,7 @@ def _culprit(report: Report, hunk: Hunk) -> dict[str, object]:
     causes = [cause for cause in report.causes if hunk.index in cause.culprits]
     diff = report.diffs.get(hunk.id)
     return {
-        **_region(report, hunk),
+        **_region(hunk, report.diffs),
         "blamed": hunk.index in report.blamed,
         "diff": diff_text(diff) if diff else None,
         "tests": list(dict.fromkeys(test for cause in causes for test in cause.tests)),
@@ -109,7 +112,7 @@ def _culprit(report: Report, hunk: Hunk) -> dict[str, object]:
     }
 
 
-def _region(report: Report, hunk: Hunk) -> dict[str, object]:
+def _region(hunk: Hunk, diffs: Mapping[str, Diff]) -> dict[str, object]:
     region: dict[str, object] = {
         "id": hunk.id,
         "kind": hunk.kind,
@@ -122,13 +125,39 @@ def _region(report: Report, hunk: Hunk) -> dict[str, object]:
     }
     if hunk.side:
         region["side"] = hunk.side
+    if hunk.upgrade:
+        region |= upgrade_keys(hunk.upgrade)
     if hunk.old_path:
         region["oldPath"] = hunk.old_path
     if hunk.id != hunk.whole_id:
         region["pieceOf"] = hunk.whole_id
-    if (diff := report.diffs.get(hunk.id)) and diff.replaces:
+    if (diff := diffs.get(hunk.id)) and diff.replaces:
         region["replaces"] = diff.replaces
     return region
+
+
+def upgrade_keys(upgrade: Upgrade) -> dict[str, object]:
+    versions = {"from": upgrade.old, "to": upgrade.new}
+    return {"package": upgrade.package, **versions, "neededBy": upgrade.needed_by}
+
+
+def _dependencies(report: Report) -> dict[str, object]:
+    facts = report.dependencies
+    inside = report.inside
+    keys = {
+        "inside": inside
+        and {
+            "package": inside.package,
+            "culprits": inside.culprits,
+            "obstacle": inside.obstacle or None,
+            "runs": inside.runs,
+            "regions": [_region(hunk, {}) for hunk in inside.hunks],
+        },
+        "install": facts.install,
+        "movedAlong": list(map(upgrade_keys, facts.moved_along)),
+        "baseHadNewPackages": facts.base_had_new_packages,
+    }
+    return {key: value for key, value in keys.items() if value}
 
 
 def _probe(report: Report, probe: LoggedProbe) -> dict[str, object]:

@@ -94,6 +94,8 @@ def _culprit(report: Report, hunk: Hunk, role: str = "") -> str:
     if commits := [commit[:10] for commit in hunk.commits]:
         labels.append(f"written in {listed(commits, most=3)}")
     blocks = [f"#### {_code(wording.place(hunk))} ({', '.join(labels)})"]
+    if hunk.upgrade:
+        blocks.append(_code(str(hunk.upgrade)))
     if diff := report.diffs.get(hunk.id):
         blocks.append(fenced(_clipped(diff_text(diff).split("\n")[:-1], MAX_DIFF_LINES), "diff"))
     return "\n\n".join(blocks)
@@ -118,6 +120,9 @@ def _proof(report: Report) -> Iterator[str]:
         wording.evidence(report),
         wording.alternatives(report),
         wording.sides_alone(report),
+        wording.moved_along(report),
+        wording.then_install(report),
+        wording.inside_places(report),
         wording.never_passed(report),
         wording.set_apart(report),
         wording.lost(report),

@@ -34,11 +34,12 @@ _LINE_STYLES: dict[str, dict[str, Any]] = {
 
 def as_text(repository: Repository, report: Report, advice: Advice) -> str:
     """With colour codes, which `click.echo` drops where they are not wanted."""
-    folder = repository.prefix
+    folder, install = repository.prefix, report.dependencies.install
     paragraphs = [
         [_say(wording.headline(report), bold=True), _say(wording.stopped(report), fg="yellow")],
         *_suspects(report, folder),
-        [*_causes(report), _say(wording.alternatives(report))],
+        list(_inside(report)),
+        [*_causes(report), _say(wording.alternatives(report)), _say(wording.moved_along(report))],
         *_companions(report, folder),
         [
             _say(wording.sides_alone(report), bold=True),
@@ -61,6 +62,7 @@ def as_text(repository: Repository, report: Report, advice: Advice) -> str:
         ],
         [_say(wording.way_on(report), bold=True)],
         [_say(advice.purpose), _say(advice.command and f"  {advice.command}", bold=True)],
+        [_say(install and "Then install it:"), _say(install and f"  {install}", bold=True)],
     ]
     blocks = ("\n".join(filter(None, lines)) for lines in paragraphs)
     return "\n\n".join(filter(None, blocks))
@@ -109,10 +111,24 @@ def _companions(report: Report, folder: str) -> Iterator[list[str]]:
     ]
 
 
+def _inside(report: Report) -> Iterator[str]:
+    yield _say(wording.inside(report), bold=True)
+    if found := report.inside:
+        hunks = [hunk for hunk in found.hunks if hunk.id in found.diffs]
+        for hunk in hunks[:MAX_DIFFS]:
+            diff = found.diffs[hunk.id]
+            yield f"{_say(wording.place(hunk), fg='cyan', bold=True)}  {_say(diff.note)}".rstrip()
+            yield from _diff(diff, max(3, LINES_FOR_DIFFS // (2 * len(hunks))), 2)
+        yield _more(len(found.culprits) - MAX_DIFFS, "culprit")
+
+
 def _heading(report: Report, hunk: Hunk, folder: str, role: str = "") -> str:
     diff, role = report.diffs.get(hunk.id), "suspect" if report.cluster else role
     labels = [hunk.id, role, wording.origin(report, hunk), diff.note if diff else ""]
     place = _say(wording.place(hunk, folder), fg="cyan", bold=True)
+    if hunk.upgrade:
+        upgrade = _say(labels.pop() or str(hunk.upgrade), bold=True)
+        place = f"{upgrade}  {place}"
     return f"{place}  {_say(', '.join(filter(None, labels)), dim=True)}"
 
 

@@ -113,6 +113,7 @@ def _hunk(changes: Changes, region: Region, by_side: Mapping[MergeSide, Subset])
         old_path=old.path if old and old.path != region.path else None,
         commits=tuple(writers_of(changes, region)),
         side=next((side for side, regions in by_side.items() if whole in regions), None),
+        upgrade=region.upgrade,
     )
 
 

@@ -6,7 +6,7 @@ from itertools import takewhile
 from git_diffbisect.diff import Changes, Kind, Region
 from git_diffbisect.files import Entry, Mode
 from git_diffbisect.report.model import Diff, Line
-from git_diffbisect.text import counted
+from git_diffbisect.text import counted, listed
 
 CONTEXT_LINES = 3
 MAX_LINES_A_SIDE = 100
@@ -83,6 +83,9 @@ def _note(changes: Changes, region: Region) -> str:
         case Kind.ADDED | Kind.DELETED:
             is_opaque = new.mode is not Mode.SUBMODULE and not any(changes.spans(region))
             return f"{region.kind} {_TYPES[new.mode]}" + (f", {size(new)}" if is_opaque else "")
+        case Kind.DEPENDENCY:
+            needed_by = region.upgrade.needed_by if region.upgrade else ()
+            return f"{region.upgrade}" + f", needed by {listed(needed_by)}" * bool(needed_by)
         case Kind.RENAME:
             return f"renamed from {old.path}"
         case Kind.MODE:

@@ -10,7 +10,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from git_diffbisect.diff.merging import MergeSide
-from git_diffbisect.diff.regions import Kind
+from git_diffbisect.diff.regions import Kind, Upgrade
 from git_diffbisect.diff.sides import Sides
 from git_diffbisect.files import Entry, Mode
 from git_diffbisect.history.commits import Commit
@@ -43,6 +43,7 @@ class Hunk:
     old_path: str | None = None  # in a renamed file
     commits: tuple[str, ...] = ()  # those of the range that wrote it
     side: MergeSide | None = None  # in a merge, unless the hunk was written while merging
+    upgrade: Upgrade | None = None
 
     @property
     def whole_id(self) -> str:
@@ -51,7 +52,8 @@ class Hunk:
     @property
     def line(self) -> int | None:
         """Where to open the file in full. Removed lines stood just below it."""
-        return max(self.new_start, 1) if self.kind is Kind.REGION else None
+        has_line = self.kind is Kind.REGION or (self.upgrade and self.new_lines)
+        return max(self.new_start, 1) if has_line else None
 
 
 def names_by_path(hunks: Iterable[Hunk]) -> dict[str, set[str]]:
@@ -151,6 +153,27 @@ class Revert:
 
 
 @dataclass(frozen=True)
+class Dependencies:
+    """What a reader must know where the packages of base and full differ."""
+
+    install: str = ""  # the command that installs the revert, for a shell in the user's folder
+    moved_along: tuple[Upgrade, ...] = ()  # the package manager had to revert these too
+    base_had_new_packages: bool = False
+
+
+@dataclass(frozen=True)
+class Inside:
+    """The search between the two versions of a guilty package. Its paths start at that package."""
+
+    package: str
+    hunks: tuple[Hunk, ...] = ()
+    culprits: tuple[str, ...] = ()  # their ids
+    diffs: Mapping[str, Diff] = field(default_factory=dict)
+    runs: int = 0
+    obstacle: str = ""  # why it did not finish
+
+
+@dataclass(frozen=True)
 class Report:
     sides: Sides
     command: tuple[str, ...]  # empty for a manual search
@@ -176,6 +199,8 @@ class Report:
     was_misled: bool = False  # a probe left state that changed a later one's verdict
     side_verdicts: Mapping[MergeSide, Verdict] = field(default_factory=dict)  # of each by itself
     shortest_command: ShortestCommand | None = None
+    dependencies: Dependencies = Dependencies()
+    inside: Inside | None = None
     asked: Asked = Asked.BROKE
 
     @property

@@ -202,8 +202,44 @@ def already_failing(report: Report) -> str:
         return ""
     names = _tests(report.tests.already_failing)
     if report.is_fix:
-        return f"Still failing with all the changes, and ignored: {names}."
+        doubt = " No package was installed, so an upgrade in this diff may yet fix them."
+        doubt *= report.dependencies.base_had_new_packages
+        return f"Still failing with all the changes, and ignored: {names}.{doubt}"
+    if report.dependencies.base_had_new_packages:
+        return (
+            f"Also failing on base, and ignored: {names}. But base ran with your installed "
+            "packages, so an upgrade in this diff may be the cause. To find out, apply the revert "
+            "and search again, without --no-install."
+        )
     return f"Already failing on base, and ignored: {names}."
+
+
+def inside(report: Report) -> str:
+    if not (found := report.inside):
+        return ""
+    if not found.culprits:
+        return f"Nothing was found inside {found.package}. {found.obstacle}"
+    total = counted(sum(hunk.id == hunk.whole_id for hunk in found.hunks), "hunk")
+    return (
+        f"Inside {found.package}, the test passes with {len(found.culprits):,} of {total} "
+        f"reverted ({counted(found.runs, 'more test run')}):"
+    )
+
+
+def inside_places(report: Report) -> str:
+    found = report.inside
+    places = [place(hunk) for hunk in found.hunks if hunk.id in found.culprits] if found else []
+    return f"{inside(report)} {listed(places)}".strip()
+
+
+def then_install(report: Report) -> str:
+    install = report.dependencies.install
+    return install and f"Afterwards, install the packages with `{install}`."
+
+
+def moved_along(report: Report) -> str:
+    upgrades = [str(upgrade) for upgrade in report.dependencies.moved_along]
+    return f"The old version also takes back {listed(upgrades)}." if upgrades else ""
 
 
 def broke(report: Report, cause: Breakage) -> str:

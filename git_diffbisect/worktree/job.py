@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from git_diffbisect.ecosystems.projects import PackageProject
+from git_diffbisect.ecosystems.upgrades import Installation, Workplace
 from git_diffbisect.failure.results import Focus, Result
 from git_diffbisect.files import Overlay
 from git_diffbisect.git import Repository
@@ -42,6 +44,18 @@ class Recipe:
 
 
 @dataclass(frozen=True)
+class PackageWork:
+    """What a package manager does before a probe."""
+
+    reverted: Mapping[PackageProject, frozenset[str]]  # the packages at their old versions
+    text: Overlay  # the candidate, but for those
+    installs: bool  # if not, it only writes lockfiles
+    # One more step in a project's folder, after any --build.
+    afterwards: tuple[PackageProject, Callable[[Workplace], Installation]] | None = None
+    is_all: bool = False  # no test follows that step
+
+
+@dataclass(frozen=True)
 class Job:
     """One run of the command on one candidate."""
 
@@ -53,6 +67,7 @@ class Job:
     reads_tests: bool = False  # ask the runner for each test's result
     focus: Focus = None
     silence: float | None = None  # it times out if it prints nothing for this many seconds
+    packages: PackageWork | None = None
 
 
 class Ending(StrEnum):
@@ -60,6 +75,7 @@ class Ending(StrEnum):
     SIGNALLED = "signalled"
     TIMED_OUT = "timed-out"
     BUILD_FAILED = "build-failed"
+    NOT_INSTALLED = "not-installed"  # the candidate's packages do not fit together
     LOST = "lost"  # the backend's own trouble, such as a memory limit: it says nothing of the test
     CANCELLED = "cancelled"
 

@@ -14,6 +14,7 @@ from git_diffbisect.errors import Refusal
 from git_diffbisect.failure.results import Result
 from git_diffbisect.trace import Trace
 from git_diffbisect.worktree.disk import let_clock_tick, remove, set_aside
+from git_diffbisect.worktree.installing import Installer
 from git_diffbisect.worktree.isolation import TRASH, Isolation
 from git_diffbisect.worktree.job import Ending, Job, Recipe, Run
 from git_diffbisect.worktree.process import Ends, Finished, Launch, run_process
@@ -41,6 +42,7 @@ class Worktree:
         self._is_set_up = False
         self._slowest_build: float | None = None
         self._env = command_environment(site)
+        self._installer = Installer(isolation, self._launch, self._env, home)
 
     def run(self, job: Job, cancel: threading.Event) -> Run:
         is_first = not self._is_set_up
@@ -48,7 +50,8 @@ class Worktree:
             return Run(Ending.CANCELLED, None, 0.0)
         self.isolation.lay(job.overlay, clean=job.clean or is_first)
         self._offer_git()
-        finished = self._build(cancel)
+        finished = self._installer.prepare(job, cancel) or self._build(cancel)
+        finished = finished or self._installer.finish(job, cancel)
         trace, results = None, tuple[Result, ...]()
         if finished is None:
             finished, trace, results = self._test(job, cancel)

@@ -95,7 +95,7 @@ def test_a_lockfile_hunk_is_the_culprit_and_npm_ci_spares_the_users_modules(repo
     sh(repo, "npm ci")
     before = repo.state()
     command = "--", "node", "-e", "assert.equal(require('dep').x, 2)"
-    assert "add --build" in repo.search(*command, exits=2)["error"]["message"]
+    assert "add --build" in repo.search("--no-install", *command, exits=2)["error"]["message"]
     assert culprit_paths(repo.search("--build", "npm ci", *command)) == ["package-lock.json"]
     assert repo.state() == before
 

@@ -9,6 +9,7 @@ const { fileURLToPath } = require('url');
 const { MessagePort } = require('worker_threads');
 
 const folder = process.env.DIFFBISECT_TRACE;
+const PACKAGE = /.*\/node_modules\/((?:@[^/]+\/)?[^/]+)/;
 let session;
 
 function start() {
@@ -32,7 +33,10 @@ function start() {
 
   // Each call gets what has run since the one before.
   const save = quietly(() => {
-    const scripts = ask('Profiler.takePreciseCoverage').result.filter((s) => isOwn(fileOf(s)));
+    const all = ask('Profiler.takePreciseCoverage').result;
+    const packages = new Set(all.map((s) => PACKAGE.exec(s.url)?.[1]).filter(Boolean));
+    appendFileSync(`${folder}/node`, [...packages].map((name) => `package 0 ${name}\0`).join(''));
+    const scripts = all.filter((s) => isOwn(fileOf(s)));
     if (!scripts.length) return;
     const mapUrls = new Map();
     session.on('Debugger.scriptParsed', ({ params }) => {

@@ -77,6 +77,12 @@ class _Tracer:
             name = getattr(args[0], "co_filename", None)
         else:
             name = os.fspath(args[0]) if isinstance(args[0], os.PathLike) else args[0]
+        if event == "exec" and isinstance(name, str) and "/site-packages/" in name:
+            folder, _, inner = name.rpartition("/site-packages/")
+            package = f"{folder}/site-packages/{inner.partition('/')[0]}"
+            if package not in self._used:
+                self._used.add(package)
+                self._note("package", 0, package)
         path = self._in_project(name) if isinstance(name, str) and name != self._log else ""
         if path and path not in self._used:
             self._used.add(path)

@@ -1,0 +1,238 @@
+"""npm, pnpm and Yarn."""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from git_diffbisect.ecosystems.formats.items import Item
+from git_diffbisect.ecosystems.upgrades import Installation, Locked, Manager, Unpacking, sections
+
+_FOLDER = "node_modules/"
+_LISTS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+# By default, npm and pnpm try a registry that is down for over a minute.
+_SOON = ("--fetch-retries=1", "--fetch-retry-mintimeout=1000", "--fetch-retry-maxtimeout=1000")
+_NPM = ("npm", "install", "--no-audit", "--no-fund", "--prefer-offline", *_SOON)
+# Writing a lockfile also overwrites npm's record of what is installed. And below a workspace, npm
+# keeps versions that do not meet a requirement, which only `npm ls` tells.
+_NPM_LOCK = f"""{" ".join(_NPM)} --package-lock-only --package-lock --save --ignore-scripts || exit
+    rm -f node_modules/.package-lock.json
+    ! grep -q '"workspaces"' package.json || npm ls --all --package-lock-only >/dev/null || :"""
+_PNPM = ("pnpm", "install", "--prefer-offline", "--config.confirm-modules-purge=false", *_SOON)
+# Sets $package to the outermost folder that holds, or held, the package $1 at the version $2.
+_FIND = r"""package=$(find "$PWD" -type d -path "*/node_modules/$1" | while read -r found; do
+        if [ -L "$found/package.json" ] || grep -qsE "\"version\": *\"$2\"" "$found/package.json"
+        then echo "${#found} $found"; fi
+    done | sort -n | head -n 1 | cut -d ' ' -f 2-)
+    [ -n "$package" ] || exit 1
+    """
+_COPY = _FIND + 'cp -R "$package/." "$3" && rm -rf "$3/node_modules"'
+# Node follows links, so it looks for the package's own dependencies from where they lead.
+_SUBSTITUTE = (
+    _FIND
+    + """
+    find "$package" -mindepth 1 -maxdepth 1 ! -name node_modules -exec rm -rf {} +
+    mkdir -p "$3"
+    find "$3" -mindepth 1 -maxdepth 1 ! -name node_modules -exec ln -s {} "$package" ';'
+    ln -sfn "${package%/"$1"}" "$3/../node_modules"
+    ln -sfn "$package/node_modules" "$3/node_modules"
+    """
+)
+_UNPACKING = Unpacking(
+    lambda place, *words: Installation(("sh", "-c", _COPY, "sh", *map(str, words))),
+    lambda place, *words: Installation(("sh", "-c", _SUBSTITUTE, "sh", *map(str, words))),
+)
+_PNPM_KEY = re.compile(r"'?/?(@?[^@]+)@([^(]+?)(\(.*\))?'?:( \{\})?")
+_PNPM_REFERENCE = re.compile(r"(?m)^( {6}'?([^\s']+?)'?: )(\d\S*)$")
+
+
+def _requirement(item: Item, text: str) -> tuple[str, str] | None:
+    if item.path[0] not in _LISTS:
+        return None
+    return item.path[1], str(json.loads(f"{{{text}}}")[item.path[1]])
+
+
+def _npm_entries(text: str) -> Iterator[Locked]:
+    for place, entry in json.loads(text)["packages"].items():
+        is_installed = _FOLDER in place and not entry.get("link")
+        commit = entry.get("resolved", "").partition("#")[2][:12]
+        version = "#".join(filter(None, (entry.get("version"), commit))) if is_installed else ""
+        needs = frozenset(name for key in _LISTS for name in entry.get(key, ()))
+        name = place.rpartition(_FOLDER)[2]
+        yield Locked(name, version, needs, is_outermost=place == _FOLDER + name)
+
+
+def _npm_draft(old: str, new: str, reverted: Collection[str]) -> str:
+    """Entries are keyed by their folder, and a package takes the copies inside it along."""
+    lock, before = json.loads(new), json.loads(old)["packages"]
+
+    def names(place: str) -> list[str]:
+        return [name.rstrip("/") for name in place.split(_FOLDER)[1:]] or [""]
+
+    after = lock["packages"]
+    known = {names(place)[-1] for place in after}
+    entries = {place: entry for place, entry in after.items() if names(place)[-1] not in reverted}
+    for place, entry in before.items():
+        *owners, name = names(place)
+        if name and (name not in known or any(each in reverted for each in (*owners, name))):
+            entries.setdefault(place, entry)
+    whole = {p: e for p, e in entries.items() if p.rpartition(f"/{_FOLDER}")[0] in entries}
+    _keep_pins(whole, {**{f"old/{place}": entry for place, entry in before.items()}, **after})
+    indent = re.search(r"\n([ \t]+)", new)
+    lock["packages"] = dict(sorted(whole.items()))
+    return json.dumps(lock, indent=indent and indent[1], ensure_ascii=False) + "\n"
+
+
+def _keep_pins(entries: dict[str, Any], known: Mapping[str, Any]) -> None:
+    """Give a package its own copy of what it pins, or npm would force that on the project too."""
+    own = (entry for place, entry in entries.items() if _FOLDER not in place)
+    direct = {name for entry in own for key in _LISTS for name in entry.get(key, ())}
+    copies = {(place.rpartition(_FOLDER)[2], e.get("version")): e for place, e in known.items()}
+    for place, entry in list(entries.items()):
+        for name, wish in entry.get("dependencies", {}).items() if _FOLDER in place else ():
+            nested = f"{place}/{_FOLDER}{name}"
+            found = entries.get(nested) or entries.get(_FOLDER + name, {})
+            if name in direct and (name, wish) in copies and found.get("version") != wish:
+                entries[nested] = copies[name, wish]
+
+
+def _pnpm_parts(text: str) -> dict[str, str]:
+    parts = sections(text, 0)
+    if not any(re.fullmatch(r"lockfileVersion: '9\.\d+'", key) for key in parts) or "---" in parts:
+        raise ValueError("not the format of pnpm 9 and 10")
+    return parts
+
+
+def _pnpm_entries(text: str) -> Iterator[Locked]:
+    parts = _pnpm_parts(text)
+
+    def needs(entry: str) -> frozenset[str]:
+        return frozenset(re.findall(r"(?m)^ {6}'?([^\s']+?)'?:", entry))
+
+    direct = set(re.findall(r"(?m)^ {6}'?(\S+?)'?:\n.*\n +version: (.*)", parts["importers:"]))
+    yield Locked("", "", frozenset(name for name, _ in direct))
+    for key, entry in sections(parts.get("snapshots:", ""), 2).items():
+        if found := _PNPM_KEY.fullmatch(key):
+            name, reference = found[1], found[2] + (found[3] or "")
+            yield Locked(name, found[2], needs(entry), reference, (name, reference) in direct)
+
+
+def _pnpm_draft(old: str, new: str, reverted: Collection[str]) -> str:
+    """It has the entries of both sides. What differs is which of them are referred to."""
+    before, parts = _pnpm_parts(old), _pnpm_parts(new)
+    sides = [[(e.name, e.text) for e in _pnpm_entries(text)] for text in (new, old)]
+
+    def chosen_version(reference: re.Match[str]) -> str:
+        start, name, version = reference.groups()
+        wanted = [text for each, text in sides[name in reverted] if each == name]
+        alike = [text for text in wanted if text.partition(".")[0] == version.partition(".")[0]]
+        return start + (version if version in wanted else next(iter(alike or wanted), version))
+
+    for title in ("packages:", "snapshots:"):
+        entries = sections(before.get(title, ""), 2) | sections(parts.get(title, ""), 2)
+        # An entry without dependencies has its value on the key's line.
+        entries = {key.removesuffix(" {}"): entry for key, entry in entries.items()}
+        parts[title] = f"{title}\n\n" + "".join(f"{e.rstrip()}\n\n" for e in entries.values())
+    parts["snapshots:"] = _PNPM_REFERENCE.sub(chosen_version, parts["snapshots:"])
+    for title, indent in (("importers:", 6), ("catalogs:", 4)):
+        old_owners = sections(before.get(title, ""), 2)
+        for key, owner in sections(parts.get(title, ""), 2).items():
+            entry = re.compile(rf"(?m)^ {{{indent}}}'?([^\s']+?)'?:\n(?: {{{indent + 2}}}.*\n)+")
+            olds = {m[1]: m[0] for m in entry.finditer(old_owners.get(key, "")) if m[1] in reverted}
+            edited = entry.sub(lambda found: olds.get(found[1], found[0]), owner)  # noqa: B023
+            parts[title] = parts[title].replace(owner, edited)
+    return "".join(parts.values())
+
+
+def _yarn_entries(text: str) -> Iterator[Locked]:
+    """The text of each starts with the requirements that it meets, such as `"a@^1", "a@^1.2":`."""
+    for key, entry in sections(text, 0).items():
+        name = re.match(r'"?(@?[^@]+)@', key)
+        if name and (version := re.search(r'(?m)^  version:? "?([^"\s]+)', entry)):
+            needs = frozenset(re.findall(r'(?m)^ {4}"?([^\s":]+)"?:? \S', entry))
+            yield Locked(name[1], "" if "@workspace:" in key else version[1], needs, entry)
+
+
+def _yarn_draft(old: str, new: str, reverted: Collection[str]) -> str:
+    """Each requirement of either side stays, and leads to the chosen side's version if it can."""
+    entries: dict[str, str] = {}
+    for is_old, text in enumerate((new, old)):
+        for entry in _yarn_entries(text):
+            key, _, body = entry.text.partition(":\n")
+            for wish in key.replace('"', "").split(", "):
+                if not is_old or (
+                    entry.version and (entry.name in reverted or wish not in entries)
+                ):
+                    entries[wish] = body.rstrip()
+    head = new[: new.index(next(_yarn_entries(new)).text)]
+    return head + "\n".join(f'"{wish}":\n{body}\n' for wish, body in sorted(entries.items()))
+
+
+def _yarn_berry_entries(text: str) -> Iterator[Locked]:
+    if "__metadata:" not in sections(text, 0):
+        raise ValueError("written by Yarn 1")
+    return _yarn_entries(text)
+
+
+_WITHOUT_LOCKFILE = Manager(
+    "npm",
+    ("package.json",),
+    _requirement,
+    frozen=lambda manifests: "npm install",
+    installs=r"\bnpm +(ci|i|install|clean-install|it|cit)\b",
+    install=lambda place: Installation((*_NPM, "--no-save")),
+    vendored=(_FOLDER,),
+    unpacking=_UNPACKING,
+)
+_WITH_LOCKFILE = replace(
+    _WITHOUT_LOCKFILE,
+    frozen=lambda manifests: "npm ci",
+    lockfile="package-lock.json",
+    read=_npm_entries,
+    draft=_npm_draft,
+    lock=("sh", "-c", _NPM_LOCK),
+    misfit=r"(?m)^npm (?:error|ERR!) invalid: (@?[^@]+)@",
+)
+_YARN = Manager(
+    "yarn",
+    ("package.json",),
+    _requirement,
+    frozen=lambda manifests: "yarn install --immutable",
+    installs=r"\byarn( +install\b| +--(immutable|frozen-lockfile)| *($|[;&\n]))",
+    install=lambda place: Installation(("yarn", "install", "--immutable")),
+    lockfile="yarn.lock",
+    read=_yarn_berry_entries,
+    draft=_yarn_draft,
+    lock=("yarn", "install", "--mode=update-lockfile"),
+    vendored=(".pnp.cjs", ".yarn/cache/", _FOLDER),
+    unpacking=_UNPACKING,
+)
+_YARN_1 = ("yarn", "install", "--non-interactive", "--prefer-offline")
+
+MANAGERS = (
+    replace(_WITH_LOCKFILE, lockfile="npm-shrinkwrap.json"),
+    _WITH_LOCKFILE,
+    Manager(
+        "pnpm",
+        ("package.json",),
+        _requirement,
+        frozen=lambda manifests: "pnpm install --frozen-lockfile",
+        installs=r"\bpnpm +(i|install|it)\b",
+        install=lambda place: Installation((*_PNPM, "--frozen-lockfile")),
+        lockfile="pnpm-lock.yaml",
+        read=_pnpm_entries,
+        draft=_pnpm_draft,
+        lock=(*_PNPM, "--resolution-only", "--no-frozen-lockfile", "--ignore-scripts"),
+        unpacking=_UNPACKING,
+    ),
+    _YARN,
+    replace(
+        _YARN,
+        frozen=lambda manifests: "yarn install --frozen-lockfile",
+        install=lambda place: Installation((*_YARN_1, "--frozen-lockfile")),
+        read=_yarn_entries,
+        lock=(*_YARN_1, "--ignore-scripts"),  # it cannot write a lockfile without installing
+    ),
+    _WITHOUT_LOCKFILE,
+)

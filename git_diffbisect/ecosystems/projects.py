@@ -1,0 +1,300 @@
+"""Find the upgrades in a diff, and give the manifests and lockfile for any mixture of them."""
+
+import codecs
+import hashlib
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MutableMapping
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import PurePosixPath
+
+from git_diffbisect.diff import Sides, Upgrade
+from git_diffbisect.ecosystems.packages import is_named, kind_of
+from git_diffbisect.ecosystems.requirements import Requirements
+from git_diffbisect.ecosystems.upgrades import Locked, Manager, all_managers
+from git_diffbisect.files import Entry, File, Mode, Overlay
+from git_diffbisect.git import Repository, split_nul
+from git_diffbisect.git.blobs import Blobs
+from git_diffbisect.git.trees import changed_files
+
+# No test is run with the packages that the manifests in these folders name.
+_ASIDE = re.compile(r"(^|/)(docs?|examples?|_*fixtures?_*|testdata|node_modules|vendor)/")
+_UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_HOST = re.compile(
+    r"(?:resolved\"?:?|tarball:|remote:|(?:url|registry|source) =) \S*?://([^/\"\s]+)"
+)
+
+Versions = Mapping[str, frozenset[str]]
+
+
+@dataclass(frozen=True)
+class PackageSide:
+    """A project's files on base or on full."""
+
+    manifests: Mapping[str, Requirements]  # those that the diff changes
+    lockfile: bytes
+    locked: list[Locked]
+
+    @cached_property
+    def versions(self) -> Versions:
+        return _versions(self.locked)
+
+    def outermost(self, package: str) -> frozenset[str]:
+        return frozenset(e.version for e in self.locked if e.is_outermost and e.name == package)
+
+
+class PackageProject:
+    """One lockfile with its manifests, or one folder's manifests where there is no lockfile."""
+
+    def __init__(
+        self,
+        manager: Manager,
+        root: str,
+        changed: Mapping[str, tuple[Entry, Entry]],
+        lockfile: tuple[Entry, Entry] | None,
+        read: Callable[[Entry], bytes],
+    ) -> None:
+        self.manager, self.root = manager, root
+        self.lock_path = lockfile[0].path if lockfile else ""
+        self.manifests = sorted(changed.keys() - {self.lock_path})
+        self.own_manifests = [posixpath.relpath(path, root or ".") for path in self.manifests]
+        self._entries = {**changed, **({self.lock_path: lockfile} if lockfile else {})}
+        self.changed = changed
+        # What the manager made of each mixture, by its `key`.
+        self.written: MutableMapping[str, Mapping[str, bytes]] = {}
+        self._old, self._new = (
+            self._side({path: read(pair[side]) for path, pair in self._entries.items()})
+            for side in (0, 1)
+        )
+        self.upgrades = dict(self._upgrades())
+        self.names = {upgrade.package for upgrade in self.upgrades}
+        self.upgraded = cache(self._upgraded)
+        self._draft = cache(self._drafted)
+
+    def packages(self, upgrades: Iterable[Upgrade]) -> frozenset[str]:
+        """The names of those upgrades that are this project's."""
+        return frozenset(upgrade.package for upgrade in upgrades if upgrade in self.upgrades)
+
+    def files(self, reverted: Collection[Upgrade], others: Overlay) -> Overlay:
+        packages = self.packages(reverted)
+        if not packages and others.keys().isdisjoint(self.manifests):
+            return {}
+        draft = self.draft(packages, others)
+        return self.as_overlay(self.written.get(key(draft), draft), others)
+
+    def as_overlay(self, contents: Mapping[str, bytes], others: Overlay) -> Overlay:
+        return {
+            path: File((others.get(path) or self._entries[path][1]).mode, content)
+            for path, content in contents.items()
+        }
+
+    def draft(self, reverted: frozenset[str], others: Overlay) -> Mapping[str, bytes]:
+        """Each file with the old entries of these packages. The manager may not accept them."""
+        edited = (others.get(path) for path in self.manifests)
+        return self._draft(reverted, tuple(file and file.data for file in edited))
+
+    def is_base(self, contents: Mapping[str, bytes]) -> bool:
+        return contents == self._contents(self._old)
+
+    def is_full(self, contents: Mapping[str, bytes]) -> bool:
+        return contents == self._contents(self._new)
+
+    def needs_locking(self, draft: Mapping[str, bytes]) -> bool:
+        return bool(self.manager.lock) and not (self.is_base(draft) or self.is_full(draft))
+
+    def strays(self, contents: Mapping[str, bytes]) -> set[str]:
+        """The packages of either side that these files have at no version of either."""
+        old, new, none = self._old.versions, self._new.versions, frozenset[str]()
+        return {
+            name
+            for name, versions in self._side(contents).versions.items()
+            if (known := old.get(name, none) | new.get(name, none)) and known.isdisjoint(versions)
+        }
+
+    def foreign_hosts(self, contents: Mapping[str, bytes]) -> set[str]:
+        def hosts(lockfile: bytes) -> set[str]:
+            return set(_HOST.findall(_text(lockfile)))
+
+        known = hosts(self._old.lockfile) | hosts(self._new.lockfile)
+        return hosts(contents[self.lock_path]) - known
+
+    def moved_back(self, contents: dict[str, bytes]) -> list[Upgrade]:
+        """The upgrades that full no longer has, once it has these files."""
+        versions, new = (
+            self._side(self._contents(self._new) | contents).versions,
+            self._new.versions,
+        )
+        return [u for u in self.upgrades if versions.get(u.package) != new.get(u.package)]
+
+    def made_in(self, contents: Mapping[str, bytes]) -> set[Upgrade]:
+        with suppress(*_UNREADABLE):
+            versions, old = (
+                self._side({**self._contents(self._old), **contents}).versions,
+                self._old.versions,
+            )
+            return {u for u in self.upgrades if versions.get(u.package) != old.get(u.package)}
+        return set()
+
+    def in_own_style(self, path: str, content: bytes) -> bytes:
+        """What a tool wrote, with the line endings and the BOM that the file has in full."""
+        model = self._contents(self._new)[path]
+        content = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+        content = content.replace(b"\n", b"\r\n") if b"\r\n" in model else content
+        return codecs.BOM_UTF8 * model.startswith(codecs.BOM_UTF8) + content
+
+    def requirers(self, package: str) -> set[str]:
+        """The packages that need this one, on either side."""
+        entries = (*self._old.locked, *self._new.locked)
+        return {entry.name for entry in entries if package in entry.needs and entry.version}
+
+    def _contents(self, side: PackageSide) -> dict[str, bytes]:
+        contents = {path: manifest.content for path, manifest in side.manifests.items()}
+        return contents | ({self.lock_path: side.lockfile} if self.lock_path else {})
+
+    def _side(self, contents: Mapping[str, bytes]) -> PackageSide:
+        manager, lockfile = self.manager, contents.get(self.lock_path, b"")
+        manifests = {path: self._parsed(path, contents[path]) for path in self.manifests}
+        if manager.read:
+            return PackageSide(manifests, lockfile, list(manager.read(_text(lockfile))))
+        asked = (entry for manifest in manifests.values() for entry in manifest.entries.values())
+        return PackageSide(manifests, lockfile, [Locked(e.package, e.version) for e in asked])
+
+    def _parsed(self, path: str, content: bytes) -> Requirements:
+        return Requirements(self.manager, kind_of(path), content)
+
+    def _upgrades(self) -> Iterator[tuple[Upgrade, tuple[range, range]]]:
+        old, new = self._old.versions, self._new.versions
+        sides = self._old, self._new
+        direct = {name for s in sides for e in s.locked if not e.version for name in e.needs}
+        for name in sorted(old.keys() | new.keys()):
+            before, after = old.get(name, frozenset()), new.get(name, frozenset())
+            if before == after:
+                continue
+            outer = [side.outermost(name) for side in sides]
+            if all(outer) and outer[0] != outer[1]:
+                before, after = outer
+            if before - after and after - before:  # copies that stay are not worth naming
+                before, after = before - after, after - before
+            versions = (", ".join(sorted(each)) or None for each in (before, after))
+            if path := self._manifest_of(name):
+                lines = self._old.manifests[path].lines(name), self._new.manifests[path].lines(name)
+                yield Upgrade(name, next(versions), next(versions), path), lines
+            elif before and after and self.lock_path in self.changed:
+                needed_by = () if name in direct else tuple(sorted(self.requirers(name)))
+                upgrade = Upgrade(name, next(versions), next(versions), self.lock_path, needed_by)
+                yield upgrade, (range(0), range(0))
+
+    def _manifest_of(self, package: str) -> str | None:
+        """The first manifest that asks for the package in another way than it did."""
+        for path in self.manifests:
+            old, new = (side.manifests[path].of(package) for side in (self._old, self._new))
+            if [entry.text for entry in old] != [entry.text for entry in new]:
+                return path
+        return None
+
+    def _upgraded(self, path: str) -> bytes:
+        if path == self.lock_path:
+            return self._new.lockfile
+        return self._old.manifests[path].like(self._new.manifests[path], self.names)
+
+    def _drafted(
+        self, reverted: frozenset[str], edited: tuple[bytes | None, ...]
+    ) -> Mapping[str, bytes]:
+        files = self._contents(self._new)
+        is_all = reverted >= self.names
+        for path, content in zip(self.manifests, edited, strict=True):
+            files[path] = files[path] if content is None else content
+            if is_all and files[path] == self.upgraded(path):
+                files[path] = self._old.manifests[path].content
+            elif reverted:
+                with suppress(*_UNREADABLE):  # half of its ordinary regions may not parse
+                    now = self._parsed(path, files[path])
+                    files[path] = now.like(self._old.manifests[path], reverted)
+        if self.lock_path and is_all:
+            files[self.lock_path] = self._old.lockfile
+        elif self.lock_path and reverted:
+            text = self.manager.draft(
+                _text(self._old.lockfile), _text(self._new.lockfile), reverted
+            )
+            content = text.encode(errors="surrogateescape")
+            files[self.lock_path] = self.in_own_style(self.lock_path, content)
+        return files
+
+
+def key(contents: Mapping[str, bytes]) -> str:
+    """A short name for a set of files."""
+    digests = [(path, hashlib.sha256(contents[path]).hexdigest()) for path in sorted(contents)]
+    return hashlib.sha256(ascii(digests).encode()).hexdigest()[:16]
+
+
+def find_projects(repository: Repository, sides: Sides) -> list[PackageProject]:
+    """Those with an upgrade. Files that cannot be read are left to be searched as text."""
+    changed = {
+        new.path: (old, new)
+        for old, new in changed_files(repository, sides.base_tree, sides.full_tree)
+        if old and new and {old.mode, new.mode} <= {Mode.REGULAR, Mode.EXECUTABLE}
+        if not _ASIDE.search(new.path)
+    }
+
+    @cache
+    def entries_of_full() -> dict[str, Entry]:
+        rows = (
+            r.split("\t", 1) for r in split_nul(repository.run("ls-tree", "-rz", sides.full_tree))
+        )
+        return {p: Entry(p, Mode(int(about[:6], 8)), about.split()[2]) for about, p in rows}
+
+    def unchanged(path: str) -> tuple[Entry, Entry] | None:
+        entry = entries_of_full().get(path)
+        is_same = entry and repository.resolve(f"{sides.base_tree}:{path}") == entry.object_id
+        return (entry, entry) if entry and is_same else None
+
+    projects: list[PackageProject] = []
+    with closing(Blobs(repository)) as blobs:
+        for manager in all_managers():
+            for root, paths in _by_root(manager, changed, entries_of_full).items():
+                own = {path: changed[path] for path in paths}
+                lock_path = posixpath.join(root, manager.lockfile)
+                lockfile = own.get(lock_path) or unchanged(lock_path)
+                vendored = (posixpath.join(root, name) for name in manager.vendored)
+                is_vendored = any(p.startswith(v) for v in vendored for p in entries_of_full())
+                if is_vendored or (manager.lockfile and not lockfile):
+                    continue
+                with suppress(*_UNREADABLE):
+                    project = PackageProject(manager, root, own, lockfile, blobs.read)
+                    if project.upgrades and all(map(project.upgraded, own)):
+                        projects.append(project)
+                        changed = {path: pair for path, pair in changed.items() if path not in own}
+    return projects
+
+
+def _by_root(
+    manager: Manager, changed: Iterable[str], full: Callable[[], Collection[str]]
+) -> dict[str, list[str]]:
+    """The manager's files, by the nearest folder above them that has its lockfile."""
+    rivals = [m.lockfile for m in all_managers() if m.manifests == manager.manifests and m.lockfile]
+    roots = defaultdict(list)
+    for path in changed:
+        if posixpath.basename(path) == manager.lockfile:
+            roots[posixpath.dirname(path)].append(path)
+        elif is_named(path, manager.manifests):
+            folders = ["" if f.name == "" else str(f) for f in PurePosixPath(path).parents]
+            locks = [(f, n) for f in folders for n in rivals if posixpath.join(f, n) in full()]
+            root = locks[0][0] if locks else folders[0]
+            if (root, manager.lockfile) in locks or not (locks or manager.lockfile):
+                roots[root].append(path)
+    return roots
+
+
+def _versions(entries: Iterable[Locked]) -> Versions:
+    versions: dict[str, frozenset[str]] = {}
+    for entry in entries:
+        if entry.version:
+            versions[entry.name] = versions.get(entry.name, frozenset()) | {entry.version}
+    return versions
+
+
+def _text(lockfile: bytes) -> str:
+    return lockfile.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")

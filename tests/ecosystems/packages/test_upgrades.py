@@ -1,0 +1,161 @@
+"""Manifests and lockfiles as regions. No package manager runs here."""
+
+import json
+from contextlib import closing
+
+import pytest
+
+from git_diffbisect.commands.keeping import matching
+from git_diffbisect.commands.question import changes_between
+from git_diffbisect.diff import freeze
+from git_diffbisect.diff.merging import regions_by_side
+from git_diffbisect.diff.sides import freeze_merge
+from git_diffbisect.git import Repository
+from git_diffbisect.subset import Subset
+
+
+def changes_of(repo, old, new):
+    repo.commit(old)
+    repo.write(new)
+    repository = Repository.discover(repo.root)
+    return closing(changes_between(repository, freeze(repository), by_package=True))
+
+
+def labels(changes):
+    return [str(region.upgrade or region.kind) for region in changes.regions]
+
+
+def reverting(changes, *wanted):
+    off = Subset.of(labels(changes).index(label) for label in wanted)
+    return {path: file.data for path, file in changes.overlay(off).items()}
+
+
+def manifest(dependencies, **others):
+    return json.dumps({**others, "dependencies": dependencies}, indent=2) + "\n"
+
+
+def npm_lock(direct, **entries):
+    packages = {f"node_modules/{name}": entry for name, entry in entries.items()}
+    lock = {"lockfileVersion": 3, "packages": {"": {"dependencies": direct}, **packages}}
+    return json.dumps(lock, indent=2) + "\n"
+
+
+STYLES = {
+    "plain": str.encode,
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("style", STYLES.values(), ids=STYLES)
+def test_neighbouring_lines_are_regions_of_their_own(repo, style):
+    old = "# pinned\nA_b==1.0\nc[x]==1 ; os_name == 'posix'\ngone==3\n"
+    new = "# pinned\nA_b==2.0\nc[x]==2 ; os_name == 'posix'\nfresh==4\n"
+    path = "requirements.txt"
+    with changes_of(repo, {path: style(old)}, {path: style(new)}) as changes:
+        assert set(labels(changes)) == {
+            "a-b 1.0 → 2.0",
+            "c 1 → 2",
+            "fresh 4 added",
+            "gone 3 removed",
+        }
+        assert reverting(changes, "c 1 → 2") == {path: style(new.replace("==2 ", "==1 "))}
+        assert reverting(changes, "gone 3 removed") == {
+            path: style(new.replace("fr", "gone==3\nfr"))
+        }
+        assert reverting(changes, "fresh 4 added") == {path: style(new.replace("fresh==4\n", ""))}
+        assert changes.store(changes.everything) == changes.sides.base_tree
+
+
+def test_every_mixture_of_upgrades_and_other_edits_is_the_manifest_that_it_names(repo):
+    old = manifest({"a": "1.0.0", "b": "1.0.0", "z": "1.0.0"}, type="commonjs")
+    new = manifest({"b": "2.0.0", "c": "2.0.0", "z": "1.0.0"}, type="module")
+    with changes_of(repo, {"package.json": old}, {"package.json": new}) as changes:
+        assert len(changes.regions) == 4
+        for bits in range(1, 16):
+            off = {labels(changes)[index].split()[0] for index in Subset(bits)}
+            wanted = {"a": "1.0.0"} if "a" in off else {}
+            wanted |= {"b": "1.0.0" if "b" in off else "2.0.0"}
+            wanted |= {"z": "1.0.0"} if "c" in off else {"c": "2.0.0", "z": "1.0.0"}
+            text = manifest(wanted, type="commonjs" if "region" in off else "module")
+            assert changes.overlay(Subset(bits))["package.json"].data.decode() == text
+
+
+@pytest.mark.parametrize("style", ["plain", "crlf", "bom"])
+def test_a_lockfile_is_cut_by_package(repo, style):
+    def files(version):
+        top = {"version": version, "dependencies": {"inner": "*"}}
+        lock = npm_lock({"top": version}, inner={"version": version}, top=top)
+        texts = {"package.json": manifest({"top": version}), "package-lock.json": lock}
+        return {path: STYLES[style](text) for path, text in texts.items()}
+
+    with changes_of(repo, files("1.0.0"), files("1.1.0")) as changes:
+        found = [(r.upgrade.package, r.path, r.upgrade.needed_by) for r in changes.regions]
+        assert found == [("inner", "package-lock.json", ("top",)), ("top", "package.json", ())]
+        assert matching(changes, ["package-lock.json"]) == changes.everything
+        new = files("1.1.0")
+        lock = new["package-lock.json"].replace(b'"version": "1.1.0"', b'"version": "1.0.0"', 1)
+        assert reverting(changes, "inner 1.0.0 → 1.1.0") == new | {"package-lock.json": lock}
+        assert changes.store(changes.everything) == changes.sides.base_tree
+
+
+def test_a_package_keeps_the_copy_that_it_pins(repo):
+    def files(own, pinned):
+        entries = {"a": {"version": own}, "b/node_modules/a": {"version": pinned}}
+        entries["b"] = {"version": pinned, "dependencies": {"a": pinned}}
+        return {"package-lock.json": npm_lock({"a": "*", "b": "*"}, **entries)}
+
+    with changes_of(repo, files("2.0.0", "1.0.0"), files("3.0.0", "3.0.1")) as changes:
+        lock = json.loads(reverting(changes, "a 2.0.0 → 3.0.0")["package-lock.json"])["packages"]
+        assert [entry.get("version") for entry in lock.values()] == [
+            None,
+            "2.0.0",
+            "3.0.1",
+            "3.0.1",
+        ]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("package.json", manifest({"a": "1"}), manifest({"a": "2"}) + "<<<<<<<\n"),
+        ("package-lock.json", '{"dependencies": {"a": 1}}\n', '{"dependencies": {"a": 2}}\n'),
+        ("package-lock.json", "[1]\n", "[2]\n"),
+        ("uv.lock", "[[package]]\nname = 1\n", "[[package]]\nname = 2\n"),
+        ("pnpm-lock.yaml", "lockfileVersion: 5.3\n", "lockfileVersion: 5.4\n"),
+        ("docs/requirements.txt", "a==1\n", "a==2\n"),
+    ],
+)
+def test_what_cannot_be_read_as_upgrades_is_text(repo, path, old, new):
+    with changes_of(repo, {path: old}, {path: new}) as changes:
+        assert set(labels(changes)) == {"region"}
+
+
+def test_vendored_packages_are_text(repo):
+    def files(version):
+        line = f"require a.test/b {version}\n"
+        return {"go.mod": f"module x\n{line}", "go.sum": line, "vendor/modules.txt": line}
+
+    with changes_of(repo, files("v1.0.0"), files("v1.1.0")) as changes:
+        assert labels(changes) == ["region"] * 3
+
+
+def test_an_upgrade_belongs_to_the_side_of_a_merge_that_made_it(repo):
+    def files(a, b):
+        entries = {"a": {"version": a}, "m": {"version": "1"}, "z": {"version": b}}
+        return {"package-lock.json": npm_lock({}, **entries)}
+
+    repo.commit(files("1", "1"))
+    repo.git("switch", "-qc", "other")
+    repo.commit(files("1", "2"))
+    repo.git("switch", "-q", "main")
+    repo.commit(files("2", "1"))
+    repository = Repository.discover(repo.root)
+    sides = freeze_merge(repository, "main", "other")
+    with closing(changes_between(repository, sides, by_package=True)) as changes:
+        found = {side: changes.upgrades(own) for side, own in regions_by_side(changes).items()}
+    assert {side: [each.package for each in found[side]] for side in found} == {
+        "ours": ["a"],
+        "theirs": ["z"],
+    }
