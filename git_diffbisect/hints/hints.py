@@ -11,7 +11,7 @@ from git_diffbisect.hints.bindings import binding_conflicts
 from git_diffbisect.hints.compiled import Need, Strength, build_needs
 from git_diffbisect.hints.execution import Execution, Reach
 from git_diffbisect.hints.functions import associations, call_links
-from git_diffbisect.hints.links import Links
+from git_diffbisect.hints.links import Ties
 from git_diffbisect.hints.mismatches import Mismatches
 from git_diffbisect.hints.names import listing_links, name_links
 from git_diffbisect.hints.packages import PackageEvidence
@@ -76,7 +76,7 @@ class Hints(Guide):
         self._compare = cache(Comparison(moving, reruns))
         self._reading = reading
         self._pieces = cache(self._split)
-        self._links = Links(ends.suspects)
+        self._links = Ties(ends.suspects)
         self._find_links(files, evidence.active(), needs)
 
     def _find_links(self, files: list[FileChange], active: list[Region], needs: list[Need]) -> None:

@@ -9,7 +9,7 @@ from git_diffbisect.subset import Subset
 Link = tuple[int, int]  # once the first region is reverted, the second cannot stay applied
 
 
-class Links:
+class Ties:
     def __init__(self, suspects: Subset) -> None:
         self._suspects = set(suspects)
         self.dependants: dict[int, set[int]] = defaultdict(set)
