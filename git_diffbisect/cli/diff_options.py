@@ -71,14 +71,17 @@ def settings_from(given: Mapping[str, Any]) -> "Settings":
     if given["minimal"] and given["fast"]:
         raise Refusal("usage", "--minimal and --fast ask for opposite things; drop one.")
     confidence = given.get("confidence")
-    if confidence and not given["flaky"]:
-        raise Refusal("usage", "--confidence applies only to a flaky failure; add --flaky.")
+    repeats = any(map(given.get, ("flaky", "slower", "metric")))
+    if confidence and not repeats:
+        raise Refusal(
+            "usage", "--confidence applies only to a flaky failure or a number; add --flaky."
+        )
     efforts = [effort for effort in Effort if given.get(effort)]
     return Settings(
         effort=efforts[0] if efforts else Effort.DEFAULT,
         confirm=given.get("confirm", 0),
         lines=given["lines"],
-        confidence=(confidence or _DEFAULT_CONFIDENCE) if given.get("flaky") else None,
+        confidence=(confidence or _DEFAULT_CONFIDENCE) if repeats else None,
         trace=not given.get("no_trace", True),
         focus=given.get("focus", True),
     )

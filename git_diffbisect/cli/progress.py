@@ -34,9 +34,12 @@ class Progress:
     def answered(self, probe: Probe, outcome: Outcome, seconds: float) -> None:
         self._count += 1
         reason = outcome.reason or (outcome.failure.summary if outcome.failure else "")
+        result = f"{outcome.verdict:<4}", _STYLES[outcome.verdict]
+        if outcome.value is not None:  # its verdict comes from several runs
+            result = f"{'traced' if probe.traced else format(outcome.value, '.7g'):<9}", "bold"
         self._print(
             (f"{self._count:>3} ", "dim"),
-            (f"{outcome.verdict:<4}", _STYLES[outcome.verdict]),
+            result,
             (f" {printable(self._describe(probe))}", ""),
             (f" ({seconds:.1f} s) {shortened(printable(reason), _MAX_REASON)}".rstrip(), "dim"),
         )

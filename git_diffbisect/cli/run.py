@@ -17,6 +17,7 @@ from git_diffbisect.cli.diff_options import (
     settings_from,
     sides_from,
 )
+from git_diffbisect.cli.metric_options import metric_options, with_metric
 from git_diffbisect.cli.outputs import Outputs, output_options
 from git_diffbisect.cli.sections import SectionedCommand
 from git_diffbisect.errors import ExitCode, Refusal
@@ -63,12 +64,13 @@ _EXAMPLE = "git diffbisect -- npm test"
 @options.flag(
     "--inside", "If a dependency is the culprit, search its two versions' difference too."
 )
+@metric_options
 @options.flag("--flaky", "The failure shows only some of the time: repeat probes until sure.")
 @click.option(
     "--confidence",
     type=options.FiniteRange(0.5, 1, min_open=True, max_open=True),
     metavar="P",
-    help="How sure --flaky must be.  [default: 0.99]",
+    help="How sure --flaky, --slower or --metric must be.  [default: 0.99]",
 )
 @click.option(
     "--coverage",
@@ -103,7 +105,8 @@ def run(only_command: tuple[str, ...] | None, /, command: tuple[str, ...], **giv
     if command:
         leave_stand_in()
         return _search(repository, command, given, outputs)
-    if given.get("is_fix") or not (sys.stdin.isatty() and sys.stderr.isatty()):
+    needs_command = given.get("is_fix") or given["slower"] or given["metric"]
+    if needs_command or not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise Refusal(
             "no-command",
             f"There is no command to run; give one, as in `{_EXAMPLE}`, "
@@ -134,8 +137,9 @@ def _search(
 
     recipe = options.recipe_from(given, repository, command)
     probing = options.probing_from(given, recipe, placement_from(given, repository))
-    settings = settings_from(given)
+    probing, settings = with_metric(given, probing), settings_from(given)
     asked = Asked.FIXED if given.get("is_fix") else Asked.BROKE
+    asked = Asked.WORSENED if probing.oracle.measures else asked
     sides, answers = (
         _sides_and_answers(repository, given)
         if asked is Asked.BROKE
@@ -151,7 +155,7 @@ def _search(
             request = Request(keep, settings, probing, given["coverage"], answers, asked, typed)
             with progress(partial(words, changes)) as observer:
                 report, stop = bisect(changes, request, observer)
-            if given["inside"] and asked is Asked.BROKE:
+            if given["inside"] and asked is not Asked.FIXED:
                 save_last(repository, report)  # an interrupt must not lose it
                 report = with_inside(
                     changes, request, report, options.tell, lambda c: progress(partial(describe, c))

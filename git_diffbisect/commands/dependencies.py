@@ -315,7 +315,9 @@ class StagedSearch:
             full = next(iter(self._outcomes.values()))
             if outcome.verdict is Verdict.FAIL and _signature(outcome) == _signature(full):
                 return Stage.INSTALLED
-        is_cured = outcome.verdict is Verdict.PASS and EMPTY < moved <= changes.dependencies
+        # A run that gave a number has no verdict yet.
+        has_passed = outcome.verdict is Verdict.PASS and outcome.value is None
+        is_cured = has_passed and EMPTY < moved <= changes.dependencies
         can_lock = is_cured and self._is_undecided() and self._packages.can_lock()
         return Stage.LOCKED if can_lock else None
 

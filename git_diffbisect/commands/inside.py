@@ -82,7 +82,8 @@ class _InsideSearch:
         )
         work = self._work(failing, self._unpacking.substitute, self._versions[1], FOLDER)
         probing = replace(self._request.probing, resume=False)
-        request = Request(Keeping(tests=False), self._request.settings, probing, packages=work)
+        settings, asked = self._request.settings, self._request.asked
+        request = Request(Keeping(tests=False), settings, probing, asked=asked, packages=work)
         sides = Sides(Source.INDEX, None, base, commit, full)
         with closing(Changes(repository, sides)) as changes, progress(changes) as observer:
             report, _ = bisect(changes, request, observer)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from git_diffbisect.commands.question import DiffSearch, GuideFor, NewSearch
+from git_diffbisect.commands.question import DiffSearch, GuideFor
 from git_diffbisect.diff import Changes, Kind, Sides
 from git_diffbisect.diff.merging import MergeSide, regions_by_side
 from git_diffbisect.diff.sides import from_merge_base
@@ -12,6 +12,7 @@ from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
 from git_diffbisect.report.model import Report
 from git_diffbisect.search.criteria import judged
+from git_diffbisect.search.investigation import Investigation
 from git_diffbisect.search.model import Criterion, Finding, LogEntry, Probe, Purpose, Steps, Stop
 from git_diffbisect.search.settings import Problem, Settings
 from git_diffbisect.subset import Subset
@@ -36,10 +37,10 @@ def search_one_commit(
 
 
 class Merge:
-    """Makes searches that end with a run of each side. `inner` makes the search itself."""
+    """Makes searches that end with a run of each side."""
 
-    def __init__(self, changes: Changes, inner: NewSearch) -> None:
-        self._changes, self._inner = changes, inner
+    def __init__(self, changes: Changes) -> None:
+        self._changes = changes
         self._by_side = regions_by_side(changes)
         self._alone: dict[MergeSide, Subset] = {}
 
@@ -48,7 +49,7 @@ class Merge:
         new_scripts = (i for i in problem.scripts if self._changes[i].kind is Kind.ADDED)
         kept = problem.keepable[-1] | Subset.of(new_scripts)
         self._alone = {side: problem.regions - own - kept for side, own in self._by_side.items()}
-        return _CheckingSides(self._inner(problem, settings, guide_for), self._alone)
+        return _CheckingSides(Investigation(problem, settings, guide_for), self._alone)
 
     def with_verdicts(self, report: Report) -> Report:
         verdicts = {probe.off: probe.verdict for probe in report.log if not probe.focused}

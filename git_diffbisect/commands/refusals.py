@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from git_diffbisect.errors import Refusal
 from git_diffbisect.probe.options import Probing
 from git_diffbisect.probe.verdicts import SKIP
+from git_diffbisect.report.numbers import with_spread
+from git_diffbisect.search.measuring import NoDifferenceError
 from git_diffbisect.search.model import Verdict
 from git_diffbisect.search.preconditions import (
     AlreadyFailingError,
@@ -38,9 +40,30 @@ def refusal_for(
             f"UNRESOLVED. If the failure shows only some of the time, add {flaky_option}.",
             run.output,
         )
+    if isinstance(error, NoDifferenceError):
+        return _no_difference(error, options, doubts)
     if isinstance(error, BaseDoesNotPassError):
         return _base_does_not_pass(error, run, options, doubts)
+    if options.oracle.measures and run.ending is Ending.EXITED:
+        advice = "The command must exit 0 on both sides, for a run that fails is not measured."
+        if run.code == 0:
+            advice = "The first group of --metric matches no number in its output."
+        headline = f"With all the changes the command is UNRESOLVED ({error.outcome.reason})."
+        return Refusal("full-does-not-fail", _with_reasons(headline, [advice]), run.output)
     return _full_does_not_fail(error, run, doubts, where, flaky_option)
+
+
+def _no_difference(error: NoDifferenceError, options: Probing, doubts: list[str]) -> Refusal:
+    unit = options.oracle.unit
+    base, full = (f"{with_spread(at, unit)} in {at.runs} runs" for at in (error.base, error.full))
+    reasons = [
+        *doubts,
+        "The command does not reach the code that got worse.",
+        "The noise hides the difference: use a quieter machine or a larger input, or time only "
+        "the work itself and read that with --metric.",
+    ]
+    headline = f"Base and full cannot be told apart: base gave {base}, and full {full}."
+    return Refusal("no-difference", _with_reasons(headline, reasons))
 
 
 def for_fix(error: PreconditionError, run: Run, options: Probing, doubts: list[str]) -> Refusal:

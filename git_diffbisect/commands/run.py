@@ -9,7 +9,7 @@ from pathlib import Path
 from git_diffbisect.commands.dependencies import Packages, StagedSearch
 from git_diffbisect.commands.fix import BaseCheck, Fixing
 from git_diffbisect.commands.merge import Merge
-from git_diffbisect.commands.question import Keeping, Question
+from git_diffbisect.commands.question import Keeping, NewSearch, Question
 from git_diffbisect.commands.refusals import fix_was_meant, for_fix, refusal_for
 from git_diffbisect.diff import Changes, Source
 from git_diffbisect.diff.sides import unseen_edits
@@ -21,7 +21,7 @@ from git_diffbisect.probe.options import Oracle, Probing
 from git_diffbisect.probe.session import probing
 from git_diffbisect.report.build import build_report
 from git_diffbisect.report.model import Asked, Report
-from git_diffbisect.search.investigation import Investigation
+from git_diffbisect.search.measuring import Measuring
 from git_diffbisect.search.model import Outcome, Stop, Verdict
 from git_diffbisect.search.preconditions import PreconditionError
 from git_diffbisect.search.settings import Problem, Settings
@@ -81,9 +81,14 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
         hang_can_fail=options.timeout is not None and not options.oracle.is_explicit,
     )
     reading = _reading(options.oracle)
-    merge, is_fix = Merge(changes, Investigation), request.asked is Asked.FIXED
+    merge, is_fix = Merge(changes), request.asked is Asked.FIXED
     if is_fix and not sides.base_commit:
         raise Refusal("usage", "A root commit has no base that could be fixed; name a later one.")
+    searches: dict[Asked, NewSearch] = {
+        Asked.BROKE: merge.new_search,
+        Asked.FIXED: partial(Fixing, changes),
+        Asked.WORSENED: Measuring,
+    }
     question = Question(
         changes,
         request.keep,
@@ -92,7 +97,7 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
         reading,
         coverage,
         request.answers,
-        partial(Fixing, changes) if is_fix else merge.new_search,
+        searches[request.asked],
     )
     project = Project(repository, sides.full_commit, sides.source is not Source.COMMIT)
     packages = Packages(changes, options.recipe, is_fix)
@@ -142,7 +147,7 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
         driver.output_of,
         request.asked,
     )
-    report = merge.with_verdicts(report)
+    report = replace(merge.with_verdicts(report), unit=options.oracle.unit)
     dependencies = packages.summary(finding.revert, search.stage)
     return replace(report, dependencies=dependencies), finding.stop
 

@@ -15,11 +15,22 @@ class Oracle:
     crash: bool = False
     exit_code_only: bool = False
     aborts: bool = True  # if not, a crash that is not the failure is just UNRESOLVED
+    slower: bool = False
+    metric: re.Pattern[str] | None = None
+
+    @property
+    def measures(self) -> bool:
+        """The failure is a number that got worse."""
+        return self.slower or self.metric is not None
+
+    @property
+    def unit(self) -> str:
+        return "s" if self.slower else ""
 
     @property
     def is_explicit(self) -> bool:
         """The user has said which failure counts, so none is learned."""
-        return self.match is not None or self.exit_code is not None or self.crash
+        return self.match is not None or self.exit_code is not None or self.crash or self.measures
 
 
 @dataclass(frozen=True)

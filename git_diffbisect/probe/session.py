@@ -88,6 +88,8 @@ def _identity(options: Probing) -> journal.Identity:
         "--match": oracle.match and oracle.match.pattern,
         "--exit-code": oracle.exit_code,
         "--crash": oracle.crash,
+        "--slower": oracle.slower,
+        "--metric": oracle.metric and oracle.metric.pattern,
         "--exit-code-only": oracle.exit_code_only,
     }
 

@@ -1,6 +1,9 @@
 """Judge a run: the left-hand table of exit codes, and the options that refine it."""
 
+import math
+import re
 import signal
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +22,7 @@ from git_diffbisect.worktree.job import Ending, Run
 SKIP = 125
 _MAX_COMPLAINT = 4000
 _FIRST_SIGNAL_CODE = 128
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
 @dataclass(frozen=True)
@@ -46,11 +50,19 @@ class Judge:
         tests = Results([*run.results, *findings], self.reader.read_test)
         passed = Outcome(Verdict.PASS, 0, trace=run.trace, tests=tests, left_state=run.left_state)
         if code == 0:
-            return passed
+            return self._measured(passed, run, output) if self.oracle.measures else passed
         reason = self._objection(run, code, output)
         failure = None if self.oracle.exit_code_only else self.reader.read(run.output, code)
         verdict = Verdict.UNRESOLVED if reason else Verdict.FAIL
         return replace(passed, verdict=verdict, exit_code=code, reason=reason, failure=failure)
+
+    def _measured(self, passed: Outcome, run: Run, output: Path) -> Outcome:
+        """One number is no verdict yet: the search compares it with others."""
+        pattern = self.oracle.metric
+        value = _last_number(pattern, _whole_output(run, output)) if pattern else run.seconds
+        if value is None:
+            return replace(passed, verdict=Verdict.UNRESOLVED, reason="it printed no number")
+        return replace(passed, value=value)
 
     def _objection(self, run: Run, code: int, output: Path) -> str:
         """Why this is not the failure; empty if it is."""
@@ -72,7 +84,17 @@ class Judge:
                 return "it failed without a crash"
         if oracle.match and not oracle.match.search(_whole_output(run, output)):
             return "the output does not match"
-        return ""
+        return f"exit {code}, so it was not measured" if oracle.measures else ""
+
+
+def _last_number(pattern: re.Pattern[str], output: str) -> float | None:
+    """Commas separate thousands where they can, and are a decimal point otherwise."""
+    groups = [match[1] for match in pattern.finditer(output.replace("\r\n", "\n"))]
+    text = (groups[-1] or "").strip().rstrip(".,") if groups else ""
+    with suppress(ValueError):
+        number = float(text.replace(",", "" if _THOUSANDS.fullmatch(text) else "."))
+        return number if math.isfinite(number * number) else None
+    return None
 
 
 def _complaint(output: str) -> str:

@@ -10,7 +10,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from git_diffbisect import __version__
-from git_diffbisect.report import probe_map, wording
+from git_diffbisect.report import numbers, probe_map, wording
 from git_diffbisect.report.advice import Advice
 from git_diffbisect.report.highlight import highlighted
 from git_diffbisect.report.model import Report
@@ -39,6 +39,7 @@ def as_html(report: Report, advice: Advice) -> str:
         report=report,
         advice=advice,
         wording=wording,
+        numbers=numbers,
         listed=listed,
         highlighted=highlighted,
         command=shlex.join(report.command),

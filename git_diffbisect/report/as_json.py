@@ -10,6 +10,7 @@ from git_diffbisect.diff.sides import Source
 from git_diffbisect.report.advice import Advice
 from git_diffbisect.report.diffs import diff_text
 from git_diffbisect.report.model import Diff, Hunk, LoggedProbe, Report, TestNames
+from git_diffbisect.search.samples import Metric
 
 SCHEMA_VERSION = 1
 
@@ -53,6 +54,7 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
         "neverPassed": report.ids(report.never_passed),
         "lost": report.ids(report.lost),
         **({"tests": _tests(report.tests)} if report.tests else {}),
+        **({"metric": _metric(report, report.metric)} if report.metric else {}),
         "passes": report.passes,
         "confidence": report.confidence,
         "next": advice.command or None,
@@ -80,6 +82,20 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
         "records": [{"path": path, "text": text} for path, text in report.records.items()],
         "regions": [_region(hunk, report.diffs) for hunk in report.hunks],
         "log": [_probe(report, probe) for probe in report.log],
+    }
+
+
+def _metric(report: Report, metric: Metric) -> dict[str, object]:
+    levels = {"base": metric.base, "full": metric.full, "reverted": metric.reverted}
+    return {
+        **{name: level and level.mean for name, level in levels.items()},
+        "threshold": metric.threshold,
+        "spread": {name: level and level.spread for name, level in levels.items()},
+        "runs": {name: level and level.runs for name, level in levels.items()},
+        "shares": [
+            {"id": report.ids(share.culprit)[0], "cost": share.cost, "share": share.fraction}
+            for share in metric.shares
+        ],
     }
 
 
@@ -169,6 +185,8 @@ def _probe(report: Report, probe: LoggedProbe) -> dict[str, object]:
         "purpose": probe.purpose,
         "focused": probe.focused,
     }
+    if probe.value is not None:
+        entry["value"] = probe.value
     if probe.other_failure:
         entry["otherFailure"] = True
     if probe.reason:

@@ -7,7 +7,7 @@ markup, but a forge would still turn @name, #12 and :word: into a mention, a lin
 import re
 from collections.abc import Iterator
 
-from git_diffbisect.report import wording
+from git_diffbisect.report import numbers, wording
 from git_diffbisect.report.advice import Advice
 from git_diffbisect.report.diffs import diff_text
 from git_diffbisect.report.model import Breakage, Hunk, Report
@@ -90,7 +90,7 @@ def _clipped(lines: list[str], most: int) -> str:
 
 def _culprit(report: Report, hunk: Hunk, role: str = "") -> str:
     role, side = "suspect" if report.cluster else role, hunk.side and f"from {hunk.side}"
-    labels = list(filter(None, [hunk.id, role, side]))
+    labels = list(filter(None, [hunk.id, role, side, numbers.share(report, hunk)]))
     if commits := [commit[:10] for commit in hunk.commits]:
         labels.append(f"written in {listed(commits, most=3)}")
     blocks = [f"#### {_code(wording.place(hunk))} ({', '.join(labels)})"]
@@ -117,6 +117,7 @@ def _cause(report: Report, cause: Breakage) -> str:
 
 def _proof(report: Report) -> Iterator[str]:
     sentences = [
+        numbers.levels(report),
         wording.evidence(report),
         wording.alternatives(report),
         wording.sides_alone(report),

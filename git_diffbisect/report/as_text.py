@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from git_diffbisect.git import Repository
-from git_diffbisect.report import wording
+from git_diffbisect.report import numbers, wording
 from git_diffbisect.report.advice import Advice
 from git_diffbisect.report.model import Diff, Hunk, Line, Report
 from git_diffbisect.text import counted, listed, printable, without_escapes
@@ -37,6 +37,7 @@ def as_text(repository: Repository, report: Report, advice: Advice) -> str:
     folder, install = repository.prefix, report.dependencies.install
     paragraphs = [
         [_say(wording.headline(report), bold=True), _say(wording.stopped(report), fg="yellow")],
+        [_say(numbers.levels(report))],
         *_suspects(report, folder),
         list(_inside(report)),
         [*_causes(report), _say(wording.alternatives(report)), _say(wording.moved_along(report))],
@@ -124,7 +125,8 @@ def _inside(report: Report) -> Iterator[str]:
 
 def _heading(report: Report, hunk: Hunk, folder: str, role: str = "") -> str:
     diff, role = report.diffs.get(hunk.id), "suspect" if report.cluster else role
-    labels = [hunk.id, role, wording.origin(report, hunk), diff.note if diff else ""]
+    facts = numbers.share(report, hunk), wording.origin(report, hunk)
+    labels = [hunk.id, role, *facts, diff.note if diff else ""]
     place = _say(wording.place(hunk, folder), fg="cyan", bold=True)
     if hunk.upgrade:
         upgrade = _say(labels.pop() or str(hunk.upgrade), bold=True)

@@ -95,6 +95,7 @@ def build_report(
         was_misled=finding.was_misled,
         shortest_command=shortest_command(changes, causes, log, command),
         asked=asked,
+        metric=finding.metric,
     )
 
 
@@ -157,6 +158,7 @@ def _logged(entry: LogEntry, output: Path | None) -> LoggedProbe:
         output=_head_and_tail(output) if output else "",
         output_file=str(output) if output else None,
         focused=entry.focused,
+        value=outcome.value,
     )
 
 

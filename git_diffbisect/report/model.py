@@ -16,6 +16,7 @@ from git_diffbisect.files import Entry, Mode
 from git_diffbisect.history.commits import Commit
 from git_diffbisect.probe.driver import Tally
 from git_diffbisect.search.model import Purpose, Stop, Verdict
+from git_diffbisect.search.samples import Metric
 from git_diffbisect.subset import EMPTY, Subset
 
 
@@ -128,6 +129,7 @@ class LoggedProbe:
     output: str  # its head and tail
     output_file: str | None
     focused: bool = False
+    value: float | None = None
 
 
 @dataclass(frozen=True)
@@ -202,6 +204,8 @@ class Report:
     dependencies: Dependencies = Dependencies()
     inside: Inside | None = None
     asked: Asked = Asked.BROKE
+    metric: Metric | None = None
+    unit: str = ""  # of the metric, where it is known
 
     @property
     def is_fix(self) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from git_diffbisect.diff.merging import MergeSide
 from git_diffbisect.diff.sides import Source
 from git_diffbisect.report.model import Breakage, Hunk, Report
+from git_diffbisect.report.numbers import number
 from git_diffbisect.search.model import Stop, Verdict
 from git_diffbisect.subset import Subset
 from git_diffbisect.text import counted, first_few, listed, shortened
@@ -80,6 +81,11 @@ def _verdict(report: Report) -> str:
     command = shlex.join(report.command)
     if not command:
         return "you found it good"
+    if metric := report.metric:
+        assert metric.reverted
+        gap = metric.full.mean - metric.base.mean
+        full, after = (number(at.mean, report.unit, gap) for at in (metric.full, metric.reverted))
+        return f"the {'time' if report.unit else 'number'} goes from {full} to {after}"
     if report.tests and not report.passes:
         return "the failing tests pass" if report.is_fix else "the broken tests pass"
     if report.tests and report.tests.already_failing:
@@ -87,10 +93,16 @@ def _verdict(report: Report) -> str:
     return f"`{command}` passes" if len(command) <= MAX_COMMAND_LENGTH else "the test passes"
 
 
+def _stop(report: Report, stop: Stop) -> tuple[str, str]:
+    if report.metric and stop is Stop.DISAGREEMENT:
+        return "New runs did not bear out the revert.", "run it again on a quieter machine"
+    return _STOPS[stop]
+
+
 def stopped(report: Report) -> str:
     if report.stop is None:
         return ""
-    why, _ = _STOPS[report.stop]
+    why, _ = _stop(report, report.stop)
     if report.culprits:
         return f"{why} The {_remedy(report)} holds, but the search had more to check."
     return f"{why} Some of these may be innocent." if len(report.cluster) > 1 else why
@@ -102,7 +114,7 @@ def way_on(report: Report) -> str:
         return ""
     if not report.command:
         return "To narrow it down, take back a skip or a doubtful answer: git diffbisect undo"
-    return f"To finish the search, {_STOPS[report.stop][1]}."
+    return f"To finish the search, {_stop(report, report.stop)[1]}."
 
 
 def witness(report: Report, cause: Breakage) -> str:
@@ -112,14 +124,15 @@ def witness(report: Report, cause: Breakage) -> str:
     if report.is_fix:
         is_everything = len(cause.witness | report.kept) == len(report.regions)
         return "" if is_everything else f"Full fails without {names}."
+    fail = "worse" if report.metric else "fail"
     if len(cause.witness) == 1:
-        return f"{names} alone is enough to make base fail."
+        return f"{names} alone is enough to make base {fail}."
     if cause.witness_minimal:
-        return f"{names} make base fail together, and each of them is needed."
+        return f"{names} make base {fail} together, and each of them is needed."
     hint = " (--minimal finds out)" if report.command else ""
     if len(cause.witness | report.kept) == len(report.regions):
-        return f"Less than the whole diff may be enough to make base fail{hint}."
-    return f"{names} make base fail together; not all of them may be needed{hint}."
+        return f"Less than the whole diff may be enough to make base {fail}{hint}."
+    return f"{names} make base {fail} together; not all of them may be needed{hint}."
 
 
 def role(report: Report, hunk: Hunk) -> str:
@@ -283,6 +296,9 @@ def evidence(report: Report) -> str:
     if report.confidence is not None:
         # Rounded down, and never to certainty.
         sure = f", with {min(int(report.confidence * 1000 + 1e-9), 999) / 10:g}% confidence"
+    if report.metric:
+        runs = counted(report.passes, "run")
+        return f"{label}: {runs} with {reverted(report)} reverted, in turn with runs of full."
     if report.tests:
         label += " by the whole command"
     return f"{label}: passed {times} with {reverted(report)} {switched(report)}{sure}."

@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 
 from git_diffbisect.failure import Failure
 from git_diffbisect.failure.results import Focus, Results, Test
+from git_diffbisect.search.samples import Metric
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.trace import Trace
 
@@ -72,6 +73,7 @@ class Outcome:
     trace: Trace | None = None
     tests: Results | None = None  # None where it was cut short, or where nothing was run
     left_state: bool = False  # it may have written something that a later run could read
+    value: float | None = None  # what it measured, where the failure is a number
 
 
 T = TypeVar("T")
@@ -141,6 +143,7 @@ class Finding:
     tests: TestGroups | None = None  # None where tests cannot be told apart
     was_misled: bool = False  # a probe left state that changed a later one's verdict
     stop: Stop | None = None
+    metric: Metric | None = None  # where the failure is a number
 
     @property
     def revert(self) -> Subset:

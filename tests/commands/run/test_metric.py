@@ -1,0 +1,72 @@
+"""`--metric` and `--slower` from end to end."""
+
+import json
+from importlib.resources import files
+
+import jsonschema
+import pytest
+from notes import edit_notes, shell
+
+SIZE = shell('echo "size 1 so far"; echo "size $(wc -c <notes.txt | tr -d " ")."')
+METRIC = "--metric", r"size ([\d.]+)"
+
+
+def test_every_format_has_the_numbers_and_the_shares(repo):
+    edit_notes(repo, {2: "x" * 73, 7: "y" * 33})
+    before = repo.state()
+    result = repo.search(*METRIC, "--jobs", 2, *SIZE)
+    assert repo.state() == before
+    schema = files("git_diffbisect.report") / "result.schema.json"
+    jsonschema.validate(result, json.loads(schema.read_bytes()))
+    metric = result["metric"]
+    assert (result["question"], result["culprits"]) == ("worsened", ["H2", "H7"])
+    assert (metric["base"], metric["full"], metric["reverted"]) == (72, 172, 72)
+    assert [(each["id"], each["share"]) for each in metric["shares"]] == [("H2", 0.7), ("H7", 0.3)]
+    assert result["probes"]["speculative"] == 0
+    text, page = (repo.diffbisect("show", *form).stdout for form in ((), ("--html", "-")))
+    for words in ("goes from 172 to 72", "Base 72, full 172", "+70, 70% of the difference"):
+        assert words in text
+        assert words in page
+    assert page.count("<circle") == sum("value" in probe for probe in result["log"])
+
+
+def test_a_search_that_was_cut_short_resumes(repo):
+    edit_notes(repo, {6: "larger"})
+    assert repo.search(*METRIC, "--max-probes", 9, *SIZE, exits=3)["culprits"] == []
+    assert repo.diffbisect("show", "--html", "-").returncode == 0
+    assert repo.search("--slower", "--resume", *SIZE, exits=2)["error"]["code"] == "resume-mismatch"
+    result = repo.search(*METRIC, "--resume", *SIZE)
+    assert (result["culprits"], result["probes"]["resumed"]) == (["H6"], 9)
+
+
+def test_slower_times_the_command(repo):
+    edit_notes(repo, {})
+    result = repo.search("--slower", "--max-probes", 1, *shell("sleep 0.2"), exits=3)
+    assert result["log"][0]["value"] >= 0.2
+
+
+@pytest.mark.parametrize(
+    ("printed", "value"), [("1,234.5", 1234.5), ("0,125", 0.125), ("2e3", 2000), ("-7.", -7)]
+)
+def test_numbers_are_read_as_people_print_them(repo, printed, value):
+    edit_notes(repo, {})
+    command = shell(rf"printf 'n \033[1m{printed}\033[0m\r\n'")
+    result = repo.search("--metric", r"^n (\S+)$", "--max-probes", 1, *command, exits=3)
+    assert result["log"][0]["value"] == value
+
+
+@pytest.mark.parametrize(
+    ("args", "code", "words"),
+    [
+        ((*METRIC, *SIZE), "no-difference", "base gave 72 in 8 runs, and full 72 in 8 runs"),
+        ((*METRIC, *shell("echo size")), "full-does-not-fail", "it printed no number"),
+        ((*METRIC, *shell("echo size 1; false")), "full-does-not-fail", "must exit 0"),
+        (("--metric", "size", *SIZE), "usage", "needs a group"),
+        (("--slower", "--flaky", *SIZE), "usage", "--slower and --flaky"),
+    ],
+)
+def test_what_cannot_be_measured_is_refused(repo, args, code, words):
+    edit_notes(repo, {})
+    error = repo.search(*args, exits=2)["error"]
+    assert error["code"] == code
+    assert words in error["message"]
