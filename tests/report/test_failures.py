@@ -83,6 +83,11 @@ describe('a (b)', () => {
 """
 SNAPSHOT = 'expect(value).toMatchInlineSnapshot(`\n"one\nold\n"\n`)'
 EQUAL = "require('assert').strictEqual(value, 'one\\nold\\n')"
+# As chai throws it.
+ABRIDGED = (
+    "if (value !== 'one\\nold\\n') throw Object.assign(new Error('[ Array(1) ] differs'), "
+    "{showDiff: true, expected: ['old'], actual: [value]})"
+)
 GO = """package m
 import ("os"; "testing")
 func TestBroken(t *testing.T) { if v, _ := os.ReadFile("value"); string(v) != "one\\nold\\n" {
@@ -118,6 +123,7 @@ def suite(command, files):
         suite("python -m unittest discover -s tests", {"tests/test_a.py": UNITTEST}),
         suite("jest", {"package.json": "{}", "a.test.js": SCRIPT % SNAPSHOT}),
         suite("mocha", {"test/a.js": SCRIPT % EQUAL}),
+        suite("mocha -R spec", {"test/a.js": SCRIPT % ABRIDGED}),
         suite("go test ./...", {"go.mod": "module m\ngo 1.19\n", "a_test.go": GO}),
         suite(
             "cargo test --offline",

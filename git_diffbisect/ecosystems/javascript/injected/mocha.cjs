@@ -3,6 +3,7 @@
 
 const { readFileSync } = require('fs');
 const { resolve } = require('path');
+const { inspect } = require('util');
 const { Plan, hideFromChildren } = require('./plan.cjs');
 
 const plan = new Plan('mocha');
@@ -104,9 +105,19 @@ function follow(runner) {
   runner.on('pass', (test) => plan.pass(fileOf(test), test.fullTitle()));
   runner.on('fail', (runnable, error) => {
     for (const test of testsFailedBy(runnable).filter(isSelected)) {
-      plan.fail(fileOf(test), test.fullTitle(), error);
+      plan.fail(fileOf(test), test.fullTitle(), withValues(error));
     }
   });
+}
+
+// Chai cuts objects short in its message, and leaves it to mocha's reporter to show them.
+function withValues(error) {
+  if (error?.showDiff !== true || typeof error.message !== 'string') return error;
+  const layout = { depth: 4, breakLength: Infinity, compact: true };
+  const [expected, actual] = [error.expected, error.actual].map((value) => inspect(value, layout));
+  if (error.message.includes(expected) && error.message.includes(actual)) return error;
+  const message = `${error.message}\nexpected: ${expected}\nactual: ${actual}`;
+  return { name: error.name, stack: error.stack, message };
 }
 
 // A hook's title depends on which tests run, so its failure is given to the tests that it serves.
