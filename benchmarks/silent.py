@@ -9,6 +9,7 @@ from statistics import mean
 from git_diffbisect.search.guide import Guide
 from git_diffbisect.search.investigation import Investigation
 from git_diffbisect.search.model import Outcome, Verdict
+from git_diffbisect.search.parameters import Parameters
 from git_diffbisect.search.settings import Problem, Settings
 from git_diffbisect.subset import Subset
 
@@ -29,8 +30,15 @@ def search(
     return runs, investigation.finding().culprits == bug
 
 
-def steady(size: int, *bug: int) -> tuple[int, bool]:
-    return search(size, Subset.of(bug), lambda: True, Settings())
+def steady(size: int, *bug: int, parameters: Parameters | None = None) -> tuple[int, bool]:
+    settings = Settings(parameters=parameters or Parameters())
+    return search(size, Subset.of(bug), lambda: True, settings)
+
+
+def is_within_bounds(parameters: Parameters) -> bool:
+    """With no evidence, the search must be as good as a plain binary one."""
+    bugs = [(1024, 0), (1024, 683), (1024, 1023), *((9, *two) for two in combinations(range(9), 2))]
+    return all(steady(*bug, parameters=parameters)[0] <= 16 for bug in bugs)
 
 
 def flaky(size: int, seed: int) -> tuple[int, bool]:

@@ -99,9 +99,9 @@ class Question:
                 changes, ends, tests, scripts, reading, coverage, recency(changes), packages
             )
 
-        self._guide_for = guide_for
+        self.guide_for = guide_for
 
     def investigation(self, effective: Subset = EMPTY, is_installing: bool = False) -> DiffSearch:
         """`effective` holds the upgrades whose reverting changes what the test runs."""
-        guide_for = partial(self._guide_for, effective, is_installing)
+        guide_for = partial(self.guide_for, effective, is_installing)
         return self._new_search(self.problem, self._settings, guide_for)

@@ -9,8 +9,8 @@ _MAX_NAMED = 3
 
 
 def describe(changes: Changes, probe: Probe) -> str:
-    applied = changes.everything - probe.off
-    if probe.purpose is Purpose.FULL:
+    applied = changes.everything - probe.off - probe.kept
+    if not probe.off:
         words = f"all {counted(len(applied), 'hunk')} applied" if len(applied) > 1 else "full"
     elif probe.purpose is Purpose.BASE:
         words = f"base, keeping {_named(changes, applied)}" if applied else "base"

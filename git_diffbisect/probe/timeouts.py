@@ -39,12 +39,12 @@ class Timeouts:
         if not self._slowest:
             is_first = probe.purpose is Purpose.FULL and not (probe.attempt or probe.name)
             return Limits(silence=_SILENCE_OF_FIRST if is_first else None)
-        longest = _FACTOR * max(self._slowest.values())
+        slowest = max(self._slowest.values())
+        # Even a focused probe may have to build all that the first run did.
+        usual = max(_FACTOR * self._slowest.get(bool(probe.focus), slowest), 2 * slowest)
         if probe.is_unlike_earlier:
-            return Limits(silence=longest + _MARGIN_FOR_UNKNOWN)
-        if probe.purpose is Purpose.BASE and not probe.focus:
-            return Limits(longest + _MARGIN_FOR_UNKNOWN, longest + _SILENCE_OF_NEW_TESTS)
-        if probe.purpose in (Purpose.FULL, Purpose.CONFIRM):
-            return Limits(longest + _MARGIN_FOR_FULL)
-        alike = self._slowest.get(bool(probe.focus))
-        return Limits((longest if alike is None else _FACTOR * alike) + _MARGIN)
+            return Limits(silence=usual + _MARGIN_FOR_UNKNOWN)
+        if probe.purpose is Purpose.BASE:
+            return Limits(usual + _MARGIN_FOR_UNKNOWN, usual + _SILENCE_OF_NEW_TESTS)
+        is_rerun = probe.purpose in (Purpose.FULL, Purpose.CONFIRM)
+        return Limits(usual + (_MARGIN_FOR_FULL if is_rerun else _MARGIN))

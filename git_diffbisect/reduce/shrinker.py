@@ -11,9 +11,9 @@ from git_diffbisect.ecosystems.syntax import language_of
 from git_diffbisect.files import File, Overlay
 from git_diffbisect.probe.driver import Driver
 from git_diffbisect.reduce.failure import IsSame, RepeatedRuns
+from git_diffbisect.reduce.shedding import Shedding
 from git_diffbisect.reduce.units import UnitGroup
 from git_diffbisect.search.model import Probe, Steps, Stop
-from git_diffbisect.search.shedding import Shedding
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.trace import Trace
 

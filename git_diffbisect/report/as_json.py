@@ -53,6 +53,7 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
         "kept": report.ids(report.kept),
         "neverPassed": report.ids(report.never_passed),
         "lost": report.ids(report.lost),
+        "unproven": report.ids(report.unproven),
         **({"tests": _tests(report.tests)} if report.tests else {}),
         **({"metric": _metric(report, report.metric)} if report.metric else {}),
         "passes": report.passes,

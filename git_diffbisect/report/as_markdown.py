@@ -124,6 +124,7 @@ def _proof(report: Report) -> Iterator[str]:
         wording.moved_along(report),
         wording.then_install(report),
         wording.inside_places(report),
+        wording.unproven(report),
         wording.never_passed(report),
         wording.set_apart(report),
         wording.lost(report),

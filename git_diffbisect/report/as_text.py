@@ -43,6 +43,7 @@ def as_text(repository: Repository, report: Report, advice: Advice) -> str:
         [*_causes(report), _say(wording.alternatives(report)), _say(wording.moved_along(report))],
         *_companions(report, folder),
         [
+            _say(wording.unproven(report)),
             _say(wording.sides_alone(report), bold=True),
             _say(wording.never_passed(report, folder), fg="yellow"),
             _say(wording.set_apart(report, folder), fg="yellow"),

@@ -92,6 +92,7 @@ def build_report(
         records=records_for_report(changes.repository, changes.sides, names_by_path(culprits)),
         lost=finding.lost,
         tests=_test_names(finding.tests) if finding.tests else None,
+        unproven=finding.unproven,
         was_misled=finding.was_misled,
         shortest_command=shortest_command(changes, causes, log, command),
         asked=asked,

@@ -198,6 +198,7 @@ class Report:
     records: Mapping[str, str]  # by culprit's path: its decision records, as `why` words them
     lost: Subset = EMPTY  # of the culprits: changed tests that need what the others take away
     tests: TestNames | None = None  # None where the runner does not tell its tests apart
+    unproven: Subset = EMPTY  # culprits that only a hint, and no probe, showed to be needed
     was_misled: bool = False  # a probe left state that changed a later one's verdict
     side_verdicts: Mapping[MergeSide, Verdict] = field(default_factory=dict)  # of each by itself
     shortest_command: ShortestCommand | None = None

@@ -89,7 +89,7 @@ def _verdict(report: Report) -> str:
     if report.tests and not report.passes:
         return "the failing tests pass" if report.is_fix else "the broken tests pass"
     if report.tests and report.tests.already_failing:
-        return "the fixed tests pass" if report.is_fix else "no other test than on base fails"
+        return "the fixed tests pass" if report.is_fix else "no test fails that base passes"
     return f"`{command}` passes" if len(command) <= MAX_COMMAND_LENGTH else "the test passes"
 
 
@@ -263,6 +263,16 @@ def broke(report: Report, cause: Breakage) -> str:
     return f"It {did} {counted(len(cause.tests), 'test')}: {_tests(cause.tests)}."
 
 
+def unproven(report: Report) -> str:
+    if not report.unproven:
+        return ""
+    hint = " (--minimal finds out)" if report.command else ""
+    return (
+        f"Included on a hint alone: {listed(report.ids(report.unproven))}. The rest seems not to "
+        f"build otherwise, but no probe showed that{hint}."
+    )
+
+
 def misled(report: Report) -> str:
     if not report.was_misled:
         return ""
@@ -301,6 +311,9 @@ def evidence(report: Report) -> str:
         return f"{label}: {runs} with {reverted(report)} reverted, in turn with runs of full."
     if report.tests:
         label += " by the whole command"
+    if report.tests and report.tests.already_failing:
+        done = f"{reverted(report)} {switched(report)}"
+        return f"{label}: with {done}, only ignored tests failed{sure}."
     return f"{label}: passed {times} with {reverted(report)} {switched(report)}{sure}."
 
 

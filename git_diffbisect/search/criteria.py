@@ -34,9 +34,7 @@ def is_evidence(probe: Probe, outcome: Outcome, criterion: Criterion) -> bool:
 
 def has_all_results(outcome: Outcome) -> bool:
     """Whether the runner got to its tests, so that one with no result does not exist."""
-    if outcome.tests is None or outcome.verdict is Verdict.UNRESOLVED:
-        return False
-    return bool(outcome.tests) or outcome.exit_code == 0
+    return outcome.tests is not None and (bool(outcome.tests) or outcome.exit_code == 0)
 
 
 def _covers(run: Criterion, wanted: Criterion) -> bool:

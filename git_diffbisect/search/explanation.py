@@ -1,156 +1,158 @@
 """From a revert that passes to its causes: what each broke, its witness, and its single lines."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from git_diffbisect.failure import Likeness
 from git_diffbisect.failure.results import Test
-from git_diffbisect.search.goals import Reverting, RevertingLines, Witnessing
-from git_diffbisect.search.guide import Guide
-from git_diffbisect.search.ledger import Ledger
-from git_diffbisect.search.model import Cause, Finding, Outcome, Steps, Verdict
-from git_diffbisect.search.narrowing import Narrowing, Part
-from git_diffbisect.search.preconditions import Ends
-from git_diffbisect.search.settings import Effort, Settings
-from git_diffbisect.search.suite import Suite
-from git_diffbisect.search.trials import Trials
-from git_diffbisect.search.witness import Witness, find_witness, first_guess, smallest_seen
+from git_diffbisect.search.choice import Care
+from git_diffbisect.search.cure import Cure, Part
+from git_diffbisect.search.goals import Answer, WitnessGoal
+from git_diffbisect.search.model import Cause, Finding, Outcome, Steps
+from git_diffbisect.search.settings import Effort
+from git_diffbisect.search.shrinking import Shrinking
 from git_diffbisect.subset import EMPTY, Subset
+
+_WITNESS_PATIENCE = 2  # the answer stands without a small witness, so it gets few wasted runs
 
 
 class Explanation:
-    """`ledger` gives the runs so far, judged by all that must pass."""
-
-    def __init__(
-        self,
-        ledger: Callable[[], Ledger],
-        suite: Suite | None,
-        guide: Guide,
-        ends: Ends,
-        test_code: Subset,
-        settings: Settings,
-    ) -> None:
-        self.obstacles: list[Outcome] = []  # the failure that each cause was found to cure
-        self._ledger, self._suite, self._guide, self._ends = ledger, suite, guide, ends
-        self._test_code, self._settings = test_code, settings
-        self._principals: list[Part] = []  # each cause's culprits, less what lets them build
+    def __init__(self, cure: Cure) -> None:
+        self._cure, self._suite, self._guide = cure, cure.suite, cure.guide
+        self._effort = cure.settings.effort
+        self._parts: list[Part] = []
         self._causes: list[Cause] = []
         self._alternatives: tuple[Subset, ...] = ()
+        self._unproven = EMPTY
 
     @property
-    def _culprits(self) -> Subset:
+    def failures(self) -> list[Outcome]:
+        return [part.failure for part in self._parts]
+
+    @property
+    def culprits(self) -> Subset:
         return Subset.union(cause.culprits for cause in self._causes)
 
     def finding(self) -> Finding:
         """Where tests are told apart, test code that a cause merely takes along is set apart."""
-        causes = [
-            replace(cause, tests=self._tests_of(number))
-            for number, cause in enumerate(self._causes)
-        ]
-        of_tests = [cause for cause in causes if cause.culprits <= self._test_code]
-        is_told_apart = self._suite is not None or len(of_tests) == len(causes)
+        test_code, by_test = self._suite.test_code, bool(self._suite.followed)
+        of_tests = [cause for cause in self._causes if cause.culprits <= test_code]
+        is_told_apart = by_test or len(of_tests) == len(self._causes)
         never_passed = Subset.union(cause.culprits for cause in of_tests if is_told_apart)
-        lost = (self._culprits & self._test_code) - never_passed if self._suite else EMPTY
+        lost = (self.culprits & test_code) - never_passed if by_test else EMPTY
+        causes = (
+            replace(cause, culprits=cause.culprits - lost, tests=self._tests_of(part))
+            for cause, part in zip(self._causes, self._parts, strict=False)
+        )
         return Finding(
-            self._culprits,
-            causes=tuple(replace(cause, culprits=cause.culprits - lost) for cause in causes),
+            self.culprits,
+            causes=tuple(causes),
             alternatives=self._alternatives,
             never_passed=never_passed,
             lost=lost,
+            unproven=self._unproven & self.culprits,
         )
 
-    def trimmed(self, parts: list[Part]) -> Steps[list[Part]]:
-        """Without the bystanders."""
-        narrowing = self._narrowing(Reverting(self._guide, self._ends.suspects), parts)
-        families = narrowing.families()
-        if self._suite and len(families) > 1 and self._settings.effort is not Effort.FAST:
-            parts = list(parts)
-            for principal, *_ in families:
-                parts[parts.index(principal)] = yield from self._with_floor(
-                    principal, narrowing.needed
-                )
-            narrowing = self._narrowing(Reverting(self._guide, self._ends.suspects), parts)
-        yield from narrowing.trim()
-        return narrowing.parts
-
-    def explain(self, parts: list[Part]) -> Steps[None]:
-        narrowing = self._narrowing(Reverting(self._guide, self._ends.suspects), parts)
-        families = narrowing.families()
-        self._principals = [family[0] for family in families]
-        self.obstacles = list(map(self._obstacle, self._principals))
-        for principal, family, obstacle in zip(
-            self._principals, families, self.obstacles, strict=True
-        ):
-            share = Subset.union(part.regions for part in family)
-            ledger, goal = self._witnessing(principal, obstacle)
-            witness = smallest_seen(ledger, goal, share, narrowing.needed - share)
-            self._causes.append(Cause(share, witness.regions, witness.minimal, obstacle.failure))
-        if self._settings.effort is not Effort.FAST:
-            for number, principal in enumerate(self._principals):
-                if not (self._suite and principal.test in self._suite.new):  # base cannot run it
-                    yield from self._find_witness(number)
-        if self._settings.lines:
+    def explain(self) -> Steps[bool]:
+        """False if the revert holds suspects that no probe could separate."""
+        if not (yield from self._drop_bystanders()):
+            return False
+        for part in self._parts:
+            search = self._witnessing(part)
+            witness = self._smallest_witness(search, part)
+            self._causes.append(
+                Cause(part.regions, witness, not search.unproven(witness), part.failure.failure)
+            )
+        for number, part in enumerate(self._parts):
+            if self._effort is not Effort.FAST and part.test not in self._suite.new:
+                yield from self._find_witness(number, part)
+        if self._cure.settings.lines:
             yield from self._refine()
+        return True
 
-    def _narrowing(self, goal: Reverting, parts: list[Part]) -> Narrowing:
-        ledger = self._ledger()
-        obstacle = ledger.settled.get(EMPTY, self._ends.failures[-1])
-        narrowing = Narrowing(Trials(ledger, goal), obstacle, self._settings.patience)
-        narrowing.parts = list(parts)
-        return narrowing
-
-    def _with_floor(self, principal: Part, needed: Subset) -> Steps[Part]:
-        """Its witness is run early: if that fails its test, the part need not be put back too."""
-        if self._suite is None or principal.test is None or principal.test in self._suite.new:
-            return principal
-        ledger, goal = self._witnessing(principal, principal.obstacle)
-        guess = first_guess(goal, principal.regions, needed - principal.regions)
-        is_witness = goal.is_reached((yield from Trials(ledger, goal).ask(guess, 0.85)))
-        return replace(principal, floor=goal.choices - guess) if is_witness else principal
-
-    def _obstacle(self, principal: Part) -> Outcome:
-        """The first cause of a failure is the cause of what full shows."""
-        rivals = [part for part in self._principals if part.test == principal.test]
-        if len(rivals) > 1:
-            return principal.obstacle
-        if self._suite and principal.test:
-            return self._suite.ledger(principal.test).settled.get(EMPTY, principal.obstacle)
-        return self._ends.failures[-1]
-
-    def _witnessing(self, principal: Part, obstacle: Outcome) -> tuple[Ledger, Witnessing]:
-        accepted = {Likeness.SAME}
-        if sum(part.test == principal.test for part in self._principals) > 1:
-            accepted |= {Likeness.LATER, Likeness.CHANGED}
-        if self._suite and principal.test:
-            ledger = self._suite.ledger(principal.test)
-            choices = self._suite.bases[principal.test] | principal.regions
-        else:
-            ledger, choices = self._ledger(), self._ends.suspects
-        return ledger, Witnessing(self._guide, choices, obstacle, frozenset(accepted))
-
-    def _find_witness(self, number: int) -> Steps[None]:
-        principal, cause = self._principals[number], self._causes[number]
-        others = self._culprits - cause.culprits
-        ledger, goal = self._witnessing(principal, self.obstacles[number])
-        base = ledger.settled.get(goal.choices, self._ends.base)
-        effort = self._settings.effort
-        witness = yield from find_witness(ledger, goal, base, principal.regions, others, effort)
-        self._causes[number] = replace(
-            cause, witness=witness.regions, witness_minimal=witness.minimal
+    def _drop_bystanders(self) -> Steps[bool]:
+        cure = self._cure
+        whole, shown = cure.whole(cure.revert), EMPTY
+        yield from whole.prove(cure.revert, 0.95)
+        self._parts = cure.causes()
+        # A test that fails with its culprit alone on base needs that culprit reverted.
+        if len({part.test for part in self._parts}) > 1 and self._effort is Effort.DEFAULT:
+            for part in self._parts:
+                if len(part.seed) == 1 and part.test not in self._suite.new:
+                    search = self._witnessing(part)
+                    guess = search.choices().completed(EMPTY, Care.LINKS)
+                    is_alone = guess & cure.revert == part.seed
+                    if is_alone and (yield from search.prove(guess, 0.85)) is Answer.ENOUGH:
+                        shown |= part.seed
+        revert = yield from whole.trim(cure.revert, shown)
+        cure.keep(revert)
+        self._parts, self._unproven = cure.causes(), whole.unproven(revert) - shown
+        return not whole.has_given_up and not any(
+            len(part.regions) > 1
+            and all(whole.is_opaque(revert - Subset.of([i])) for i in part.regions)
+            for part in self._parts
         )
-        yield from self._weigh_partners(number, witness, others)
 
-    def _weigh_partners(self, number: int, witness: Witness, others: Subset) -> Steps[None]:
+    def _witnessing(self, part: Part) -> Shrinking:
+        suite, accepted = self._suite, {Likeness.SAME}
+        if sum(other.test == part.test for other in self._parts) > 1:
+            accepted |= {Likeness.LATER, Likeness.CHANGED}
+        ledger = suite.ledger(*filter(None, [part.test]))
+        # The only cause of a failure is the cause of what full shows.
+        is_only = len(accepted) == 1 and EMPTY in ledger.settled
+        failure = ledger.settled[EMPTY] if is_only else part.failure
+        choices = (suite.bases[part.test] if part.test else self._cure.ends.suspects) | part.seed
+        goal = WitnessGoal(
+            self._guide,
+            choices,
+            failure,
+            part.seed,
+            accepted=frozenset(accepted),
+            kept=suite.regions - choices,
+        )
+        return Shrinking(ledger, goal, self._cure.settings)
+
+    def _smallest_witness(self, search: Shrinking, part: Part) -> Subset:
+        """Of those that were seen: if it can be, one free of the other causes' culprits."""
+        others, goal = self._cure.revert - part.regions, search.goal
+        seen = (
+            c for c in search.choices().belief.enough if search.ledger.is_proven(goal.probe(c).off)
+        )
+        return min(seen, key=lambda c: (len(c & others), len(c)), default=goal.choices)
+
+    def _find_witness(self, number: int, part: Part) -> Steps[None]:
+        """The culprit with what it seems to need. If base passes with that, it has partners."""
+        search, guess, answer = self._witnessing(part), EMPTY, Answer.UNCLEAR
+        for _ in range(_WITNESS_PATIENCE):
+            if answer is Answer.UNCLEAR:
+                guess = search.choices().completed(guess, Care.LINKS)
+                answer = yield from search.prove(guess, 0.85)
+        is_minimal = self._effort is Effort.MINIMAL
+        if answer is Answer.SHORT or is_minimal:
+            yield from search.shrink(patience=None if is_minimal else _WITNESS_PATIENCE)
+        witness = self._smallest_witness(search, part)
+        if is_minimal or (
+            answer is Answer.SHORT and not search.has_given_up and guess == part.seed
+        ):
+            witness = yield from search.trim(witness)
+        self._causes[number] = replace(
+            self._causes[number], witness=witness, witness_minimal=not search.unproven(witness)
+        )
+        partners = [w for w in search.choices().belief.windows if len(w) == 1 and w <= witness]
+        yield from self._weigh_partners(number, partners)
+
+    def _weigh_partners(self, number: int, partners: list[Subset]) -> Steps[None]:
         """Regions that fail only together are all culprits, bar one that just reaches the rest."""
-        cures = [self._causes[number].culprits]
-        for partner in witness.partners:
-            if partner & others or self._guide.only_reaches(partner, cures[0]):
-                continue
-            if (yield from self._passes(others | partner)):
-                kept = [cure for cure in cures if not self._guide.only_reaches(cure, partner)]
-                cures = [*kept, partner]
-        if self._suite:  # a cure that loses no test is better than one that does
-            cures = [cure for cure in cures if not cure & self._test_code] or cures
+        guide, cures = self._guide, [self._causes[number].culprits]
+        others = self.culprits - cures[0]
+        for partner in partners:
+            is_new = not partner & self.culprits
+            is_promising = len(cures[0]) > 2 or not guide.only_reaches(partner, cures[0])
+            if is_new and is_promising and (yield from self._passes(others | partner)):
+                # A single region is a better answer than one that takes many others with it.
+                rivals = (cure for cure in cures if len(cure) <= 2)
+                cures = [*(c for c in rivals if not guide.only_reaches(c, partner)), partner]
+        if self._suite.followed:  # a cure that loses no test is better than one that does
+            cures = [cure for cure in cures if not cure & self._suite.test_code] or cures
         if len(cures) > 1 and not (yield from self._passes(others | Subset.union(cures))):
             cures = cures[:1]
         self._causes[number] = replace(self._causes[number], culprits=Subset.union(cures))
@@ -158,45 +160,50 @@ class Explanation:
             self._alternatives += tuple(sorted((others | cure for cure in cures), key=list))
 
     def _passes(self, off: Subset) -> Steps[bool]:
-        trials = Trials(self._ledger(), Reverting(self._guide, off))
-        return (yield from trials.prove(off, 0.85)).verdict is Verdict.PASS
+        return (yield from self._cure.whole(off).prove(off, 0.85)) is Answer.ENOUGH
 
     def _refine(self) -> Steps[None]:
         """Go on inside the culprits. Alternatives go apart, or one would oust the other."""
-        refined = []
-        for regions in self._alternatives or (self._culprits,):
-            narrowing = self._narrowing(RevertingLines.inside(self._guide, regions), [])
-            yield from narrowing.gather()
-            yield from narrowing.trim()
-            refined.append(narrowing.needed)
-        goal = RevertingLines.inside(self._guide, self._culprits)
-        lines = Subset.union(refined)
+        refined, unproven = [], EMPTY
+        for regions in self._alternatives or (self.culprits,):
+            search = self._inside(regions)
+            lines = yield from search.trim((yield from search.shrink()) or search.goal.choices)
+            refined.append(lines)
+            unproven |= search.goal.probe(search.unproven(lines)).off
+        goal, lines = self._inside(self.culprits).goal, Subset.union(refined)
         if len(refined) > 1 and not (yield from self._passes(goal.probe(lines).off)):
             return
-        self._causes = [
-            replace(cause, culprits=goal.probe(lines & goal.chosen(cause.culprits)).off)
-            for cause in self._causes
+        causes = [
+            replace(c, culprits=goal.probe(lines & goal.chosen(c.culprits)).off)
+            for c in self._causes
         ]
+        self._parts = [
+            part for part, cause in zip(self._parts, causes, strict=True) if cause.culprits
+        ]
+        self._causes, self._unproven = [cause for cause in causes if cause.culprits], unproven
         self._alternatives = tuple(goal.probe(r).off for r in refined) if len(refined) > 1 else ()
 
-    def _tests_of(self, number: int) -> tuple[Test, ...]:
+    def _inside(self, regions: Subset) -> Shrinking:
+        pieces = {Subset.of([index]): self._guide.pieces(index) for index in regions}
+        search = self._cure.whole(Subset.union(lines or whole for whole, lines in pieces.items()))
+        search.goal = replace(search.goal, splits=tuple((w, p) for w, p in pieces.items() if p))
+        return search
+
+    def _tests_of(self, part: Part) -> tuple[Test, ...]:
         """The tests that failed with this cause alone applied, and never passed with it."""
-        suite, principal = self._suite, self._principals[number]
-        if suite is None:
-            return ()
-        tests = [test for test in suite.full.failed if test not in suite.ignored]
-        if len(self._principals) == 1:
-            return tuple(tests)
-        others = Subset.union(part.regions for part in self._principals) - principal.regions
+        suite = self._suite
+        tests = [test for test in suite.full.failed if suite.followed and test not in suite.ignored]
+        others = Subset.union(other.seed for other in self._parts) - part.seed
         runs = [
             (entry.probe.off, entry.outcome.tests)
-            for entry in self._ledger().log
-            if entry.outcome.tests and not entry.probe.off & principal.regions
+            for entry in suite.ledger().log
+            if entry.outcome.tests and not entry.probe.off & part.seed
         ]
         return tuple(
             test
             for test in tests
-            if test == principal.test
+            if test == part.test
+            or not others
             or (
                 any(others <= off and results.has_failed(test) for off, results in runs)
                 and not any(results.has_passed(test) for _, results in runs)

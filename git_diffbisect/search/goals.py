@@ -1,18 +1,17 @@
-"""What a narrowing is after. Reverting and witnessing are one search, mirrored.
+"""What a search is after. Reverting and witnessing are one search, mirrored.
 
-Each chooses a set of regions: to revert from full until the test passes, or to apply to base
-until it fails.
+Each chooses a set of regions: to revert from full until a failure is gone, or to apply to base
+until it shows.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from git_diffbisect.failure import Likeness
 from git_diffbisect.search.guide import Guide, Mismatch
 from git_diffbisect.search.model import Outcome, Probe, Purpose, Verdict
-from git_diffbisect.subset import Subset
+from git_diffbisect.subset import EMPTY, Subset
 
 
 class Answer(Enum):
@@ -28,93 +27,23 @@ def likeness(guide: Guide, reference: Outcome, seen: Outcome) -> Likeness:
 
 
 @dataclass(frozen=True)
-class Goal(ABC):
+class Goal:
+    """Revert some of `choices`, beside all of `fixed`, so that `failure` is gone."""
+
     guide: Guide
     choices: Subset
+    failure: Outcome
+    fixed: Subset = EMPTY
+    # To choose among single lines: each region with its pieces, which together are that region.
+    splits: tuple[tuple[Subset, Subset], ...] = ()
+    must_pass: bool = False  # as against getting on to a later failure
 
-    @abstractmethod
     def probe(self, chosen: Subset, chance: float = 0.5) -> Probe:
         """`chance` is how likely the choice is to be enough."""
-
-    @abstractmethod
-    def chosen(self, off: Subset) -> Subset: ...
-
-    @abstractmethod
-    def is_reached(self, outcome: Outcome) -> bool: ...
-
-    @abstractmethod
-    def answer(self, outcome: Outcome, obstacle: Outcome) -> Answer:
-        """Whether a choice gets past `obstacle`, the outcome of a smaller one."""
-
-    @abstractmethod
-    def companions(self, index: int) -> Iterable[int]:
-        """What probably has to be chosen along with a region."""
-
-    @abstractmethod
-    def patrons(self, index: int) -> Iterable[int]:
-        """The regions that have this one among their companions."""
-
-    @abstractmethod
-    def conflicts(self, index: int) -> Iterable[tuple[Sequence[int], Sequence[int]]]:
-        """Each as the regions that cannot all be chosen, unless one of some others is too."""
-
-    @abstractmethod
-    def sides(self, mismatch: Mismatch) -> tuple[Subset, Subset]:
-        """The chosen side of a mismatch, and the side that is missing."""
-
-
-@dataclass(frozen=True)
-class Reverting(Goal):
-    def probe(self, chosen: Subset, chance: float = 0.5) -> Probe:
-        return Probe(chosen, purpose=Purpose.NARROW, pass_chance=chance)
-
-    def chosen(self, off: Subset) -> Subset:
-        return off
-
-    def is_reached(self, outcome: Outcome) -> bool:
-        return outcome.verdict is Verdict.PASS
-
-    def answer(self, outcome: Outcome, obstacle: Outcome) -> Answer:
-        if self.is_reached(outcome):
-            return Answer.ENOUGH
-        return {
-            Likeness.LATER: Answer.ENOUGH,
-            Likeness.SAME: Answer.SHORT,
-            Likeness.CHANGED: Answer.SHORT,
-            Likeness.OTHER: Answer.UNCLEAR,
-        }[likeness(self.guide, obstacle, outcome)]
-
-    def companions(self, index: int) -> Iterable[int]:
-        return self.guide.dependants(index)
-
-    def patrons(self, index: int) -> Iterable[int]:
-        return self.guide.prerequisites(index)
-
-    def conflicts(self, index: int) -> Iterable[tuple[Sequence[int], Sequence[int]]]:
-        return ((c.reverted, c.applied) for c in self.guide.conflicts(index))
-
-    def sides(self, mismatch: Mismatch) -> tuple[Subset, Subset]:
-        return self.chosen(mismatch.reverted), self.chosen(mismatch.applied)
-
-
-@dataclass(frozen=True)
-class RevertingLines(Reverting):
-    """Chooses among pieces. All the pieces of a region are the same candidate as the region."""
-
-    splits: tuple[tuple[Subset, Subset], ...]  # a whole region and its pieces
-
-    @classmethod
-    def inside(cls, guide: Guide, regions: Subset) -> "RevertingLines":
-        pieces: Mapping[int, Subset] = {index: guide.pieces(index) for index in regions}
-        splits = tuple((Subset.of([i]), lines) for i, lines in pieces.items() if lines)
-        choices = Subset.union(lines or Subset.of([i]) for i, lines in pieces.items())
-        return cls(guide, choices, splits)
-
-    def probe(self, chosen: Subset, chance: float = 0.5) -> Probe:
         for whole, pieces in self.splits:
             if pieces <= chosen:
                 chosen = (chosen - pieces) | whole
-        return super().probe(chosen, chance)
+        return Probe(chosen, pass_chance=chance)
 
     def chosen(self, off: Subset) -> Subset:
         for whole, pieces in self.splits:
@@ -122,36 +51,69 @@ class RevertingLines(Reverting):
                 off = (off - whole) | pieces
         return off
 
+    def answer(self, outcome: Outcome) -> Answer:
+        if outcome.verdict is Verdict.PASS:
+            return Answer.ENOUGH
+        match likeness(self.guide, self.failure, outcome):
+            case Likeness.LATER if not self.must_pass:
+                return Answer.ENOUGH
+            case Likeness.OTHER:
+                return Answer.UNCLEAR
+        return Answer.SHORT
+
+    def is_stirred(self, outcome: Outcome) -> bool:
+        """The code fits together, but the check now fails in another way."""
+        is_check = bool(outcome.failure and not outcome.failure.broken)
+        seen = likeness(self.guide, self.failure, outcome)
+        return is_check and seen in (Likeness.CHANGED, Likeness.OTHER)
+
+    def companions(self, index: int) -> Iterable[int]:
+        """What probably has to be chosen along with a region."""
+        return self.guide.dependants(index)
+
+    def patrons(self, index: int) -> Iterable[int]:
+        """The regions that have this one among their companions."""
+        return self.guide.prerequisites(index)
+
+    def conflicts(self, index: int) -> Iterable[tuple[Sequence[int], Sequence[int]]]:
+        """Each as the regions that cannot all be chosen, unless one of some others is too."""
+        return ((c.reverted, c.applied) for c in self.guide.conflicts(index))
+
+    def sides(self, mismatch: Mismatch) -> tuple[Subset, Subset]:
+        """The chosen side of a mismatch, and the side that is missing."""
+        return self.chosen(mismatch.reverted), self.chosen(mismatch.applied)
+
 
 @dataclass(frozen=True)
-class Witnessing(Goal):
-    failure: Outcome
+class WitnessGoal(Goal):
+    """Apply some of `choices` to base, beside all of `fixed`, so that `failure` shows."""
+
     # One cause among several can show differently once the others are gone.
-    accepted: frozenset[Likeness]
+    accepted: frozenset[Likeness] = frozenset([Likeness.SAME])
+    kept: Subset = EMPTY
 
     def probe(self, chosen: Subset, chance: float = 0.5) -> Probe:
         off = self.choices - chosen
-        return Probe(off, clean=True, purpose=Purpose.WITNESS, pass_chance=1 - chance)
+        return Probe(
+            off, clean=True, purpose=Purpose.WITNESS, pass_chance=1 - chance, kept=self.kept
+        )
 
     def chosen(self, off: Subset) -> Subset:
         return self.choices - off
 
-    def is_reached(self, outcome: Outcome) -> bool:
-        return likeness(self.guide, self.failure, outcome) in self.accepted
-
-    def answer(self, outcome: Outcome, obstacle: Outcome) -> Answer:
-        if self.is_reached(outcome):
+    def answer(self, outcome: Outcome) -> Answer:
+        if likeness(self.guide, self.failure, outcome) in self.accepted:
             return Answer.ENOUGH
         return Answer.SHORT if outcome.verdict is Verdict.PASS else Answer.UNCLEAR
 
     def companions(self, index: int) -> Iterable[int]:
-        return self.guide.prerequisites(index)
+        return super().patrons(index)
 
     def patrons(self, index: int) -> Iterable[int]:
-        return self.guide.dependants(index)
+        return super().companions(index)
 
     def conflicts(self, index: int) -> Iterable[tuple[Sequence[int], Sequence[int]]]:
-        return ((c.applied, c.reverted) for c in self.guide.conflicts(index))
+        return ((others, regions) for regions, others in super().conflicts(index))
 
     def sides(self, mismatch: Mismatch) -> tuple[Subset, Subset]:
         return mismatch.applied, mismatch.reverted

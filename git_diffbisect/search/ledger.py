@@ -1,6 +1,7 @@
 """Every probe of a search goes through here: it is numbered, logged and remembered."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from git_diffbisect.failure.results import Test
@@ -15,7 +16,7 @@ from git_diffbisect.search.model import (
     Verdict,
 )
 from git_diffbisect.search.rates import Rate
-from git_diffbisect.subset import Subset
+from git_diffbisect.subset import EMPTY, Subset
 
 
 class MisledError(Exception):
@@ -27,6 +28,7 @@ class _Run:
     entry: LogEntry
     outcome: Outcome  # before any criterion
     is_clean: bool  # no earlier run can have influenced it
+    is_verdict: bool = False  # no run of its own, but the last word on its candidate
 
 
 @dataclass
@@ -37,7 +39,6 @@ class Runs:
     log: list[LogEntry] = field(default_factory=list)
     evidence: list[_Run] = field(default_factory=list)
     attempts: Counter[Subset] = field(default_factory=Counter)
-    trusted: set[Subset] = field(default_factory=set)  # run often enough, even if flaky
     remarks: list[str] = field(default_factory=list)  # for the next probe to carry
     hang_is_failure: bool = False
     has_state: bool = False  # some run has left something behind
@@ -46,7 +47,7 @@ class Runs:
 
 
 class Ledger:
-    """The runs so far, as one criterion judges them. Only one ledger is in use at a time.
+    """The runs so far, as one criterion judges them.
 
     With `tests`, it goes by those alone, while its probes still run all of the criterion's.
     """
@@ -55,14 +56,18 @@ class Ledger:
         self, runs: Runs, criterion: Criterion | None = None, tests: tuple[Test, ...] = ()
     ) -> None:
         self.log = runs.log
-        self.settled: dict[Subset, Outcome] = {}
         self._runs, self._criterion = runs, criterion
         self._judge = replace(criterion, tests=tests) if criterion and tests else criterion
         self._verdicts: dict[Subset, Counter[Verdict]] = defaultdict(Counter)
-        self._latest: dict[Subset, _Run] = {}
-        for run in runs.evidence:
-            if self._is_evidence(run):
-                self._recall(run)
+        self._decisive: dict[Subset, _Run] = {}
+        self._settled: dict[Subset, Outcome] = {}
+        self._read = 0  # how many of the runs have been taken in
+
+    @property
+    def settled(self) -> Mapping[Subset, Outcome]:
+        """The outcome of each candidate that has been run often enough."""
+        self._catch_up()
+        return self._settled
 
     def run(self, probe: Probe) -> Steps[Outcome]:
         """Run a candidate once more, whatever is known of it."""
@@ -80,41 +85,46 @@ class Ledger:
         if runs.hang_is_failure and outcome.timed_out:
             outcome = replace(outcome, verdict=Verdict.FAIL)
         entry = LogEntry(probe, judged(self._criterion, probe.off, outcome))
-        run = _Run(entry, outcome, is_clean=probe.clean or not runs.has_state)
+        runs.log.append(entry)
+        runs.evidence.append(_Run(entry, outcome, is_clean=probe.clean or not runs.has_state))
         runs.attempts[probe.off] += 1
         runs.has_state |= outcome.left_state
-        runs.log.append(entry)
-        runs.evidence.append(run)
-        return self._count(run)
+        return judged(self._judge, probe.off, outcome)
+
+    def sample(self, probe: Probe) -> Steps[Outcome]:
+        """One run. It settles the candidate, unless it is a pass that may have been luck."""
+        outcome = yield from self.run(probe)
+        if (
+            self._runs.confidence
+            and outcome.verdict is Verdict.PASS
+            and self.trusts_passes(probe.off)
+        ):
+            self._runs.evidence.append(replace(self._runs.evidence[-1], is_verdict=True))
+        return outcome
 
     def ask(self, probe: Probe) -> Steps[Outcome]:
         """The candidate's outcome: remembered, or from as many runs as it takes to trust it."""
-        off = probe.off
-        if off in self.settled:
-            entry = self._latest[off].entry
+        if probe.off in self.settled:
+            entry = self._decisive[probe.off].entry
             earlier = replace(entry.probe, purpose=probe.purpose)
             self.log.append(LogEntry(earlier, entry.outcome, memoized=True))
-            return self.settled[off]
-        outcome = yield from self.run(probe)
-        while outcome.verdict is Verdict.PASS and not self.trusts_passes(off):
-            outcome = yield from self.run(replace(probe, pass_chance=0.8))
-        self.settled[off] = outcome
-        self._runs.trusted.add(off)
-        return outcome
+        while probe.off not in self.settled:
+            yield from self.sample(probe)
+            probe = replace(probe, pass_chance=0.8)
+        return self.settled[probe.off]
 
     def prove(self, probe: Probe) -> Steps[Outcome]:
         """As `ask`, for an outcome that the report will rest on: it comes from clean state."""
-        probe = replace(probe, clean=True)
-        if probe.off not in self.settled or self.is_proven(probe.off):
-            return (yield from self.ask(probe))
-        warm = self.settled[probe.off]
-        outcome = self.settled[probe.off] = yield from self.run(probe)
-        if (outcome.verdict is Verdict.PASS) != (warm.verdict is Verdict.PASS):
+        if self.is_proven(probe.off):
+            return self.settled[probe.off]
+        warm, probe = self.settled.get(probe.off), replace(probe, clean=True)
+        outcome = yield from (self.run(probe) if warm else self.ask(probe))
+        if warm and (outcome.verdict is Verdict.PASS) != (warm.verdict is Verdict.PASS):
             raise MisledError
         return outcome
 
     def is_proven(self, off: Subset) -> bool:
-        return off in self.settled and self._latest[off].is_clean
+        return off in self.settled and self._decisive[off].is_clean
 
     def spot_check(self) -> Steps[None]:
         """Once in a search: rerun from clean state the largest revert that failed from warm."""
@@ -127,23 +137,29 @@ class Ledger:
     def adopt(self, off: Subset, outcome: Outcome) -> None:
         """Take a verdict that was reached elsewhere."""
         if off not in self.settled:
-            entry = LogEntry(Probe(off, purpose=Purpose.NARROW), outcome, memoized=True)
-            self.log.append(entry)
-            self._runs.evidence.append(_Run(entry, outcome, is_clean=True))
-            self.settled[off], self._latest[off] = outcome, self._runs.evidence[-1]
+            self.log.append(LogEntry(Probe(off), outcome, memoized=True))
+            self._runs.evidence.append(_Run(self.log[-1], outcome, True, is_verdict=True))
 
     def unsettle(self, position: int, reason: str) -> None:
         """A run of a candidate contradicts another, so neither can be trusted."""
         entry = self.log[position]
         doubt = replace(entry.outcome, verdict=Verdict.UNRESOLVED, reason=reason)
         self.log[position] = replace(entry, outcome=doubt)
-        self._runs.evidence[:] = [
-            run for run in self._runs.evidence if run.entry.probe.off != entry.probe.off
-        ]
-        self.settled[entry.probe.off] = doubt
+        overruling = LogEntry(Probe(entry.probe.off), doubt)
+        self._runs.evidence.append(_Run(overruling, doubt, True, is_verdict=True))
 
     def count(self, off: Subset, verdict: Verdict) -> int:
-        return self._verdicts[off][verdict]
+        self._catch_up()
+        return self._verdicts[off][verdict] if off in self._verdicts else 0
+
+    def lucky_passes(self) -> list[tuple[Subset, float]]:
+        """The candidates that have only passed, but too seldom, each with the chance of that."""
+        settled = self.settled
+        rate = Rate(
+            sum(c[Verdict.FAIL] for c in self._verdicts.values()), self.count(EMPTY, Verdict.PASS)
+        )
+        unsettled = (off for off in self._verdicts if off not in settled)
+        return [(off, rate.chance_of(self.count(off, Verdict.PASS))) for off in unsettled]
 
     def confidence_in(self, off: Subset) -> float:
         """That a candidate's passes were not luck.
@@ -151,7 +167,7 @@ class Ledger:
         The failure's rate is taken from every other candidate that may be a failing one. To
         count only those that were seen to fail would make the failure look more frequent.
         """
-        cured = self._trusted_passes() | {off}
+        cured = self.passes() | {off}
         failing = [
             counts
             for other, counts in self._verdicts.items()
@@ -167,34 +183,24 @@ class Ledger:
         if (confidence := self._runs.confidence) is None:
             return True
         # One lucky pass misleads all that follows, so a long search asks more of each.
-        doubt = (1 - confidence) / max(len(self._trusted_passes() - {off}), 1) ** 2
+        doubt = (1 - confidence) / max(len(self.passes() - {off}), 1) ** 2
         return 1 - self.confidence_in(off) <= doubt
 
-    def smallest_pass(self) -> Subset | None:
-        return min(self._trusted_passes(), key=lambda off: (len(off), off.bits), default=None)
-
-    def _trusted_passes(self) -> set[Subset]:
+    def passes(self) -> set[Subset]:
         return {off for off, outcome in self.settled.items() if outcome.verdict is Verdict.PASS}
 
-    def _is_evidence(self, run: _Run) -> bool:
-        if self._runs.only_clean and not run.is_clean:
-            return False
-        return self._judge is None or is_evidence(run.entry.probe, run.outcome, self._judge)
-
-    def _count(self, run: _Run) -> Outcome:
-        off = run.entry.probe.off
-        outcome = judged(self._judge, off, run.outcome)
-        self._verdicts[off][outcome.verdict] += 1
-        self._latest[off] = run
-        return outcome
-
-    def _recall(self, run: _Run) -> None:
+    def _catch_up(self) -> None:
         """A tracer's run never overrules a plain one, nor a flaky pass a failure."""
-        probe = run.entry.probe
-        earlier = self._latest.get(probe.off) if probe.off in self.settled else None
-        outcome = self._count(run)
-        is_flaky_pass = self._runs.confidence is not None and outcome.verdict is Verdict.PASS
-        if earlier and (probe.traced or is_flaky_pass):
-            self._latest[probe.off] = earlier
-        elif not is_flaky_pass or run.entry.memoized or probe.off in self._runs.trusted:
-            self.settled[probe.off] = outcome
+        runs, judge = self._runs, self._judge
+        for run in runs.evidence[self._read :]:
+            probe = run.entry.probe
+            if runs.only_clean and not run.is_clean:
+                continue
+            if judge and not is_evidence(probe, run.outcome, judge):
+                continue
+            outcome = judged(judge, probe.off, run.outcome)
+            self._verdicts[probe.off][outcome.verdict] += not run.is_verdict
+            may_be_luck = runs.confidence and outcome.verdict is Verdict.PASS and not run.is_verdict
+            if not may_be_luck and not (probe.traced and probe.off in self._settled):
+                self._settled[probe.off], self._decisive[probe.off] = outcome, run
+        self._read = len(runs.evidence)

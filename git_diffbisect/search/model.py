@@ -56,6 +56,7 @@ class Probe:
     purpose: Purpose = field(default=Purpose.NARROW, compare=False)
     pass_chance: float = field(default=0.5, compare=False)  # steers looking ahead
     is_unlike_earlier: bool = field(default=False, compare=False)  # so its duration is unknown
+    kept: Subset = field(default=EMPTY, compare=False)  # applied, but not worth a mention
     remark: str = field(default="", compare=False)  # to tell the user first
 
     @property
@@ -140,6 +141,7 @@ class Finding:
     confidence: float | None = None  # with --flaky: that those passes were not luck
     never_passed: Subset = EMPTY  # changed tests, where nothing but reverting them helps
     lost: Subset = EMPTY  # changed tests that cannot stay once the other culprits are reverted
+    unproven: Subset = EMPTY  # culprits that only a hint, and no probe, showed to be needed
     tests: TestGroups | None = None  # None where tests cannot be told apart
     was_misled: bool = False  # a probe left state that changed a later one's verdict
     stop: Stop | None = None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from git_diffbisect.search.model import Outcome
+from git_diffbisect.search.parameters import Parameters
 from git_diffbisect.subset import EMPTY, Subset
 
 
@@ -25,11 +26,12 @@ class Settings:
     reads_tests: bool = False  # judge test by test, where the runner allows it
     focus: bool = True
     base_first: bool = False  # a person needs no timeout, and learns most from seeing base first
+    parameters: Parameters = field(default_factory=Parameters)
 
     @property
     def patience(self) -> int:
-        """How many unclear probes in a row a narrowing puts up with."""
-        return {Effort.FAST: 4, Effort.DEFAULT: 64, Effort.MINIMAL: 1 << 30}[self.effort]
+        """How many unclear probes in a row the search puts up with."""
+        return {Effort.FAST: 4, Effort.DEFAULT: 32, Effort.MINIMAL: 1 << 30}[self.effort]
 
 
 @dataclass(frozen=True)

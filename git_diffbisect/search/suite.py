@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from enum import IntEnum
 
+from git_diffbisect.failure import Failure
 from git_diffbisect.failure.results import Focus, Results, Test
 from git_diffbisect.search.criteria import has_all_results, judged
 from git_diffbisect.search.ledger import Ledger, Runs
@@ -41,23 +42,34 @@ class Width(IntEnum):
 class Suite:
     """Tests join in rounds: first those that fail on full, then any that fail on the revert."""
 
-    def __init__(self, runs: Runs, problem: Problem, settings: Settings, full: Results) -> None:
+    def __init__(self, runs: Runs, problem: Problem, settings: Settings) -> None:
         self.followed: list[Test] = []
         self.bases: dict[Test, Subset] = {}  # the revert with which a test passes, or is gone
         self.new: set[Test] = set()  # base does not have them, or cannot run them
         self.ignored: set[Test] = set()  # they fail on base too
         self.width = Width.TESTS if settings.focus else Width.EVERYTHING
-        self.full = full
+        self.full = Results((), lambda result: Failure(""))  # none until the runner gives some
+        self.regions, self.test_code = problem.regions, problem.tests
         self._runs, self._problem, self._settings = runs, problem, settings
         self._can_focus = True
 
     def ledger(self, *tests: Test) -> Ledger:
-        """Its probes run all the followed tests. It goes by the given ones, or else by all."""
+        """Its probes run all the followed tests. It goes by the given ones, or else by all.
+
+        Where no test is followed, it runs the whole command and goes by that.
+        """
+        if not self.followed:
+            return self.whole_ledger()
         return Ledger(self._runs, self._criterion(self.followed), tests)
 
     def whole_ledger(self) -> Ledger:
         """Its probes run the command as it was typed."""
-        return Ledger(self._runs, Criterion(ignored=frozenset(self.ignored)))
+        return Ledger(self._runs, Criterion(ignored=frozenset(self.ignored)) if self.full else None)
+
+    def needs_its_hunks(self, test: Test) -> bool:
+        """Base fails this version of the test, and no revert of code is known to cure it."""
+        is_changed = self.bases[test] & self.test_code
+        return test in self.new or bool(is_changed and self.full.has_passed(test))
 
     def was_focused(self, probe: Probe) -> bool:
         return self._can_focus and bool(probe.focus)

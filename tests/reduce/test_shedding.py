@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from git_diffbisect.search.shedding import Shedding
+from git_diffbisect.reduce.shedding import Shedding
 
 
 def shed(count, formula, need, **options):

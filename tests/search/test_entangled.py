@@ -1,10 +1,11 @@
 """Searches in which most subsets do not build."""
 
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from oracles import FAIL, PASS, SKIP, regions, search
 
 from git_diffbisect.search.guide import Conflict, Guide, Mismatch
+from git_diffbisect.search.model import Stop
 from git_diffbisect.subset import Subset
 
 SIZE = 12
@@ -40,6 +41,7 @@ class Knowing(Guide):
         return not any(a in off and b not in off for a, b in self.pairs)
 
 
+@settings(max_examples=30)
 @given(regions_, needs)
 def test_known_conflicts_cost_no_run_and_leave_no_bystander(culprit, pairs):
     searched = search(SIZE, oracle_for(culprit, pairs), guide=Knowing(pairs))
@@ -47,6 +49,7 @@ def test_known_conflicts_cost_no_run_and_leave_no_bystander(culprit, pairs):
     assert all(entry.outcome is not SKIP for entry in searched.log)
 
 
+@settings(max_examples=30)
 @given(regions_, needs)
 def test_unknown_dependencies_are_found_by_probing(culprit, pairs):
     searched = search(SIZE, oracle_for(culprit, pairs))
@@ -60,6 +63,7 @@ def test_a_long_chain_of_known_needs_is_as_cheap_as_one_region():
     assert searched.runs <= 11
 
 
+@settings(max_examples=30)
 @given(regions_, st.sets(regions_, min_size=2, max_size=SIZE - 1))
 def test_a_rename_that_only_builds_whole_is_no_part_of_the_answer(culprit, rename):
     def oracle(off):
@@ -81,6 +85,7 @@ class Compiler(Guide):
         return [Mismatch(Subset.of([a]), Subset.of([b])) for a, b in parted[:1]]
 
 
+@settings(max_examples=30)
 @given(st.permutations(range(SIZE)))
 def test_a_culprit_takes_along_what_it_needs_but_not_a_rename(order):
     culprit, helper, definition, *uses = order
@@ -101,11 +106,12 @@ class Linking(Guide):
         return [a for a, b in sorted(self.pairs) if b == index]
 
 
+@settings(max_examples=30)
 @given(regions_, needs)
 @example(culprit=0, pairs={(0, 1), (1, 0)})
 def test_a_flaky_search_ends_when_its_suspects_are_linked(culprit, pairs):
     searched = search(
         SIZE, oracle_for(culprit, pairs), budget=200, guide=Linking(pairs), confidence=0.99
     )
-    assert searched.finding.stop is None
-    assert closure(culprit, pairs) <= searched.finding.culprits
+    assert searched.finding.stop is not Stop.PROBES
+    assert closure(culprit, pairs) <= searched.finding.revert

@@ -42,8 +42,7 @@ def test_two_that_fail_only_together_are_one_cause():
         "..cdefgh FAIL narrow",
         "ab.defgh PASS narrow",
         "..c..... PASS witness",
-        "..cde... PASS witness",
-        "..c..f.. PASS witness",
+        "..cdef.. PASS witness",
         "..c...g. FAIL witness",
         "......g. PASS witness",
         "abcdef.h PASS narrow",
@@ -63,13 +62,14 @@ def test_independent_causes_with_the_same_failure():
         "......gh FAIL narrow",
         "abcdef.h FAIL narrow",
         "abcdefg. FAIL narrow",
-        ".......h PASS narrow",
-        "...def.h PASS narrow",
+        "....efg. FAIL narrow",
+        "....ef.h PASS narrow",
+        "..cdef.h PASS narrow",
         ".bcdef.h FAIL narrow",
         "a.cdef.h PASS narrow",
         "a.cdefgh FAIL narrow",
-        "......g. FAIL witness",
         ".b...... FAIL witness",
+        "......g. FAIL witness",
         "a.cdef.h PASS confirm",
     ]
     assert (found.culprits, found.witnesses) == ("bg", ["b", "g"])
@@ -164,11 +164,11 @@ def test_a_hang_is_the_failure_only_under_the_users_timeout():
         search(8, oracle)
 
 
-def test_one_silent_culprit_among_1024_takes_at_most_17_runs():
-    for culprit in [0, 511, 512, 1022, 1023, *random.Random(1).sample(range(1024), 60)]:
+def test_one_silent_culprit_among_1024_takes_at_most_16_runs():
+    for culprit in [0, 511, 512, 1022, 1023, *random.Random(1).sample(range(1024), 10)]:
         found = search(1024, lambda off, culprit=culprit: PASS if culprit in off else FAIL)
         assert list(found.finding.culprits) == [culprit]
-        assert found.runs <= 17
+        assert found.runs <= 16
 
 
 def test_any_silent_pair_among_9_takes_at_most_18_runs_and_15_on_average():

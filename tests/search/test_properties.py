@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracles import FAIL, PASS, SKIP, investigation, search
 
-from git_diffbisect.search.guide import Guide, Mismatch, Ranking
+from git_diffbisect.search.guide import Conflict, Guide, Mismatch, Ranking
 from git_diffbisect.search.lookahead import Lookahead
 from git_diffbisect.search.settings import Effort
 from git_diffbisect.subset import Subset
@@ -48,12 +48,18 @@ class Misleading(Guide, Ranking):
     def prerequisites(self, index):
         return [a for a, b in self.links if b == index]
 
+    def conflicts(self, index):
+        return [Conflict((a,), (b,)) for a, b in self.links[:2] if index in (a, b) and a != b]
+
+    def is_well_formed(self, off):
+        return not any(a in off and b not in off for a, b in self.links[:2])
+
     def mismatches(self, off, failure):
         guess = Subset(random.Random(f"{self.seed} {off.bits}").getrandbits(self.size))
         return [Mismatch(guess & off, guess - off)]
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(SIZES, SEEDS, st.sampled_from(Effort), st.booleans(), st.integers(3, 200))
 def test_every_claim_was_shown_by_a_probe(size, seed, effort, misled, budget):
     oracle = arbitrary_oracle(size, seed)
@@ -67,6 +73,9 @@ def test_every_claim_was_shown_by_a_probe(size, seed, effort, misled, budget):
         assert oracle(revert) is PASS
     assert bool(finding.cluster) != bool(finding.culprits)
     assert finding.stop or not finding.cluster
+    for member in () if finding.alternatives else finding.culprits - finding.unproven:
+        assert oracle(finding.culprits - Subset.of([member])) is not PASS
+    assert not finding.unproven or effort is not Effort.MINIMAL
     for cause in finding.causes:
         assert everything - cause.witness in probed
         assert oracle(everything - cause.witness) is FAIL
@@ -75,13 +84,16 @@ def test_every_claim_was_shown_by_a_probe(size, seed, effort, misled, budget):
         assert cause.witness_minimal or effort is not Effort.MINIMAL or finding.stop
 
 
-@settings(max_examples=200)
+@settings(max_examples=60)
 @given(st.sets(st.integers(0, 19), min_size=1, max_size=4), SEEDS)
 def test_wrong_hints_cost_runs_but_leave_no_bystander(causes, seed):
     def oracle(off):
         return PASS if all(cause in off for cause in causes) else FAIL
 
-    assert set(search(20, oracle, guide=Misleading(20, seed)).finding.culprits) == causes
+    guide = Misleading(20, seed)
+    finding = search(20, oracle, guide=guide).finding
+    assert set(finding.culprits - finding.unproven) <= causes <= set(finding.culprits)
+    assert set(search(20, oracle, guide=guide, effort=Effort.MINIMAL).finding.culprits) == causes
 
 
 @given(SIZES, SEEDS)

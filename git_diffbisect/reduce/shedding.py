@@ -1,7 +1,8 @@
 """Drop every unit that a failure can do without.
 
-A narrowing isolates the few regions that matter, at a binary search for each. In a reduction
-most of what is left may matter, so here each probe drops as much as has an even chance of going.
+The search of `run` isolates the few regions that matter, at a binary search for each. In a
+reduction most of what is left may matter, so each probe drops as much as has an even chance
+of going.
 """
 
 from collections.abc import Callable, Sequence

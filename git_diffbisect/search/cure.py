@@ -1,0 +1,172 @@
+"""Find a revert that passes, one failure at a time, and the causes that it is made of."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from git_diffbisect.failure.results import Test
+from git_diffbisect.search.choice import Care, along, shared_choice
+from git_diffbisect.search.goals import Answer, Goal
+from git_diffbisect.search.guide import Guide
+from git_diffbisect.search.model import Outcome, Steps, Verdict
+from git_diffbisect.search.preconditions import Ends
+from git_diffbisect.search.settings import Effort, Settings
+from git_diffbisect.search.shrinking import Shrinking
+from git_diffbisect.search.suite import Suite
+from git_diffbisect.subset import EMPTY, Subset
+
+_MOST_TESTS = 12  # that are searched for in the same probes; the others are cured afterwards
+_MOST_SHARED_ERRORS = 2
+
+
+@dataclass(frozen=True)
+class Part:
+    """The share of the revert that cures one failure."""
+
+    regions: Subset
+    search: Shrinking
+    test: Test | None  # where tests are told apart
+    seed: Subset = EMPTY  # its culprits, less those that only let them build
+
+    @property
+    def failure(self) -> Outcome:
+        return self.search.goal.failure
+
+
+class Cure:
+    def __init__(self, suite: Suite, guide: Guide, ends: Ends, settings: Settings) -> None:
+        self.parts: list[Part] = []
+        self.suite, self.guide, self.ends, self.settings = suite, guide, ends, settings
+
+    @property
+    def revert(self) -> Subset:
+        return Subset.union(part.regions for part in self.parts)
+
+    def whole(self, choices: Subset) -> Shrinking:
+        """The search whose goal is that all the followed tests pass."""
+        goal = Goal(self.guide, choices, self.ends.failures[-1], must_pass=True)
+        return Shrinking(self.suite.ledger(), goal, self.settings)
+
+    def gather(self) -> Steps[bool]:
+        """Add parts until the revert passes. False if the search gave up."""
+        if not self.parts and self.settings.confidence is None:
+            yield from self._search_together()
+        while (yield from self._is_failing()):
+            for search, test, most_probes in self._next_searches():
+                if found := (yield from search.shrink(most_probes)):
+                    self.parts.append(Part(found - self.revert, search, test))
+                    break
+            if not found or search.has_given_up:
+                return False
+        return True
+
+    def keep(self, revert: Subset) -> None:
+        parts = (replace(part, regions=part.regions & revert) for part in self.parts)
+        self.parts = [part for part in parts if part.regions]
+
+    def causes(self) -> list[Part]:
+        """A test that passes on full has no cause of its own: the nearest revert broke it."""
+        causes: list[Part] = []
+        for part in self.parts:
+            if causes and part.test and self.suite.full.has_passed(part.test):
+                nearest = min(causes, key=lambda cause: abs(min(cause.regions) - min(part.regions)))
+                causes[causes.index(nearest)] = replace(
+                    nearest, regions=nearest.regions | part.regions
+                )
+            else:
+                causes += self._independent(part)
+        return causes
+
+    def _independent(self, part: Part) -> list[Part]:
+        """Culprits of one failure are causes of their own, unless the hints relate them."""
+        choices = part.search.choices()
+        order = choices.belief.suspicion.order
+        culprits = Subset.of(i for w in choices.belief.windows for i in order(w & part.regions)[:1])
+        taken: set[int] = set()
+        found = []
+        for culprit in order(culprits) or order(part.regions)[:1]:
+            related = along(part.search.goal, [culprit], Care.ASSOCIATES, taken, set(part.regions))
+            if regions := Subset.of(related):
+                found.append(
+                    replace(part, regions=regions, seed=regions & culprits or Subset.of([culprit]))
+                )
+        found[0] = replace(found[0], regions=found[0].regions | part.regions - Subset.of(taken))
+        return found
+
+    def _is_failing(self) -> Steps[bool]:
+        ledger, probe = self.suite.ledger(), self.whole(self.revert).goal.probe(self.revert, 0.85)
+        seen = ledger.settled.get(self.revert) or (self.revert and (yield from ledger.ask(probe)))
+        return not (seen and seen.verdict is Verdict.PASS)
+
+    def _search(self, test: Test | None, choices: Subset) -> Shrinking:
+        revert, ledger = self.revert, self.suite.ledger(*filter(None, [test]))
+        failure = ledger.settled.get(revert) if test or revert else None
+        goal = Goal(self.guide, choices | revert, failure or self.ends.failures[-1], revert)
+        return Shrinking(ledger, goal, self.settings)
+
+    def _next_searches(self) -> Iterator[tuple[Shrinking, Test | None, int | None]]:
+        """Ways to cure one more failure, each with its test and its limit of probes."""
+        suite, seen = self.suite, self.suite.ledger().settled.get(self.revert)
+        passed = seen.tests if seen else None
+        failing = [t for t in suite.followed if not (passed and passed.has_passed(t))]
+        test = min(failing or suite.followed, key=suite.needs_its_hunks, default=None)
+        choices = suite.bases[test] if test else self.ends.suspects
+        # About what it takes to halve them down to one.
+        few = len(choices).bit_length() + 3
+        if test and suite.needs_its_hunks(test):
+            # Taking a test out always cures it, so any cure in the code is sought first.
+            if suite.full.has_failed(test):
+                yield self._search(test, choices - suite.test_code), test, few
+            yield self._search(test, choices & suite.test_code), test, None
+        yield (
+            self._search(test, choices),
+            test,
+            few if self.settings.effort is Effort.FAST else None,
+        )
+
+    def _search_together(self) -> Steps[None]:
+        """Each test has suspects of its own, so one probe can halve them for all the tests."""
+        suite = self.suite
+        old = [test for test in suite.followed if not suite.needs_its_hunks(test)]
+        searches = {test: self._search(test, suite.bases[test]) for test in _spread(old)}
+        if len(searches) < 2:
+            return
+        first, parameters = next(iter(searches.values())), self.settings.parameters
+        # These probes cannot afford to look for second culprits, and so they assume few.
+        hopeful = replace(parameters, another_culprit=parameters.another_culprit**3)
+        for search in searches.values():
+            search.settings = replace(self.settings, parameters=hopeful)
+
+        def is_sure(search: Shrinking) -> bool:
+            choices = search.choices()
+            return (
+                len(choices.belief.windows) == 1
+                and choices.belief.chance_enough(choices.likeliest) > 0.6
+            )
+
+        while unsure := tuple(s.choices() for s in searches.values() if not is_sure(s)):
+            choice = shared_choice(unsure)
+            if choice.gain < 0.5 or choice.regions in first.ledger.settled:
+                break
+            yield from first.sample(choice)
+            if len(first.choices().belief.breakdowns) > _MOST_SHARED_ERRORS:
+                break
+        guesses = {
+            t: s.choices().completed(s.choices().likeliest, Care.CONFLICTS)
+            for t, s in searches.items()
+            if is_sure(s)
+        }
+        together = Subset.union(guesses.values())
+        if len(set(guesses.values())) > 1:
+            for test, guess in guesses.items():
+                is_cured = (yield from searches[test].prove(together, 0.85)) is Answer.ENOUGH
+                if is_cured and guess - self.revert:
+                    self.parts.append(Part(guess - self.revert, searches[test], test))
+
+
+def _spread(tests: list[Test]) -> list[Test]:
+    """Neighbours often share a cause, so take one from each suite before a second from any."""
+    ranks: dict[Test, int] = {}
+    counts: dict[str, int] = {}
+    for test in tests:
+        ranks[test] = counts[test.suite] = counts.get(test.suite, 0) + 1
+    return sorted(tests, key=ranks.__getitem__)[:_MOST_TESTS]

@@ -1,0 +1,36 @@
+"""Every number that steers the search. None of them can make an answer wrong.
+
+`python -m benchmarks.recorded fit` fits them on recorded searches.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Parameters:
+    # The power to which a hint's weights are raised. With 0, all regions are alike.
+    trust: float = 1.0
+    # The odds that one more region is a culprit, beside those that explain the probes so far.
+    another_culprit: float = 0.15
+    # The odds that an error which was seen before has another reason this time.
+    another_need: float = 0.2
+    # The share of an error's blame that its narrowest guess gets. Each wider guess gets this
+    # share of what is left.
+    first_guess: float = 0.5
+    # The chance that a probe which failed as before had an error too, hidden behind that failure.
+    hidden_error: float = 0.2
+    # How often a probe does not build: if it parts linked regions, if it parts associated ones,
+    # and for each doubling of its distance from the probes that did build.
+    link_hazard: float = 0.7
+    associate_hazard: float = 0.15
+    distance_hazard: float = 0.04
+    # What is left of a region's weight when a probe without it, or anything related to it,
+    # changed the failure but did not cure it.
+    untouched: float = 0.4
+    # What it is worth, in bits about the culprit: to learn a bit about what the culprit needs,
+    # to halve the best answer, and to pass with nothing but the likeliest culprits reverted.
+    support_worth: float = 0.7
+    shrinking_worth: float = 0.3
+    answer_worth: float = 0.7
+    # The model stops when its best probe promises fewer bits than this, divided by the suspects.
+    least_gain: float = 1.0

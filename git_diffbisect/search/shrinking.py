@@ -1,0 +1,186 @@
+"""The one minimiser: probe what the model chooses, then prove that each region is needed."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from git_diffbisect.failure import Likeness
+from git_diffbisect.search.belief import Belief, Breakdown, Need
+from git_diffbisect.search.choice import Care, Choice, Choices, along, choices_for, without
+from git_diffbisect.search.goals import Answer, Goal, WitnessGoal, likeness
+from git_diffbisect.search.ledger import Ledger
+from git_diffbisect.search.model import Outcome, Steps, Verdict
+from git_diffbisect.search.settings import Effort, Settings
+from git_diffbisect.subset import EMPTY, Subset
+
+_FORESEEN = Outcome(Verdict.UNRESOLVED, reason="a hint says that it cannot build")
+_LONG_SHOT = 0.1  # the chance below which a probe that proves nothing is not made
+_MOST_FORESEEN = 100  # they cost no run, but each costs a parse
+
+
+class Shrinking:
+    """Invariant: the smallest choice that was enough is a valid answer, whenever this stops."""
+
+    def __init__(self, ledger: Ledger, goal: Goal, settings: Settings) -> None:
+        self.ledger, self.goal = ledger, goal
+        self.has_given_up = False
+        self.settings = settings
+        self._foreseen: list[Subset] = []
+
+    def shrink(
+        self, most_probes: int | None = None, patience: int | None = None
+    ) -> Steps[Subset | None]:
+        """Returns the smallest choice that was enough, if any was.
+
+        It gives up after `most_probes`, or after `patience` unclear probes in a row.
+        """
+        probes = unclear = 0
+        while choice := self._next():
+            if (
+                probes == most_probes
+                or unclear == (patience or self.settings.patience)
+                or len(self._foreseen) >= _MOST_FORESEEN
+            ):
+                self.has_given_up = True
+                break
+            outcome = yield from self.sample(choice)
+            answer = self.goal.answer(outcome)
+            if outcome is not _FORESEEN:
+                probes, unclear = probes + 1, unclear + 1 if answer is Answer.UNCLEAR else 0
+            if answer is Answer.SHORT and choice.is_guess and choice.chance > 0.5:
+                yield from self.ledger.spot_check()
+        return self.choices().belief.ceiling
+
+    def sample(self, choice: Choice) -> Steps[Outcome]:
+        """Where the failure is flaky, the model rather than a rerun makes up for a lucky pass."""
+        if self._is_foreseen(choice.regions):
+            return _FORESEEN
+        probe = self.goal.probe(choice.regions, choice.chance)
+        run = self.ledger.ask if isinstance(self.goal, WitnessGoal) else self.ledger.sample
+        return (yield from run(replace(probe, clean=probe.clean or choice.is_guess)))
+
+    def prove(self, chosen: Subset, chance: float) -> Steps[Answer]:
+        """From a probe that the report can rest on."""
+        if self.settings.effort is not Effort.MINIMAL and self._is_foreseen(chosen):
+            return Answer.UNCLEAR
+        return self.goal.answer((yield from self.ledger.prove(self.goal.probe(chosen, chance))))
+
+    def trim(self, chosen: Subset, proven: Subset = EMPTY) -> Steps[Subset]:
+        """Probe a choice that is enough without each of its regions, until none can go."""
+        unclear = 0
+        for smaller in self._without_each(chosen, proven):
+            if (yield from self.prove(smaller, 0.15)) is Answer.ENOUGH:
+                return (yield from self.trim(smaller, proven))
+            unclear = unclear + 1 if self.is_opaque(smaller) else 0
+            if unclear == self.settings.patience:
+                self.has_given_up = True
+                return chosen
+        # Regions that only build together may all be bystanders, and the model now knows more.
+        if any(b.was_run and b.chosen < chosen for b in self.choices().belief.breakdowns):
+            best = yield from self.shrink()
+            if best and best < chosen:
+                return (yield from self.trim(best, proven))
+        return chosen
+
+    def unproven(self, chosen: Subset) -> Subset:
+        """The regions that no probe showed the choice to need."""
+        return Subset.of(i for i in chosen if not self._is_shown_short(chosen - Subset.of([i])))
+
+    def is_opaque(self, chosen: Subset) -> bool:
+        """Its probe said nothing at all, as with exit 125 or a timeout."""
+        seen = self.ledger.settled.get(self.goal.probe(chosen).off)
+        is_error = seen and seen.failure and seen.failure.broken
+        return bool(seen and seen.verdict is Verdict.UNRESOLVED and not is_error)
+
+    def choices(self) -> Choices:
+        goal = self.goal
+        enough, short, breakdowns, built, telling = [], [], [], [], []
+        seen = [(goal.chosen(off), outcome) for off, outcome in self.ledger.settled.items()]
+        for chosen, outcome in [*seen, *((chosen, _FORESEEN) for chosen in self._foreseen)]:
+            answer, is_about_goal = goal.answer(outcome), goal.fixed <= chosen
+            if answer is Answer.SHORT and not goal.choices <= chosen:
+                chosen &= goal.choices  # reverting less would not have been enough either
+            if not chosen <= goal.choices:
+                continue
+            if is_about_goal and goal.is_stirred(outcome):
+                related = along(goal, chosen, Care.ASSOCIATES, set(), set(goal.choices))
+                telling.append((Subset.of(related), self.settings.parameters.untouched))
+            if answer is Answer.ENOUGH and is_about_goal:
+                enough.append(chosen)
+            elif answer is Answer.SHORT and (is_about_goal or not isinstance(goal, WitnessGoal)):
+                short.append(chosen)
+            elif answer is Answer.UNCLEAR and (is_about_goal or not _is_a_failed_check(outcome)):
+                breakdowns.append(self._breakdown(chosen, outcome))
+            else:
+                built.append(chosen)
+        telling += ((goal.chosen(off), chance) for off, chance in self.ledger.lucky_passes())
+        cleared = EMPTY if isinstance(goal, WitnessGoal) else goal.probe(goal.fixed).off
+        ranking = goal.guide.ranking(goal.failure.failure, cleared)
+        evidence = tuple(enough), tuple(short), tuple(breakdowns), tuple(built), tuple(telling)
+        return choices_for(Belief(goal, ranking, self.settings.parameters, *evidence))
+
+    def _next(self) -> Choice | None:
+        """None once the model expects less of its best probe than `trim` will learn anyway."""
+        choices = self.choices()
+        best = choices.best
+        open_ = len(choices.belief.suspects - self.goal.fixed)
+        return best if best and best.gain * open_ > self.settings.parameters.least_gain else None
+
+    def _is_foreseen(self, chosen: Subset) -> bool:
+        off = self.goal.probe(chosen).off
+        if off in self.ledger.settled or self.goal.guide.is_well_formed(off):
+            return False
+        self._foreseen += [] if chosen in self._foreseen else [chosen]
+        return True
+
+    def _without_each(self, chosen: Subset, proven: Subset) -> Iterator[Subset]:
+        """The least suspect first. Regions that only build together may go together."""
+        order = self.choices().belief.suspicion.order(chosen - proven)
+        for index in reversed(order):
+            smaller = chosen - Subset.of([index])
+            if not self._is_shown_short(smaller):
+                yield smaller
+            rest = without(self.goal, chosen, [index], Care.CONFLICTS)
+            if (
+                rest != smaller
+                and proven <= rest
+                and self.choices().weigh(rest).chance > _LONG_SHOT
+            ):
+                yield rest
+
+    def _is_shown_short(self, chosen: Subset) -> bool:
+        """By its own probe, or by a larger revert that left the very same, recognised failure."""
+        goal, ledger = self.goal, self.ledger
+        off = goal.probe(chosen).off
+        if (
+            off in ledger.settled
+            or isinstance(goal, WitnessGoal)
+            or self.settings.effort is Effort.MINIMAL
+        ):
+            return ledger.is_proven(off) and goal.answer(ledger.settled[off]) is not Answer.ENOUGH
+        return any(
+            chosen <= goal.chosen(larger)
+            and not goal.choices <= goal.chosen(larger)
+            and bool(seen.failure and seen.failure.faults)
+            and likeness(goal.guide, goal.failure, seen) is Likeness.SAME
+            and ledger.is_proven(larger)
+            for larger, seen in ledger.settled.items()
+        )
+
+    def _breakdown(self, chosen: Subset, outcome: Outcome) -> Breakdown:
+        goal, failure = self.goal, outcome.failure
+        mismatches = goal.guide.mismatches(goal.probe(chosen).off, failure)
+        sides = [
+            (a & chosen or chosen, b & goal.choices - chosen)
+            for a, b in map(goal.sides, mismatches)
+        ]
+        guesses = tuple(Need(sources, targets) for sources, targets in sides if targets)
+        faults = failure.faults if failure else ()
+        error = "".join(f"{fault.kind} {fault.message}" for fault in faults[:1])
+        if guesses and len(guesses[0].targets) == 1 and not _is_a_failed_check(outcome):
+            error += repr(guesses[0])
+        can_hide = bool(failure) and not any(fault.unbuilt for fault in faults)
+        return Breakdown(chosen, guesses, error, can_hide, outcome is not _FORESEEN)
+
+
+def _is_a_failed_check(outcome: Outcome) -> bool:
+    return outcome.verdict is Verdict.FAIL and not (outcome.failure and outcome.failure.broken)
