@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +10,8 @@ import pytest
 
 
 def needs(*programs):
-    """Skip a test, by name, where a program is missing. In CI nothing may be missing."""
-    missing = [program for program in programs if not shutil.which(program)]
-    skip = bool(missing) and not os.environ.get("DIFFBISECT_TEST_ALL")
-    return pytest.mark.skipif(skip, reason=f"needs {', '.join(missing)}")
+    """Mark a test that runs more than Python and git. conftest.py says what follows from that."""
+    return pytest.mark.needs(*programs)
 
 
 @dataclass

@@ -9,12 +9,11 @@ import git_diffbisect
 
 PACKAGE = Path(git_diffbisect.__file__).parent
 TOOLS = re.compile(r"pytest|node_modules|cargo|cmake|venv", re.IGNORECASE)
-# The places that still break a rule. These lists may only get shorter.
-NAMES_TOOLS = ("worktree/", "commands/manual/", "probe/cluster/worker.py", "cli/by_hand.py")
-REPEATS_NAMES = ("worktree/process.py",)
+RELEASED_KEY = '"venv"'  # of the manual search's JSON output and stored state
+REPEATED = {"Need"}  # in hints/ and search/. This set may only get smaller.
 
 
-def modules(but):
+def modules(but=()):
     """Each module's path and text, but for those that are copied into the user's processes."""
     for path in sorted(PACKAGE.rglob("*.py")):
         name = path.relative_to(PACKAGE).as_posix()
@@ -31,17 +30,17 @@ def help_lines(text):
 def test_only_the_ecosystems_name_the_tools_of_a_language():
     mentions = [
         f"{path}:{number}: {line.strip()}"
-        for path, text in modules(but=("ecosystems/", *NAMES_TOOLS))
+        for path, text in modules(but="ecosystems/")
         for number, line in enumerate(text.split("\n"), 1)
-        if TOOLS.search(line) and number not in help_lines(text)
+        if TOOLS.search(line.replace(RELEASED_KEY, "")) and number not in help_lines(text)
     ]
     assert not mentions, "\n".join(mentions)
 
 
 def test_no_class_name_is_used_twice():
     places = defaultdict(list)
-    for path, text in modules(but=REPEATS_NAMES):
+    for path, text in modules():
         for node in ast.parse(text).body:
-            if isinstance(node, ast.ClassDef):
+            if isinstance(node, ast.ClassDef) and node.name not in REPEATED:
                 places[node.name].append(path)
     assert {name: paths for name, paths in places.items() if len(paths) > 1} == {}

@@ -193,7 +193,7 @@ def _step(repository: "Repository", outputs: Outputs, word: str | None = None) -
     if outputs.json_output:
         state = {"schemaVersion": 1, "status": "waiting", "worktree": str(waiting.worktree)}
         progress = {"answers": waiting.answers, "stepsLeft": waiting.steps_left}
-        click.echo(json.dumps(state | progress | {"venv": waiting.venv}))
+        click.echo(json.dumps(state | progress | {"venv": waiting.environment}))
     else:
         click.echo(f"{_instructions(waiting)}\nThen run: git diffbisect good | bad | skip")
     return ExitCode.DONE
@@ -205,8 +205,8 @@ def _instructions(waiting: "Waiting") -> str:
         f"{waiting.candidate}{_EXPECTED.get(waiting.purpose, '')}. Try it in",
         f"  {waiting.worktree}",
     ]
-    if waiting.venv and waiting.venv != os.environ.get("VIRTUAL_ENV"):
-        activate = shell_word(f"{waiting.venv}/bin/activate")
+    if waiting.environment and waiting.environment != os.environ.get("VIRTUAL_ENV"):
+        activate = shell_word(f"{waiting.environment}/bin/activate")
         lines += ["So that Python imports it, and not your checkout, first run", f"  . {activate}"]
     if not waiting.answers:
         lines.append(_MEANINGS)

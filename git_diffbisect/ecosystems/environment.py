@@ -83,7 +83,7 @@ class Site:
         return self.root != self.usage.checkout
 
 
-class Sources(Protocol):
+class CandidateFiles(Protocol):
     """A candidate's files, and the means to have a tool build from them again."""
 
     @property
@@ -136,7 +136,7 @@ class Environment:
     # Runs once for each worktree, and returns the variables to set. None unsets one.
     prepare: Callable[[Site], Mapping[str, str | None]] = lambda site: {}
     # For tools that would run old output although a file is newer. It is given `Site.ignored`.
-    refresher: Callable[[Sources, Sequence[str]], Refresh] | None = None
+    refresher: Callable[[CandidateFiles, Sequence[str]], Refresh] | None = None
     # Sentences on why the command may not have tested the candidate.
     doubts: Callable[[Symptoms], Iterable[str]] = lambda symptoms: ()
 
@@ -197,7 +197,7 @@ def prepare(site: Site) -> dict[str, str]:
     return env
 
 
-def refresher(sources: Sources, ignored: Sequence[str]) -> Refresh:
+def refresher(sources: CandidateFiles, ignored: Sequence[str]) -> Refresh:
     steps = [each.refresher(sources, ignored) for each in all_environments() if each.refresher]
 
     def refresh(paths: set[str]) -> None:

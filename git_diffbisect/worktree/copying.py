@@ -16,7 +16,6 @@ from git_diffbisect.ecosystems.environment import Site, Treatment, Usage, is_cac
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import Mode, Overlay
 from git_diffbisect.text import byte_size, listed
-from git_diffbisect.worktree.baseline import Baseline, Store
 from git_diffbisect.worktree.checkout import Checkout
 from git_diffbisect.worktree.disk import (
     is_reached_directly,
@@ -29,10 +28,12 @@ from git_diffbisect.worktree.disk import (
     status_of,
     walk,
 )
+from git_diffbisect.worktree.folder_times import FolderTimes
 from git_diffbisect.worktree.ignored import IgnoredFiles, can_be_harmed, destination
 from git_diffbisect.worktree.isolation import is_state, to_undo
 from git_diffbisect.worktree.job import Notify, Project
 from git_diffbisect.worktree.process import Launch
+from git_diffbisect.worktree.start import StartingState, Store
 
 
 class FrozenFiles:
@@ -90,7 +91,7 @@ def _too_much(what: str) -> Refusal:
 
 
 @dataclass(frozen=True)
-class PlainSources:
+class PlainFiles:
     """A candidate whose files and build output lie in one real folder."""
 
     root: Path
@@ -112,10 +113,12 @@ class CopyIsolation:
     ) -> None:
         self.root, self._home = root, home
         self._usage, self._recipe = usage, frozen.ignored.recipe
+        (home / "own").mkdir(parents=True)
+        began = let_clock_tick(home / "clock")
         self.checkout = Checkout(project.repository, project.commit, root, home / "git")
-        (home / "own").mkdir()
-        self._inside = Baseline(root, home / "start/inside", frozen.saved())
-        self._own = Baseline(home / "own", home / "start/own", {})
+        self._folder_times = FolderTimes(self.checkout, usage, frozen.ignored.topmost, began)
+        self._inside = StartingState(root, home / "start/inside", frozen.saved())
+        self._own = StartingState(home / "own", home / "start/own", {})
         self.redirected: dict[str, str] = {}  # the tracked symlinks, with their new targets
         self._copies: dict[Path, str] = {}  # where in our own folder each link's target lies
         for path in frozen.ignored.symlinks:
@@ -126,6 +129,7 @@ class CopyIsolation:
             self._inside.save_symlink(path, frozen.ignored.root / path)
         self._inside.restore([p for p in self._inside.saved if "/" not in p], self.checkout.holds)
         self._redirect(self.checkout.files)
+        self._folder_times.restore(root)
         self._inside.stamps.record([*self.checkout.files, *self.checkout.folders])
         let_clock_tick(home / "clock")
         replaced = [] if project.origin else frozen.ignored.treated(Treatment.REPLACED)
@@ -141,19 +145,19 @@ class CopyIsolation:
         self._inside.stamps.record(paths)
 
     def discard(self, pattern: str) -> None:
-        PlainSources(self.root, self.files).discard(pattern)
+        PlainFiles(self.root, self.files).discard(pattern)
 
     def keep_as_start(self) -> None:
-        for baseline, is_ours in ((self._inside, self.checkout.ever_held), (self._own, _never)):
-            changed = sorted(path for path in baseline.stamps.changed() if not is_ours(path))
+        for start, is_ours in ((self._inside, self.checkout.ever_held), (self._own, _never)):
+            changed = sorted(path for path in start.stamps.changed() if not is_ours(path))
             for path in changed:
-                baseline.saved.pop(path, None)
-            present = (path for path in changed if is_reached_directly(baseline.root, path))
-            paths = {inner: None for path in present for inner in walk(baseline.root, path)}
+                start.saved.pop(path, None)
+            present = (path for path in changed if is_reached_directly(start.root, path))
+            paths = {inner: None for path in present for inner in walk(start.root, path)}
             kept = [path for path in paths if not is_cache(path)]
             for path in kept:
-                baseline.save(path, baseline.root / path)
-            baseline.stamps.record([*changed, *kept])
+                start.save(path, start.root / path)
+            start.stamps.record([*changed, *kept])
         let_clock_tick(self._home / "clock")
 
     def forget_start(self) -> None:
@@ -164,7 +168,9 @@ class CopyIsolation:
         checkout, inside = self.checkout, self._inside
         changed = inside.stamps.changed(thorough=clean)
         moved = checkout.moved_submodules
+        began = let_clock_tick(self._home / "clock")
         replaced = checkout.lay(overlay, changed, staying=inside.saved)
+        self._folder_times.note(replaced, began)
         self._redirect(replaced)
         around = replaced | {folder for path in replaced for folder in parents(path)}
         # A folder that a probe made may since have become the candidate's.
@@ -177,6 +183,7 @@ class CopyIsolation:
         if moved := moved + checkout.moved_submodules:
             displaced |= {p for p in inside.saved if p.startswith(moved) and self._is_displaced(p)}
         inside.restore({*unwanted, *displaced}, checkout.holds)
+        self._folder_times.restore(self.root)
         inside.stamps.record(
             around | {path for path in changed if not path or checkout.holds(path)}
         )

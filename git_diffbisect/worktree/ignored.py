@@ -60,6 +60,14 @@ class IgnoredFiles:
                 return path
         return None
 
+    def dated_after(self, time_ns: int) -> str | None:
+        """One of the files whose time of modification is later, although it was set before."""
+        for path in self.paths:
+            status = status_of(f"{self.root}/{path}")
+            if status and status.st_mtime_ns > max(time_ns, status.st_ctime_ns):
+                return path
+        return None
+
     def _check_named(self) -> None:
         for option, paths in (("--link", self.recipe.link), ("--without", self.recipe.without)):
             for path in paths:

@@ -7,6 +7,7 @@ import filecmp
 import os
 import stat
 import subprocess
+import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,7 +22,17 @@ from git_diffbisect.files import Mode, Overlay
 from git_diffbisect.git import Repository, split_nul
 from git_diffbisect.worktree import linux
 from git_diffbisect.worktree.checkout import Checkout
-from git_diffbisect.worktree.disk import copy, joined, names_in, parents, remove, status_of, walk
+from git_diffbisect.worktree.disk import (
+    copy,
+    joined,
+    let_clock_tick,
+    names_in,
+    parents,
+    remove,
+    status_of,
+    walk,
+)
+from git_diffbisect.worktree.folder_times import FolderTimes
 from git_diffbisect.worktree.ignored import IgnoredFiles, can_be_harmed, destination
 from git_diffbisect.worktree.isolation import TRASH, is_state, to_undo
 from git_diffbisect.worktree.job import Project
@@ -49,6 +60,8 @@ class Protected:
         mounts = {Path(mount.mountpoint) for mount in psutil.disk_partitions(all=True)}
         if inner := [mount for mount in mounts if usage.checkout in mount.parents]:
             raise OSError(f"another file system is mounted at {inner[0]}")
+        if path := ignored.dated_after(time.time_ns()):  # copies can be given another time
+            raise OSError(f"{path} is dated in the future, so a build would never replace it")
         found = cls(usage, frozenset({*mounts, usage.checkout, lease_folder}))
         dotted = (name for name in names_in(usage.home) if name[0] == "." and name not in _AGENTS)
         homes = [usage.home / name for name in dotted]
@@ -110,7 +123,10 @@ class OverlayIsolation:
         source = project.repository
         self._ignored, self._home = ignored, home
         self.root = home / "tree"
+        home.mkdir(parents=True, exist_ok=True)
+        began = let_clock_tick(home / "clock")
         self.checkout = Checkout(source, project.commit, self.root, home / "git")
+        self._folder_times = FolderTimes(self.checkout, protected.usage, ignored.topmost, began)
         self._shown = {*ignored.topmost, *_object_stores(source, source.root)}
         self._layers = Layers(source.root, home / "layers/checkout", self.root)
         self._outdated: set[str] = set()
@@ -133,6 +149,7 @@ class OverlayIsolation:
         self._refresh = environment.refresher(self, ignored.paths)
         self._return_to_users_build()
         self._hide()
+        self._folder_times.restore(self.root)
 
     @property
     def files(self) -> Collection[str]:
@@ -157,7 +174,9 @@ class OverlayIsolation:
     def lay(self, overlay: Overlay, *, clean: bool) -> None:
         checkout, layers = self.checkout, self._layers
         damaged = set(filter(checkout.ever_held, layers.changed()))
+        began = let_clock_tick(self._home / "clock")
         replaced = checkout.lay(overlay)
+        self._folder_times.note(replaced, began)
         self._newer |= replaced
         self._protect(replaced)
         self._hide()
@@ -171,10 +190,13 @@ class OverlayIsolation:
                 whole = f"{other.target}/{path}"
                 if is_record(whole) or (clean and not is_cache(whole)):
                     other.undo(path)
+        self.touch(damaged & checkout.files.keys())  # the probe may have built from its own version
         self._refresh(replaced | damaged)
         if clean:
             self._return_to_users_build()
         self._hide()
+        for root in (self.root, layers.upper):
+            self._folder_times.restore(root)
 
     def _return_to_users_build(self) -> None:
         """The build output is the user's again, so only what differs from it may look new."""
@@ -182,6 +204,8 @@ class OverlayIsolation:
         unchanged = (self._newer - differences) & self.checkout.files.keys()
         self.checkout.set_times({path: self._times[path] for path in unchanged})
         self._newer -= unchanged
+        # The user may have built since these were written.
+        self.touch((differences | self._unlike_users) & self.checkout.files.keys())
         self._outdated.clear()
         self._refresh(differences | self._unlike_users)
 

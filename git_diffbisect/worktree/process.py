@@ -49,7 +49,7 @@ class Finished:
         return self.ending is Ending.EXITED and self.code == 0
 
 
-class Ends:
+class HeadAndTail:
     """The head and the tail of a stream of any length."""
 
     def __init__(self, head: int = KEPT_HEAD_BYTES, tail: int = KEPT_TAIL_BYTES) -> None:
@@ -58,7 +58,7 @@ class Ends:
         self._dropped = False
         self.last_added = time.monotonic()
 
-    def add(self, data: bytes) -> "Ends":
+    def add(self, data: bytes) -> "HeadAndTail":
         if data:
             self.last_added = time.monotonic()
         head_size, tail_size = self._sizes
@@ -90,7 +90,7 @@ def run_process(launch: Launch, cancel: threading.Event) -> Finished:
         is_late = any(limit and time.monotonic() - since > limit for limit, since in limits)
         return Ending.TIMED_OUT if is_late else None
 
-    output = Ends()
+    output = HeadAndTail()
     with process:
         try:
             stop = _watch(process, output, reason_to_stop)
@@ -145,7 +145,9 @@ def _start(launch: Launch, command: Sequence[str]) -> "subprocess.Popen[bytes]":
 
 
 def _watch(
-    process: "subprocess.Popen[bytes]", output: Ends, reason_to_stop: Callable[[], Ending | None]
+    process: "subprocess.Popen[bytes]",
+    output: HeadAndTail,
+    reason_to_stop: Callable[[], Ending | None],
 ) -> Ending | None:
     """Read until the command itself has ended, whoever still holds its pipe."""
     while process.poll() is None:
@@ -157,7 +159,7 @@ def _watch(
     return None
 
 
-def _read(process: "subprocess.Popen[bytes]", output: Ends, patience: float) -> int | None:
+def _read(process: "subprocess.Popen[bytes]", output: HeadAndTail, patience: float) -> int | None:
     """How many bytes came: 0 at the end of the pipe, None if it is just quiet."""
     assert process.stdout
     poller = select.poll()
@@ -169,7 +171,7 @@ def _read(process: "subprocess.Popen[bytes]", output: Ends, patience: float) -> 
     return len(data)
 
 
-def _end_group(process: "subprocess.Popen[bytes]", output: Ends) -> None:
+def _end_group(process: "subprocess.Popen[bytes]", output: HeadAndTail) -> None:
     deadline = time.monotonic() + _GRACE_SECONDS
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGTERM)

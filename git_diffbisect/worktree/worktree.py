@@ -17,7 +17,7 @@ from git_diffbisect.worktree.disk import let_clock_tick, remove, set_aside
 from git_diffbisect.worktree.installing import Installer
 from git_diffbisect.worktree.isolation import TRASH, Isolation
 from git_diffbisect.worktree.job import Ending, Job, Recipe, Run
-from git_diffbisect.worktree.process import Ends, Finished, Launch, run_process
+from git_diffbisect.worktree.process import Finished, HeadAndTail, Launch, run_process
 
 READ_HEAD_BYTES = 64 * 2**10
 READ_TAIL_BYTES = 192 * 2**10
@@ -58,7 +58,9 @@ class Worktree:
         output = self._placeless(finished.output)
         if finished.ending is not Ending.CANCELLED:
             job.output.write_bytes(output)
-        text = bytes(Ends(READ_HEAD_BYTES, READ_TAIL_BYTES).add(output)).decode(errors="replace")
+        text = bytes(HeadAndTail(READ_HEAD_BYTES, READ_TAIL_BYTES).add(output)).decode(
+            errors="replace"
+        )
         left_state = not self._recipe.fresh and self.isolation.has_state()
         return Run(
             finished.ending, finished.code, finished.seconds, text, trace, results, left_state

@@ -50,7 +50,7 @@ def read(repo, data):
         TRACEFILE.encode(),
         TRACEFILE.replace("\n", "\r\n").encode("utf-8-sig"),
         TRACEFILE.encode("utf-16"),
-        gzip.compress(TRACEFILE.encode()),
+        gzip.compress(TRACEFILE.encode(), mtime=0),
     ],
     ids=["plain", "windows", "utf-16", "gzip"],
 )
@@ -60,7 +60,9 @@ def test_the_lines_that_any_section_ran(repo, data):
     assert trace.used == {"src/é.c"}
 
 
-@pytest.mark.parametrize("data", [b"", b"SF:\nDA:1,1\n", gzip.compress(TRACEFILE.encode())[:60]])
+@pytest.mark.parametrize(
+    "data", [b"", b"SF:\nDA:1,1\n", gzip.compress(TRACEFILE.encode(), mtime=0)[:60]]
+)
 def test_a_file_with_no_usable_record_is_refused(repo, data):
     with pytest.raises(Refusal, match="no LCOV record"):
         read(repo, data)

@@ -106,7 +106,7 @@ def test_the_object_of_a_source_that_the_candidate_lacks_is_not_linked(made):
 
 
 @needs("make", "cc")
-@only("copy")
+@pytest.mark.parametrize("isolation", ["copy", "auto"], indirect=True)
 def test_output_with_a_time_in_the_future_is_built_again(made):
     made.commit(c_project("scale"))
     made.write(c_project("scale", bug=5))
@@ -114,6 +114,17 @@ def test_output_with_a_time_in_the_future_is_built_again(made):
     for path in (*made.root.glob("*.o"), made.root / "app"):
         os.utime(path, (time.time() + 3600,) * 2)
     assert culprit_lines(made, made.search("--", "make", "test")) == ["return x + 2;"]
+
+
+@needs("cmake", "make", "cc")
+@only("overlay")
+def test_an_outside_build_that_nothing_names_is_not_changed(repo, tmp_path, prober):
+    lists = "cmake_minimum_required(VERSION 3.10)\nproject(p C)\nadd_executable(app main.c)\n"
+    repo.commit({"CMakeLists.txt": lists, "main.c": "int main(void) { return 0; }\n"})
+    sh(repo, "cmake -B ../out/debug")
+    before = snapshot(tmp_path)
+    prober(repo)("cmake --build ../out/debug && ../out/debug/app")
+    assert snapshot(tmp_path) == before
 
 
 @needs("cmake", "make", "cc")

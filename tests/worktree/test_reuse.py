@@ -42,7 +42,7 @@ def project(repo):
 @pytest.mark.parametrize("size", ["small", "large enough to be watched"])
 def test_damage_is_undone(project, prober, tmp_path, monkeypatch, damage, size):
     if size != "small":
-        monkeypatch.setattr("git_diffbisect.worktree.baseline._WORTH_WATCHING", 0)
+        monkeypatch.setattr("git_diffbisect.worktree.start._WORTH_WATCHING", 0)
     outside = tmp_path / "outside"
     outside.mkdir()
     (outside / "a").write_text("not ours\n")

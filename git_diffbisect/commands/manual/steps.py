@@ -25,7 +25,7 @@ from git_diffbisect.worktree.job import Notify
 @dataclass(frozen=True)
 class Waiting:
     worktree: Path
-    venv: str | None
+    environment: str | None  # of packages, to be activated
     candidate: str  # in words
     purpose: Purpose
     answers: int

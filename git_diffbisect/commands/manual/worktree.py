@@ -22,7 +22,7 @@ from git_diffbisect.files import Mode
 from git_diffbisect.git import Repository, split_nul
 from git_diffbisect.git.scratch import scratch_index
 from git_diffbisect.text import shell_word
-from git_diffbisect.worktree.copying import CopyIsolation, FrozenFiles, PlainSources
+from git_diffbisect.worktree.copying import CopyIsolation, FrozenFiles, PlainFiles
 from git_diffbisect.worktree.disk import remove
 from git_diffbisect.worktree.ignored import IgnoredFiles
 from git_diffbisect.worktree.job import Notify, Project, Recipe
@@ -153,7 +153,7 @@ class ManualWorktree:
             (self.root / path).symlink_to(target)
         listed = split_nul(git.run("ls-files", "-z", "--recurse-submodules"))
         files = {path for path in listed if os.path.lexists(self.root / path)}
-        environment.refresher(PlainSources(self.root, files), contents.ignored)(set(paths))
+        environment.refresher(PlainFiles(self.root, files), contents.ignored)(set(paths))
         return True
 
     def _save_edits(self, git: Repository, contents: _Contents) -> None:

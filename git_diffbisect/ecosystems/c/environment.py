@@ -3,19 +3,21 @@
 import glob
 import os
 import re
+import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from posixpath import basename, dirname, splitext
 
 from git_diffbisect.ecosystems.environment import (
+    CandidateFiles,
     Environment,
     Site,
-    Sources,
     Treatment,
     Usage,
     is_marked,
     rewrite,
+    script,
 )
 
 _SOURCES = (".c", ".cc", ".cpp", ".cxx", ".m", ".mm", ".S")
@@ -38,6 +40,16 @@ def _builds_beside(usage: Usage) -> Iterator[Path]:
     for pattern in ("*[Bb]uild*", "*[Bb]uild*/*"):
         found = glob.glob(pattern, root_dir=parent)
         yield from filter(is_marked, (parent / name for name in found))
+
+
+def _builds_of_checkout(usage: Usage) -> Iterator[Path]:
+    """The CMake builds near by that were configured from the checkout, whatever their names."""
+    for top in {usage.checkout.parent, usage.home, Path(tempfile.gettempdir())}:
+        for pattern in (f"*/{_CMAKE_CACHE}", f"*/*/{_CMAKE_CACHE}"):
+            for name in glob.glob(pattern, root_dir=top):
+                source = _CMAKE_SOURCE.search(script(top / name))
+                if source and Path(os.fsdecode(source[1])).resolve().is_relative_to(usage.checkout):
+                    yield (top / name).parent
 
 
 def _relocate_cmake_builds(site: Site) -> dict[str, str]:
@@ -74,7 +86,7 @@ class _MakeRefresher:
     None notices that a source has gone.
     """
 
-    def __init__(self, sources: Sources, ignored: Sequence[str]) -> None:
+    def __init__(self, sources: CandidateFiles, ignored: Sequence[str]) -> None:
         self._sources = sources
         self._uses_make = any(map(_is_makefile, sources.files)) or any(map(_is_makefile, ignored))
         self._includes: dict[str, set[str]] = {}  # the names that each file includes
@@ -125,10 +137,10 @@ ENVIRONMENTS = (
     Environment(
         caches=(".cache/ccache", ".ccache"),
         markers=(_CMAKE_CACHE, "meson-private", "build.ninja", "config.status"),
-        scripts=_MAKEFILES,
+        scripts=(*_MAKEFILES, "CMakePresets.json", "CMakeUserPresets.json"),
         builds=r"make|ninja|cmake --build",
         treatment=_treatment,
-        state_folders=_builds_beside,
+        state_folders=lambda usage: (*_builds_beside(usage), *_builds_of_checkout(usage)),
         prepare=_relocate_cmake_builds,
         refresher=_MakeRefresher,
     ),

@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from git_diffbisect.ecosystems.environment import (
+    CandidateFiles,
     Environment,
     Refresh,
     Site,
-    Sources,
     Symptoms,
     Treatment,
     first_in_list,
@@ -94,7 +94,7 @@ def _activation(site: Site, own: Path, startup: str) -> dict[str, str]:
     return env
 
 
-def _refresher(sources: Sources, ignored: Sequence[str]) -> Refresh:
+def _refresher(sources: CandidateFiles, ignored: Sequence[str]) -> Refresh:
     """Python trusts bytecode for any source of the same size from the same second."""
     # It keeps the bytecode beside a symlink, not beside what that leads to.
     aliases = defaultdict(list)

@@ -55,7 +55,7 @@ class Store:
         return f"{self._folder}/{path}"
 
 
-class Baseline(Store):
+class StartingState(Store):
     """The starting state of the untracked paths in `root`. `shared` is from another store."""
 
     def __init__(self, root: Path, folder: Path, shared: Mapping[str, str]) -> None:
