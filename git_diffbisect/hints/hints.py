@@ -141,7 +141,8 @@ class Hints(Guide):
 
     def _rank(self, failure: Failure | None, off: Subset) -> Ranking:
         ranking = self._evidence.ranking(failure, off)
-        for index, weight in self._packages.weights(failure) if self._packages else ():
+        upgrades = self._packages.weights(failure, ranking.weights) if self._packages else {}
+        for index, weight in upgrades.items():
             ranking.weights[index] = weight
         return ranking
 

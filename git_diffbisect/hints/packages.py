@@ -1,7 +1,7 @@
 """How suspect each upgrade is, and which packages move together. Every number is a factor."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from git_diffbisect.diff import Changes, Upgrade
 from git_diffbisect.failure import Failure
@@ -29,18 +29,27 @@ class PackageEvidence:
         self._effective, self._is_installing = effective, is_installing
         self._trace = trace or Trace()
 
-    def weights(self, failure: Failure | None) -> Iterator[tuple[int, float]]:
-        """For the upgrades of which more is known than of any changed file."""
+    def weights(self, failure: Failure | None, given: Sequence[float]) -> dict[int, float]:
+        """`given` is each region's weight as a mere change to its file."""
         text = "\n".join([failure.excerpt, *(f.text for f in failure.faults)]) if failure else ""
-        words, loaded = _words(text), self._trace.packages
-        for index, upgrade in self._upgrades.items():
-            if index in self._effective:
-                weight = _INSTALLED if self._is_installing else 1.0
-                weight *= _step(upgrade) * (_TRANSITIVE if upgrade.needed_by else 1.0)
-                weight *= _ON_STACK if _is_named(upgrade, words) else 1.0
-                yield index, weight * (_UNLOADED if loaded and upgrade.package not in loaded else 1)
-            elif upgrade.path not in self._trace.used:
-                yield index, _WITHOUT_EFFECT / len(self._upgrades)
+        words, upgrades = _words(text), self._upgrades
+        weights = {
+            index: min(given[index], _WITHOUT_EFFECT / len(upgrades))
+            for index in upgrades
+            if upgrades[index].path not in self._trace.used
+        }
+        shares = {index: self._share(upgrades[index]) for index in self._effective}
+        # Until the source is known not to explain it, they only share out what they had together.
+        even = sum(given[index] for index in shares) / (sum(shares.values()) or 1)
+        scale = _INSTALLED if self._is_installing else even
+        for index, share in shares.items():
+            weights[index] = share * scale * (_ON_STACK if _is_named(upgrades[index], words) else 1)
+        return weights
+
+    def _share(self, upgrade: Upgrade) -> float:
+        loaded = self._trace.packages
+        share = _step(upgrade) * (_TRANSITIVE if upgrade.needed_by else 1.0)
+        return share * (_UNLOADED if loaded and upgrade.package not in loaded else 1.0)
 
     def mismatches(self, off: Subset, failure: Failure) -> Iterator[Mismatch]:
         """A package manager, or a compiler, names the packages that do not fit together."""

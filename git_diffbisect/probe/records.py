@@ -82,6 +82,8 @@ class StoredRun:
     def reverted(self, changes: Changes | None) -> Subset:
         """Raises KeyError if the diff is no longer cut into these hunks."""
         positions = Subset.union(Subset.span(range(*span)) for span in self.line.off)
+        if self.hunks is None and changes and changes.packages:
+            raise KeyError("version 1 cut lockfiles as text")
         if self.hunks is None or changes is None:
             return positions
         return changes.named([*map(self.hunks.__getitem__, positions), *self.line.pieces])

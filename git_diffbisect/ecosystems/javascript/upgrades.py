@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -121,11 +122,14 @@ def _pnpm_entries(text: str) -> Iterator[Locked]:
 def _pnpm_draft(old: str, new: str, reverted: Collection[str]) -> str:
     """It has the entries of both sides. What differs is which of them are referred to."""
     before, parts = _pnpm_parts(old), _pnpm_parts(new)
-    sides = [[(e.name, e.text) for e in _pnpm_entries(text)] for text in (new, old)]
+    references: dict[tuple[str, bool], list[str]] = defaultdict(list)
+    for is_old, text in ((False, new), (True, old)):
+        for locked in _pnpm_entries(text):
+            references[locked.name, is_old].append(locked.text)
 
     def chosen_version(reference: re.Match[str]) -> str:
         start, name, version = reference.groups()
-        wanted = [text for each, text in sides[name in reverted] if each == name]
+        wanted = references[name, name in reverted]
         alike = [text for text in wanted if text.partition(".")[0] == version.partition(".")[0]]
         return start + (version if version in wanted else next(iter(alike or wanted), version))
 

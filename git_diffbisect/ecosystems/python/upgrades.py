@@ -123,8 +123,11 @@ def _environment(place: Workplace) -> Path | None:
     named = [usage.start / word for word in re.findall(r"""([^\s"';&|]+)/bin/\w""", usage.text)]
     beside = usage.checkout / place.folder.relative_to(site.root) / ".venv"
     inside = [usage.checkout / path for path in site.replaced]
-    active, managed = venvs.active_venvs(usage.env), venvs.managed_venvs(usage)
-    for venv in filter(venvs.is_venv, (*named, *active, *managed, beside, *inside)):
+    active, own = venvs.active_venvs(usage.env), [beside, *venvs.managed_venvs(usage)]
+    # Poetry passes over an environment that is merely on PATH.
+    by_poetry = "poetry run" in usage.text and "VIRTUAL_ENV" not in usage.env
+    found = (*named, *own, *active) if by_poetry else (*named, *active, *own)
+    for venv in filter(venvs.is_venv, (*found, *inside)):
         for theirs, ours in site.stand_ins.items():
             if os.path.samefile(theirs, venv):
                 return ours

@@ -5,12 +5,13 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from registries import NAMES, TOOLS, Tool, served
+from registries import NAMES, TOOLS, Tool, publish_wheels, served
 from support import Repo, culprit_paths, needs
 
 pytestmark = pytest.mark.slow
@@ -226,3 +227,21 @@ class TestWithNpm:
         patch, calls = project.repo.diffbisect("show", "--patch", "-").stdout, npm_calls()
         assert project.repo.search("--resume", *command)["log"] == result["log"]
         assert (project.repo.diffbisect("show", "--patch", "-").stdout, calls()) == (patch, [])
+
+
+def test_without_a_virtual_environment_pip_leaves_the_system_alone(repo, tmp_path, monkeypatch):
+    system = Path(sys.base_prefix, "bin")
+    monkeypatch.setenv("PATH", f"{system}:{Path(shutil.which('git')).parent}")
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    with served(tmp_path / "registry") as url:
+        env = publish_wheels(tmp_path / "registry", url)
+        repo.commit({"requirements.txt": "inner==1.0.0\npinned==1.0.0\n"})
+        repo.write({"requirements.txt": "inner==1.1.0\npinned==1.1.0\n"})
+        check = "python3", "-c", "import inner; assert inner.VERSION == '1.0.0'"
+        # The test's own Python has git-diffbisect, which this PATH lacks.
+        search = sys.executable, "-m", "git_diffbisect", "run", "--json", "--", *check
+        done = subprocess.run(search, cwd=repo.root, env=os.environ | env, capture_output=True)
+    assert culprits(json.loads(done.stdout)) == ["inner"]
+    assert subprocess.run(
+        [system / "python3", "-c", "import inner"], capture_output=True
+    ).returncode

@@ -9,7 +9,8 @@ const { fileURLToPath } = require('url');
 const { MessagePort } = require('worker_threads');
 
 const folder = process.env.DIFFBISECT_TRACE;
-const PACKAGE = /.*\/node_modules\/((?:@[^/]+\/)?[^/]+)/;
+// npm's own modules say nothing of the test.
+const PACKAGE = /^(?!.*\/node_modules\/npm\/).*\/node_modules\/((?:@[^/]+\/)?[^/]+)/;
 let session;
 
 function start() {
