@@ -38,7 +38,7 @@ class _Mirror:
 
     def probe(self, probe: Probe) -> Probe:
         """Its purpose stays, for the timeouts go by which side is the failing one."""
-        return replace(probe, off=self.off(probe.off))
+        return replace(probe, off=self.off(probe.off), kept=self.kept)
 
 
 class Fixing:

@@ -22,11 +22,11 @@ def describe(changes: Changes, probe: Probe) -> str:
 
 
 def describe_for_fix(changes: Changes, probe: Probe) -> str:
-    applied = changes.complement(probe.off)
+    applied = changes.complement(probe.off) - probe.kept
     if not probe.off:
         words = "full"
     elif probe.purpose is Purpose.FULL:
-        words = f"base, keeping {_named(changes, applied)}" if applied else "base"
+        words = f"base, keeping {_named(changes, probe.kept)}" if probe.kept else "base"
     elif probe.purpose is Purpose.WITNESS:
         words = f"{_named(changes, probe.off)} reverted"
     else:

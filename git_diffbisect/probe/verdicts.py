@@ -53,6 +53,9 @@ class Judge:
             return self._measured(passed, run, output) if self.oracle.measures else passed
         reason = self._objection(run, code, output)
         failure = None if self.oracle.exit_code_only else self.reader.read(run.output, code)
+        if failure and self.oracle.measures and code != SKIP:
+            # Both ends run, so a candidate that does not has hunks which need others.
+            failure = replace(failure, broken=True)
         verdict = Verdict.UNRESOLVED if reason else Verdict.FAIL
         return replace(passed, verdict=verdict, exit_code=code, reason=reason, failure=failure)
 
