@@ -181,12 +181,16 @@ def _dry_run(repository: "Repository", command: tuple[str, ...], given: Mapping[
     from git_diffbisect.commands.dependencies import can_cut_by_package
     from git_diffbisect.commands.dry_run import DryRun
     from git_diffbisect.commands.question import changes_between
+    from git_diffbisect.diff.sides import from_merge_base
 
     recipe = options.recipe_from(given, repository, command)
     probing = options.probing_from(given, recipe, placement_from(given, repository))
     settings_from(given)  # it refuses options that contradict each other
     by_package = given["install"] and can_cut_by_package(repository, probing)
-    with closing(changes_between(repository, sides_from(given, repository), by_package)) as changes:
+    sides = sides_from(given, repository)
+    if not given.get("is_fix") and (given["target"] or "").endswith("^!"):
+        sides = from_merge_base(repository, sides)
+    with closing(changes_between(repository, sides, by_package)) as changes:
         plan = DryRun.of(changes, keeping_from(given, changes), probing)
         click.echo(plan.as_json() if given["json_output"] else plan.as_text())
     return ExitCode.DONE

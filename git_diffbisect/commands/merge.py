@@ -49,6 +49,10 @@ class Merge:
         new_scripts = (i for i in problem.scripts if self._changes[i].kind is Kind.ADDED)
         kept = problem.keepable[-1] | Subset.of(new_scripts)
         self._alone = {side: problem.regions - own - kept for side, own in self._by_side.items()}
+        # A test of one side's new code cannot pass on the merge base, but passes on that side.
+        bases = (problem.regions - off for off in reversed(self._alone.values()) if off)
+        if more := [kept for kept in bases if kept not in problem.keepable]:
+            problem = replace(problem, keepable=(*problem.keepable, *more, problem.keepable[-1]))
         return _CheckingSides(Investigation(problem, settings, guide_for), self._alone)
 
     def with_verdicts(self, report: Report) -> Report:

@@ -104,7 +104,7 @@ def _companions(report: Report, folder: str) -> Iterator[list[str]]:
     for hunk in hunks[:MAX_COMPANION_DIFFS]:
         yield [
             _heading(report, hunk, folder, wording.role(report, hunk)),
-            *_diff(report.diffs[hunk.id], 3, 0),
+            *_diff(report.diffs[hunk.id], 5, 0),
             *_commits(report, "written in", hunk.commits),
         ]
     rest = hunks[MAX_COMPANION_DIFFS:]

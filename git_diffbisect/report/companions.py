@@ -6,6 +6,7 @@ from itertools import islice
 
 from git_diffbisect.diff import Changes
 from git_diffbisect.diff.merging import MergeSide
+from git_diffbisect.hints.sources import Sources
 from git_diffbisect.search.model import Cause, Finding
 from git_diffbisect.subset import EMPTY, Subset
 
@@ -19,30 +20,40 @@ def companions(
     others = cause.witness - finding.revert
     if len(cause.witness) > MAX_COMPANIONS:
         is_everything = cause.witness | finding.kept == changes.everything
-        others = _named_by(changes, cause, others) if by_side or not is_everything else EMPTY
+        names = _error_names(cause) if by_side or not is_everything else set()
+        others = _changing(changes, names, others)
     for own in by_side.values():
         if cause.witness <= own:  # so it can clash only with what was kept of the other side
-            tests = finding.kept - own
-            others |= _named_by(changes, cause, tests) or _run_by(changes, cause, tests)
+            kept, names = finding.kept - own, _error_names(cause) | _functions(changes, cause)
+            others |= _changing(changes, names, kept) | _in_failure(changes, cause, kept) or kept
     return Subset.of(islice(others, MAX_COMPANIONS))
 
 
-def _named_by(changes: Changes, cause: Cause, regions: Subset) -> Subset:
-    """The regions that add or remove the name which the error is about."""
-    names = re.findall(r"\w+", "".join(cause.failure.names[:1]) if cause.failure else "")
-    if not names:
-        return EMPTY
-    word = re.compile(rb"\b%s\b" % names[-1].encode())
+def _error_names(cause: Cause) -> set[bytes]:
+    words = re.findall(r"\w+", "".join(cause.failure.names[:1]) if cause.failure else "")
+    return {word.encode() for word in words[-1:]}
+
+
+def _functions(changes: Changes, cause: Cause) -> set[bytes]:
+    """The old and new names of the functions that the culprits lie in."""
+    sources, culprits = Sources(changes), changes.in_order(cause.culprits)
+    found = (side.function(region) for side in (sources.old, sources.new) for region in culprits)
+    return {name for function in found if function for name in function.path[-1:]}
+
+
+def _changing(changes: Changes, names: set[bytes], regions: Subset) -> Subset:
+    """The regions that add or remove one of these names."""
 
     def differs(index: int) -> bool:
-        removed, added = (any(map(word.search, lines)) for lines in changes.text(changes[index]))
+        texts = changes.text(changes[index])
+        removed, added = (names.intersection(re.findall(rb"\w+", b"".join(t))) for t in texts)
         return removed != added
 
-    return Subset.of(filter(differs, regions))
+    return Subset.of(filter(differs, regions)) if names else EMPTY
 
 
-def _run_by(changes: Changes, cause: Cause, regions: Subset) -> Subset:
-    """The regions in the files that failed, or all of them if the output names none."""
+def _in_failure(changes: Changes, cause: Cause, regions: Subset) -> Subset:
+    """The regions in the files that the failure names."""
     paths = {place.path for place in (cause.failure.places if cause.failure else ())}
     paths |= {test.suite for test in cause.tests}
-    return Subset.of(index for index in regions if changes[index].path in paths) or regions
+    return Subset.of(index for index in regions if changes[index].path in paths)

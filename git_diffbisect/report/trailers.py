@@ -11,6 +11,7 @@ from git_diffbisect.errors import Refusal
 from git_diffbisect.history.records.syntax import PATH_KEY
 from git_diffbisect.report import wording
 from git_diffbisect.report.model import Hunk, Report
+from git_diffbisect.report.numbers import levels
 from git_diffbisect.subset import Subset
 from git_diffbisect.text import counted, listed, printable, without_escapes
 
@@ -49,7 +50,8 @@ def _ruled_out(report: Report) -> Iterator[str]:
             # The first bar divides the value, and the format has no escape for it.
             change = _change(report, report.named(culprits)).replace("|", "¦")
             failure = _one_line(summary, MAX_TEXT_LENGTH)
-            yield f"{change} | breaks {_test(report)}{f': {failure}' if failure else ''}"
+            does = "worsens" if report.metric else "breaks"
+            yield f"{change} | {does} {_test(report)}{f': {failure}' if failure else ''}"
 
 
 def _change(report: Report, hunks: Sequence[Hunk]) -> str:
@@ -79,6 +81,9 @@ def _edit(report: Report, hunk: Hunk) -> str:
 
 def _verified(report: Report) -> str:
     places = _places(report.named(report.culprits))
+    if report.metric:
+        measured = f"{_test(report)} was measured on {wording.compared(report)}"
+        return f"{measured}, and with only {places} reverted. {levels(report)}"
     runs = f" ({counted(report.passes, 'run')})" if report.passes else ""
     return (
         f"{_test(report)} fails on {wording.compared(report)}, "

@@ -124,6 +124,9 @@ def witness(report: Report, cause: Breakage) -> str:
     if report.is_fix:
         is_everything = len(cause.witness | report.kept) == len(report.regions)
         return "" if is_everything else f"Full fails without {names}."
+    first, *others = {hunk.side for hunk in report.named(cause.witness)}
+    if first and not others and report.kept and report.side_verdicts.get(first) is Verdict.PASS:
+        return f"Base fails with {names} and the hunks that were kept."
     fail = "worse" if report.metric else "fail"
     if len(cause.witness) == 1:
         return f"{names} alone is enough to make base {fail}."

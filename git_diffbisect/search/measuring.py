@@ -142,8 +142,9 @@ class Measuring:
             try:
                 yield from self._drive(search.steps())
                 return self._measured((yield from self._confirm(search.finding())))
-            except _OverturnedError:
-                continue
+            except _OverturnedError:  # the threshold may be what is wrong
+                yield from self._run(Probe(self._base, purpose=Purpose.BASE))
+                yield from self._run(Probe(EMPTY, purpose=Purpose.FULL))
 
     def _drive(self, steps: Steps[None]) -> Steps[None]:
         outcome, failures = None, 0

@@ -180,7 +180,8 @@ class Suite:
         self, tests: list[Test], outcomes: dict[Subset, Outcome], start: int, has_passed: bool
     ) -> None:
         """A test that passes on no base was already failing, unless the diff brought it."""
-        *_, (widest, last) = outcomes.items()
+        widest = self._problem.regions - self._problem.keepable[-1]
+        last = outcomes[widest]
         if not (has_passed or self.followed or has_all_results(last)):
             raise base_does_not_pass(self._runs.log[start:], self._problem)
         old = [seen.tests for off, seen in outcomes.items() if widest & self._problem.tests <= off]

@@ -78,6 +78,7 @@ def test_the_stash_entry_holds_the_fix_and_revert_refuses(repo):
     assert (repo.root / "notes.txt").read_text() == notes({6: "new"})
 
 
+@pytest.mark.slow
 def test_lines_and_jobs_give_the_one_line_that_fixes(repo, tmp_path):
     repo.commit({"notes.txt": "a 1\nBUG 2\nc 3\n--\nold\n"})
     repo.write({"notes.txt": "A 1\nB 2\nC 3\n--\nnew\n"})

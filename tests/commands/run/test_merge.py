@@ -62,6 +62,7 @@ def test_both_ends_of_a_clash_have_their_side_and_commit(repo, is_committed):
     assert "from theirs" in repo.diffbisect("show", "--markdown", "-").stdout
 
 
+@pytest.mark.slow
 def test_the_printed_command_makes_the_merge_and_mends_it(repo):
     fork(repo, RENAME, NEW_CALL)
     repo.git("switch", "-q", "topic")
@@ -96,10 +97,11 @@ def test_a_hunk_that_was_written_while_merging_has_no_side(repo):
     assert origins(result, result["culprits"]) == [("notes.txt", None, [merge])]
 
 
+@pytest.mark.slow
 def test_a_merge_whose_base_fails_is_compared_with_its_first_parent(repo):
-    old_bug = {"notes.txt": notes({1: "BUG"})}
-    fork(repo, {"notes.txt": notes()}, {"notes.txt": notes({1: "BUG", 6: "BUG"})}, old_bug)
-    repo.git("merge", "-q", "--no-edit", "topic")
+    fork(repo, *({"notes.txt": notes({1: word})} for word in ("ours", "theirs", "BUG")))
+    repo.git("merge", "-q", "--no-commit", "-s", "ours", "topic")
+    repo.commit({"notes.txt": notes({1: "BUG again"})})
     result = repo.search("--target", "HEAD^!", "--", *NO_BUG)
     assert (result["base"]["commit"], result["culprits"]) == (repo.git("rev-parse", "@^"), ["H1"])
 
@@ -119,3 +121,22 @@ def test_what_cannot_be_merged_is_refused(repo, args, code, words):
     error = repo.search("--merge", *args, "--", "false", exits=2)["error"]
     assert (error["code"], repo.state()) == (code, before)
     assert words in error["message"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("edit", [("net", "after_tax"), ("fee=1", "fee=2")])
+def test_a_new_test_of_new_code_meets_the_other_side(repo, edit):
+    prices = "def net(gross, fee=1):\n    return gross - fee\n"
+    old_test = "import prices\n\n\ndef test_loads():\n    assert prices\n"
+    base = {"prices.py": prices, "test_prices.py": old_test, "notes.txt": notes(count=24)}
+    theirs = {
+        "shop.py": "import prices\n\n\ndef total():\n    return prices.net(10)\n",
+        "test_shop.py": "import shop\n\n\ndef test_total():\n    assert shop.total() == 9\n",
+        "notes.txt": notes(dict.fromkeys(range(1, 12), "theirs"), count=24),
+    }
+    fork(repo, {"prices.py": prices.replace(*edit)}, theirs, base)
+    done = repo.diffbisect("--merge", "topic", "--", sys.executable, "-m", "pytest", "-q")
+    assert "Each side passes by itself" in done.stdout
+    assert "never passed" not in done.stdout
+    assert f"+ {prices.replace(*edit).splitlines()[0]}" in done.stdout
+    assert "+     return prices.net(10)" in done.stdout
