@@ -6,6 +6,8 @@ import pytest
 from notes import shell
 from support import culprit_paths, needs
 
+pytestmark = pytest.mark.slow
+
 PYTHON = "--", sys.executable, "check.py"
 
 

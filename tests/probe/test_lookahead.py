@@ -8,6 +8,8 @@ from oracles import FAIL, PASS, investigation, search
 from git_diffbisect.search.lookahead import Lookahead
 from git_diffbisect.subset import Subset
 
+pytestmark = pytest.mark.slow
+
 
 def needing(*culprits):
     return lambda off: PASS if Subset.of(culprits) <= off else FAIL

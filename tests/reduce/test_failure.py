@@ -7,6 +7,8 @@ import pytest
 from reduce.harness import DIVISION, REDUCED_DIVISION, needing, numbered
 from support import Repo, needs
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_failure_is_learned_and_the_script_is_left_whole(project):
     done = project.write(DIVISION).reduce("--", "python", "check.py")
@@ -74,7 +76,6 @@ def test_a_crash_is_the_failure_only_when_asked(project):
     project.replay("--yes")
 
 
-@pytest.mark.slow
 def test_a_hang_is_the_failure_when_the_source_overruns_the_timeout(project):
     project.write({"a": "", "b": ""})
     project.reduce("--timeout", "1", "--command", "test -f a && sleep 600")
@@ -83,7 +84,6 @@ def test_a_hang_is_the_failure_when_the_source_overruns_the_timeout(project):
     project.replay("--yes")
 
 
-@pytest.mark.slow
 def test_a_candidate_that_hangs_is_not_taken(project):
     project.write({"a": "", "b": ""})
     project.reduce("--timeout", "3", "--command", "test -f a || sleep 600; exit 1")
@@ -104,7 +104,6 @@ def test_without_a_failure_nothing_is_written(project, command, words):
 
 
 @needs("make", "cc")
-@pytest.mark.slow
 def test_stale_build_output_does_not_keep_the_failure_alive(project):
     files = {
         "Makefile": "app: main.o lib.o\n\tcc -o app $^\n",
@@ -155,7 +154,6 @@ def test_with_neither_the_summary_warns_of_the_installed_copy(project, twinned):
     assert "imports pkg, which it no longer holds" in done.stderr
 
 
-@pytest.mark.slow
 def test_a_test_suite_shrinks_to_its_failing_test(project):
     failing = "def test_total():\n    assert total([1, 2]) == 3\n"
     project.write(

@@ -7,6 +7,8 @@ from ecosystems.packages.samples import SAMPLES, marks
 from reduce.manifest_projects import CARGO, GO, GO_WORKSPACE, MAVEN, RUBY
 from support import needs
 
+pytestmark = pytest.mark.slow
+
 GO_OFFLINE = "GOPROXY=off GOTOOLCHAIN=local go"
 QUICK_JVM = "MAVEN_OPTS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC'"
 MAVEN_OFFLINE = f'{QUICK_JVM} mvn -o -B -Dmaven.repo.local="$HOME/empty-repository"'
@@ -65,7 +67,6 @@ def test_only_the_needed_entry_is_left(reduced, name):
         pytest.param(MAVEN, "pom.xml", f"{MAVEN_OFFLINE} validate", marks=needs("mvn"), id="maven"),
     ],
 )
-@pytest.mark.slow
 def test_the_real_tool_loads_the_reduced_project(reduced, files, manifest, listing):
     payload = reduced(files, listing, "needed", "--source-reducer", "none")
     left = files_in(payload)

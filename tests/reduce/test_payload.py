@@ -6,6 +6,8 @@ import pytest
 from reduce.harness import DIVISION, REDUCED_DIVISION, needing, numbered, snapshot
 from support import Repo
 
+pytestmark = pytest.mark.slow
+
 VANDAL = "python check.py; code=$?; rm -rf ./*; echo >litter; exit $code"
 
 

@@ -9,6 +9,8 @@ import pytest
 from probe.engines import IMAGE
 from reduce.harness import snapshot
 
+pytestmark = pytest.mark.slow
+
 VERSION_1 = Path(__file__).with_name("version-1")
 
 
@@ -38,7 +40,6 @@ def test_a_version_1_report_still_opens(saved):
     assert "recurred" in saved.replay("--yes").stdout
 
 
-@pytest.mark.slow
 def test_a_released_report_with_a_holdout_and_a_variable_still_opens(saved):
     report, payload = "certified.diffbisect/report.json", ("--payload", "certified")
     assert "matches its fingerprint" in saved.cli("report", "validate", report, *payload).stdout

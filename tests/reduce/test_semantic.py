@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from reduce.harness import texts_in
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "tok-3141592653"
 FILES = {"data": "a long way to say needle\n", "check.sh": "env; ! grep -o needle data\n"}
 

@@ -7,6 +7,8 @@ import time
 import pytest
 from reduce.harness import DIVISION, needing, numbered
 
+pytestmark = pytest.mark.slow
+
 NEEDED = ["file007.txt", "file031.txt"]
 
 
@@ -48,7 +50,6 @@ def test_a_spent_budget_exports_the_best_tree_and_resume_repeats_no_probe(projec
     assert runs_made(project) == project.report["probes"] + 1
 
 
-@pytest.mark.slow
 def test_the_clock_is_a_budget_too(project):
     command = counting(project, stall_at(project, 8))
     done = project.reduce("--max-duration", "8", "--timeout", "600", *command, exits=3)
@@ -91,7 +92,6 @@ def test_resume_refuses_another_source(project):
     assert "source files" in project.reduce("--resume", *command, exits=2).stderr
 
 
-@pytest.mark.slow
 def test_jobs_give_the_same_payload_and_report(project):
     project.write(DIVISION | numbered(30))
     command = "--command", f"{needing('file011.txt')} || python check.py"

@@ -10,6 +10,8 @@ from git_diffbisect.git import Repository
 from git_diffbisect.git.trees import MAX_TEXT_BYTES
 from git_diffbisect.report.store import load_last
 
+pytestmark = pytest.mark.slow
+
 WAYS = [(), ("--patch", "-the fix.patch"), ("--stash",)]
 ODD_NAMES = ["a b/c b/d", "q\"uo'te$(x)*", "-dash", "new\nline\t", "é", os.fsdecode(b"latin\xe9")]
 HOSTILE_SETTINGS = {
@@ -49,7 +51,6 @@ def test_binaries_and_crlf_from_a_subfolder_whatever_the_settings(repo, say, fol
     assert read(repo) == saved(notes({8: "old"}, "new"))
 
 
-@pytest.mark.slow
 @each_way
 def test_odd_file_names(repo, follow, way):
     repo.commit({f"d/{name}": notes(count=2) for name in ODD_NAMES})
@@ -141,7 +142,6 @@ def test_a_culprit_that_a_sparse_checkout_leaves_out(repo, follow, way):
     assert read(repo, "out [a]/notes.txt").decode() == notes()
 
 
-@pytest.mark.slow
 def test_the_patch_of_a_huge_file_is_made_only_when_asked_for(repo, say, follow):
     filler = b"x" * MAX_TEXT_BYTES
     repo.commit({"huge": filler})

@@ -6,6 +6,8 @@ import shutil
 import pytest
 from notes import NO_BUG, edit_notes, notes, shell
 
+pytestmark = pytest.mark.slow
+
 
 def files(repo):
     return repo.state()[0]

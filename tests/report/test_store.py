@@ -16,6 +16,8 @@ from git_diffbisect.report import store
 from git_diffbisect.report.model import Report
 from git_diffbisect.subset import EMPTY, Subset
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).with_name("version-1")
 
 

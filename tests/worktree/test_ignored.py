@@ -9,6 +9,8 @@ from worktree.kit import CHECK, OR_ABORT, only, snapshot
 
 from git_diffbisect.files import File, Mode
 
+pytestmark = pytest.mark.slow
+
 MIB = 2**20
 
 
@@ -93,7 +95,6 @@ def test_files_that_the_user_makes_meanwhile_do_not_show(project, prober):
     assert probe("ls . deps; cat notes.txt") == listing
 
 
-@pytest.mark.slow
 @only("auto")
 @pytest.mark.parametrize("change", [{".env": "other\n"}, {".env": None}, {"deps/c": ""}])
 def test_resume_refuses_once_an_ignored_file_has_changed(project, change):

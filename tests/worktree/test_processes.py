@@ -9,6 +9,8 @@ from notes import edit_notes, shell
 from support import needs
 from worktree.kit import CHECK, OR_ABORT, is_alive, journal, only, outputs, start, temporary_files
 
+pytestmark = pytest.mark.slow
+
 MIB = 2**20
 
 
@@ -25,7 +27,6 @@ def test_each_probe_has_its_own_group_and_an_empty_temporary_folder(project):
     assert temporary_files() == []
 
 
-@pytest.mark.slow
 @needs("setsid")
 @pytest.mark.parametrize("launcher", ["", "env -i", "setsid"])
 def test_children_that_ignore_sigterm_are_gone_before_the_next_probe(project, tmp_path, launcher):
@@ -43,7 +44,6 @@ def test_a_child_that_holds_the_output_open_does_not_stall_the_probe(project):
     assert project.search(*shell(f"sleep 600 & {CHECK}"))["culprits"] == ["H1"]
 
 
-@pytest.mark.slow
 def test_a_hang_that_ignores_sigterm_is_the_failure(project, tmp_path):
     hang = f"echo $$ >>{tmp_path}/pids; trap '' TERM; exec sleep 600"
     result = project.search("--timeout", 1, "--confirm", 0, *shell(f"{CHECK} || {{ {hang}; }}"))
@@ -51,7 +51,6 @@ def test_a_hang_that_ignores_sigterm_is_the_failure(project, tmp_path):
     assert not any(is_alive(int(pid)) for pid in (tmp_path / "pids").read_text().split())
 
 
-@pytest.mark.slow
 @only("copy")
 def test_a_gigabyte_of_output_fills_neither_memory_nor_disk(project, tmp_path):
     flood = f"test -e {tmp_path}/done || head -c {1024 * MIB} /dev/zero; touch {tmp_path}/done"

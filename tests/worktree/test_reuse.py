@@ -9,6 +9,8 @@ from notes import NO_BUG, edit_notes, notes, shell
 from support import culprit_paths
 from worktree.kit import CHECK, OR_ABORT, only, snapshot, temporary_files
 
+pytestmark = pytest.mark.slow
+
 _PRISTINE = (
     'test "$(cat src/a src/deep/b)" = "$(printf "a\\nb")" -a ! -x src/a -a ! -L src '
     '-a "$(echo * src/* src/deep/*)" = "notes.txt src src/a src/deep src/deep/b" '
@@ -53,7 +55,6 @@ def test_damage_is_undone(project, prober, tmp_path, monkeypatch, damage, size):
     assert snapshot(tmp_path) == before
 
 
-@pytest.mark.slow
 def test_a_large_tree_is_mended_in_folders_that_come_and_go(project):
     project.commit({f"bulk/{number}": "" for number in range(1000)})
     edit_notes(project, {7: "BUG"})
@@ -135,7 +136,6 @@ def test_fresh_gives_each_probe_a_pristine_worktree(project):
     assert temporary_files() == []
 
 
-@pytest.mark.slow
 @only("auto")
 def test_kept_worktrees_outlast_the_next_run(project):
     done = project.diffbisect("--keep-worktrees", *shell(f"touch x.out; {CHECK}"))
@@ -173,7 +173,6 @@ def test_a_failed_setup_is_refused_and_a_failed_build_is_unresolved(project):
     assert "UNRESOLVED (--build failed)" in error["message"]
 
 
-@pytest.mark.slow
 @only("auto")
 def test_changed_tests_stay_applied_unless_base_fails_with_them(repo):
     repo.commit({"notes.txt": notes(count=3), "tests/check.sh": "true\n"})

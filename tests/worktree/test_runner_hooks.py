@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from worktree.kit import UNITTESTS
 
+pytestmark = pytest.mark.slow
+
 _NO_VENV = Path(sys.base_prefix, "bin/python3")
 
 

@@ -13,6 +13,8 @@ from commands.manual.person import (
 )
 from support import culprit_paths
 
+pytestmark = pytest.mark.slow
+
 
 def test_person_finds_the_hunk_in_one_place_and_nothing_is_touched(pages):
     pages.git("add", "pages/p03.txt")

@@ -5,6 +5,8 @@ import pytest
 from commands.manual.person import BUGGY, CHECK, answer, refused, say, worktree_of
 from support import culprit_paths
 
+pytestmark = pytest.mark.slow
+
 JOURNAL = ".git/diffbisect/manual/journal.jsonl"
 DAMAGE = {
     "garbage": lambda text: b"\xff\x00 not json\n",

@@ -6,6 +6,8 @@ from commands.manual.person import BUGGY, look, say
 from support import Repo, culprit_paths
 from terminal import Terminal
 
+pytestmark = pytest.mark.slow
+
 PROMPT = r"\[q\]uit: "
 
 

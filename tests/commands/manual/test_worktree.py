@@ -9,6 +9,8 @@ import pytest
 from commands.manual.person import BUGGY, answer, look, refused, say, worktree_of
 from support import Repo, culprit_paths
 
+pytestmark = pytest.mark.slow
+
 
 def saved_patch(done):
     assert done.returncode == 0, done.stderr

@@ -10,6 +10,8 @@ import pytest
 from notes import NO_BUG, notes, shell
 from support import culprit_paths
 
+pytestmark = pytest.mark.slow
+
 OLD = '''"""Prices."""
 
 RATE = 1
@@ -78,7 +80,6 @@ def test_the_stash_entry_holds_the_fix_and_revert_refuses(repo):
     assert (repo.root / "notes.txt").read_text() == notes({6: "new"})
 
 
-@pytest.mark.slow
 def test_lines_and_jobs_give_the_one_line_that_fixes(repo, tmp_path):
     repo.commit({"notes.txt": "a 1\nBUG 2\nc 3\n--\nold\n"})
     repo.write({"notes.txt": "A 1\nB 2\nC 3\n--\nnew\n"})
@@ -98,7 +99,6 @@ def test_a_changed_test_is_the_fix_where_base_passes_with_it(repo):
     assert "The test was changed, and not the code" in repo.diffbisect("show").stdout
 
 
-@pytest.mark.slow
 def test_a_suite_ignores_what_fails_on_both_sides(repo):
     tests = "import shop\n\ndef test_price():\n    assert shop.price(1.9) == 2\n"
     tests += "\ndef test_never():\n    assert False\n"

@@ -9,6 +9,8 @@ import jsonschema
 import pytest
 from notes import NO_BUG, notes
 
+pytestmark = pytest.mark.slow
+
 CHECK = "--", sys.executable, "-B", "check.py"
 PRICES = "def net(gross):\n    return gross - 1\n\n\ndef tax(gross):\n    return 1\n"
 SHOP = "import prices\n\n\ndef total():\n    return 9\n"
@@ -62,7 +64,6 @@ def test_both_ends_of_a_clash_have_their_side_and_commit(repo, is_committed):
     assert "from theirs" in repo.diffbisect("show", "--markdown", "-").stdout
 
 
-@pytest.mark.slow
 def test_the_printed_command_makes_the_merge_and_mends_it(repo):
     fork(repo, RENAME, NEW_CALL)
     repo.git("switch", "-q", "topic")
@@ -97,7 +98,6 @@ def test_a_hunk_that_was_written_while_merging_has_no_side(repo):
     assert origins(result, result["culprits"]) == [("notes.txt", None, [merge])]
 
 
-@pytest.mark.slow
 def test_a_merge_whose_base_fails_is_compared_with_its_first_parent(repo):
     fork(repo, *({"notes.txt": notes({1: word})} for word in ("ours", "theirs", "BUG")))
     repo.git("merge", "-q", "--no-commit", "-s", "ours", "topic")
@@ -123,7 +123,6 @@ def test_what_cannot_be_merged_is_refused(repo, args, code, words):
     assert words in error["message"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("edit", [("net", "after_tax"), ("fee=1", "fee=2")])
 def test_a_new_test_of_new_code_meets_the_other_side(repo, edit):
     prices = "def net(gross, fee=1):\n    return gross - fee\n"

@@ -7,11 +7,12 @@ import jsonschema
 import pytest
 from notes import edit_notes, shell
 
+pytestmark = pytest.mark.slow
+
 SIZE = shell('echo "size 1 so far"; echo "size $(wc -c <notes.txt | tr -d " ")."')
 METRIC = "--metric", r"size ([\d.]+)"
 
 
-@pytest.mark.slow
 def test_every_format_has_the_numbers_and_the_shares(repo):
     edit_notes(repo, {2: "x" * 73, 7: "y" * 33})
     before = repo.state()
@@ -31,7 +32,6 @@ def test_every_format_has_the_numbers_and_the_shares(repo):
     assert page.count("<circle") == sum("value" in probe for probe in result["log"])
 
 
-@pytest.mark.slow
 def test_a_search_that_was_cut_short_resumes(repo):
     edit_notes(repo, {6: "larger"})
     assert repo.search(*METRIC, "--max-probes", 9, *SIZE, exits=3)["culprits"] == []

@@ -6,6 +6,8 @@ import pytest
 from notes import NO_BUG, edit_notes, shell
 from support import Repo
 
+pytestmark = pytest.mark.slow
+
 
 def refused(repo, *args, exits=2):
     done = repo.diffbisect(*args)

@@ -12,6 +12,8 @@ import pytest
 from notes import NO_BUG, edit_notes, notes, shell
 from support import culprit_paths
 
+pytestmark = pytest.mark.slow
+
 
 def test_finds_the_hunk_and_leaves_everything_as_it_was(repo):
     edit_notes(repo, {6: "BUG"})
