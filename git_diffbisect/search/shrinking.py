@@ -25,6 +25,7 @@ class Shrinking:
         self.has_given_up = False
         self.settings = settings
         self._foreseen: list[Subset] = []
+        self._resisted: set[int] = set()  # `trim` could not drop these from a larger answer
 
     def shrink(
         self, most_probes: int | None = None, patience: int | None = None
@@ -53,6 +54,7 @@ class Shrinking:
     def sample(self, choice: Choice) -> Steps[Outcome]:
         """Where the failure is flaky, the model rather than a rerun makes up for a lucky pass."""
         if self._is_foreseen(choice.regions):
+            self._foreseen.append(choice.regions)
             return _FORESEEN
         probe = self.goal.probe(choice.regions, choice.chance)
         run = self.ledger.ask if isinstance(self.goal, WitnessGoal) else self.ledger.sample
@@ -127,18 +129,16 @@ class Shrinking:
 
     def _is_foreseen(self, chosen: Subset) -> bool:
         off = self.goal.probe(chosen).off
-        if off in self.ledger.settled or self.goal.guide.is_well_formed(off):
-            return False
-        self._foreseen += [] if chosen in self._foreseen else [chosen]
-        return True
+        return off not in self.ledger.settled and not self.goal.guide.is_well_formed(off)
 
     def _without_each(self, chosen: Subset, proven: Subset) -> Iterator[Subset]:
-        """The least suspect first. Regions that only build together may go together."""
+        """The likeliest bystanders first. Regions that only build together may go together."""
         order = self.choices().belief.suspicion.order(chosen - proven)
-        for index in reversed(order):
+        for index in sorted(reversed(order), key=self._resisted.__contains__):
             smaller = chosen - Subset.of([index])
             if not self._is_shown_short(smaller):
                 yield smaller
+                self._resisted.add(index)
             rest = without(self.goal, chosen, [index], Care.CONFLICTS)
             if (
                 rest != smaller
