@@ -52,7 +52,10 @@ class Cure:
             yield from self._search_together()
         while (yield from self._is_failing()):
             for search, test, most_probes in self._next_searches():
-                if found := (yield from search.shrink(most_probes)):
+                found = yield from search.shrink(most_probes)
+                if found and most_probes and self.settings.effort is not Effort.FAST:
+                    found = yield from search.shrink()  # there is a cure, so it is worth finishing
+                if found:
                     self.parts.append(Part(found - self.revert, search, test))
                     break
             if not found or search.has_given_up:

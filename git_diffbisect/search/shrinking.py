@@ -35,6 +35,7 @@ class Shrinking:
         It gives up after `most_probes`, or after `patience` unclear probes in a row.
         """
         probes = unclear = 0
+        self.has_given_up = False
         while choice := self._next():
             if (
                 probes == most_probes

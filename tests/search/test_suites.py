@@ -7,6 +7,7 @@ from oracles import regions, search_probes
 
 from git_diffbisect.failure import Failure
 from git_diffbisect.failure.results import Result, Results, Test
+from git_diffbisect.search.guide import Guide
 from git_diffbisect.search.model import Outcome, Purpose, Verdict
 from git_diffbisect.search.preconditions import AlreadyFailingError
 from git_diffbisect.subset import EMPTY, Subset
@@ -143,3 +144,18 @@ def test_a_flaky_test_is_followed():
     dice = random.Random(1)
     found = suite(16, {"a:one": lambda on: 11 not in on or dice.random() < 0.5}, confidence=0.99)
     assert (list(found.finding.culprits), found.finding.confidence >= 0.99) == ([11], True)
+
+
+def test_a_new_test_that_goes_with_its_new_module_is_cured_by_other_code_first():
+    """Reverting a takes the test out with it, which is no cure of it."""
+
+    def new_test(on):
+        return F not in on if {A, H} <= on else None
+
+    found = suite(8, {"b:new": new_test}, problem=LAST_IS_TEST_CODE, guide=Linking())
+    assert (found.culprits, found.finding.never_passed) == ("f", EMPTY)
+
+
+class Linking(Guide):
+    def dependants(self, index):
+        return [H] if index == A else []
