@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import threading
 import time
@@ -115,6 +116,12 @@ def journal(repo):
     return [entry for entry in map(json.loads, latest.read_text().splitlines()) if "code" in entry]
 
 
+def _heed_keyboard_signals():
+    """A script's background job ignores them, and so would all that the tests start there."""
+    for number in (signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
+
+
 def start(repo, *args):
     return subprocess.Popen(
         ["git-diffbisect", "run", "--json", *args],
@@ -122,6 +129,7 @@ def start(repo, *args):
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
+        preexec_fn=_heed_keyboard_signals,
     )
 
 

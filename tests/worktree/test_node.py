@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support import culprit_paths, needs
-from worktree.kit import culprit_lines, sh
+from worktree.kit import culprit_lines, only, sh
 
 pytestmark = [pytest.mark.slow, needs("node", "npm")]
 
@@ -101,16 +101,13 @@ def test_a_lockfile_hunk_is_the_culprit_and_npm_ci_spares_the_users_modules(repo
 
 
 @needs("mocha")
-@pytest.mark.parametrize(("failures", "exits"), [(125, 2), (128, 1), (300, 1)])
-def test_mochas_count_of_failures_is_explained(repo, failures, exits):
+@only("auto")
+@pytest.mark.parametrize("failures", [125, 128, 300])
+def test_mochas_count_of_failures_is_not_taken_for_a_skip_or_an_abort(repo, failures):
     test = "it('t' + n, () => require('assert').equal(require('../math').half(4), 2))"
     repo.commit({"math.js": _MATH, "test/all.js": f"for (let n = 0; n < {failures}; n++) {test}"})
     repo.write({"math.js": _BROKEN})
-    message = repo.search("--", "mocha", exits=exits)["error"]["message"]
-    assert "mocha exits with its number of failures" in message
-    assert "--bail" in message
-    if failures == 128:
-        assert culprit_lines(repo, repo.search("--", "mocha", "--bail")) == ["return a / 3;"]
+    assert culprit_lines(repo, repo.search("--", "mocha")) == ["return a / 3;"]
 
 
 @needs("yarn")
