@@ -223,7 +223,7 @@ def test_edits_that_git_status_hides_are_told_apart(repo):
         assert changes.sides.hidden_edits == ("assumed", "skipped")
 
 
-def test_a_nested_repository_with_no_commit_is_a_plain_folder(repo):
+def test_a_nested_repository_is_no_change_unless_it_has_no_commit(repo):
     repo.commit({"a": "1\n"})
     Repo.create(repo.root / "empty")
     Repo.create(repo.root / "new *").write({".gitignore": "out\n", "code": "2\n", "out": "3\n"})
@@ -231,7 +231,6 @@ def test_a_nested_repository_with_no_commit_is_a_plain_folder(repo):
     Repo.create(repo.root / "clone").commit({"code": "5\n"})
     with changes_of(repo) as changes:
         assert [(file.path, file.new.mode) for file in changes.files] == [
-            ("clone", Mode.SUBMODULE),
             ("new */.gitignore", Mode.REGULAR),
             ("new */code", Mode.REGULAR),
             ("new */inner/code", Mode.REGULAR),
