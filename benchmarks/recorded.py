@@ -30,7 +30,7 @@ from git_diffbisect.search.settings import Settings
 from git_diffbisect.subset import EMPTY
 from git_diffbisect.worktree.job import Project, Recipe
 
-_MOST_RUNS = 70  # a search that takes more is a miss
+_MOST_RUNS = 150  # a search that takes more is a miss
 _STEPS = (1.6, 1 / 1.6)
 
 

@@ -86,10 +86,8 @@ def _verdict(report: Report) -> str:
         gap = metric.full.mean - metric.base.mean
         full, after = (number(at.mean, report.unit, gap) for at in (metric.full, metric.reverted))
         return f"the {'time' if report.unit else 'number'} goes from {full} to {after}"
-    if report.tests and not report.passes:
-        return "the failing tests pass" if report.is_fix else "the broken tests pass"
-    if report.tests and report.tests.already_failing:
-        return "the fixed tests pass" if report.is_fix else "no test fails that base passes"
+    if report.tests and (report.tests.already_failing or not report.passes):
+        return "the fixed tests pass" if report.is_fix else "the broken tests pass"
     return f"`{command}` passes" if len(command) <= MAX_COMMAND_LENGTH else "the test passes"
 
 

@@ -104,7 +104,8 @@ class Cure:
         revert, ledger = self.revert, self.suite.ledger(*filter(None, [test]))
         failure = ledger.settled.get(revert) if test or revert else None
         goal = Goal(self.guide, choices | revert, failure or self.ends.failures[-1], revert)
-        return Shrinking(ledger, goal, self.settings)
+        is_side_effect = bool(test and self.suite.full.has_passed(test))
+        return Shrinking(ledger, replace(goal, is_side_effect=is_side_effect), self.settings)
 
     def _next_searches(self) -> Iterator[tuple[Shrinking, Test | None, int | None]]:
         """Ways to cure one more failure, each with its test and its limit of probes."""

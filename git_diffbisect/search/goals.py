@@ -36,6 +36,7 @@ class Goal:
     fixed: Subset = EMPTY
     # To choose among single lines: each region with its pieces, which together are that region.
     splits: tuple[tuple[Subset, Subset], ...] = ()
+    is_side_effect: bool = False  # reverting `fixed` is what brought the failure on
     must_pass: bool = False  # as against getting on to a later failure
 
     def probe(self, chosen: Subset, chance: float = 0.5) -> Probe:

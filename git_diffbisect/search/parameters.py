@@ -1,6 +1,6 @@
 """Every number that steers the search. None of them can make an answer wrong.
 
-`python -m benchmarks.recorded fit` fits them on recorded searches.
+`python -m benchmarks.recorded fit` tries other values on recorded searches.
 """
 
 from dataclasses import dataclass
@@ -27,6 +27,8 @@ class Parameters:
     # What is left of a region's weight when a probe without it, or anything related to it,
     # changed the failure but did not cure it.
     untouched: float = 0.4
+    # The same when the revert so far broke a test, and the region is not related to that revert.
+    unrelated: float = 0.01
     # What it is worth, in bits about the culprit: to learn a bit about what the culprit needs,
     # to halve the best answer, and to pass with nothing but the likeliest culprits reverted.
     support_worth: float = 0.7

@@ -105,8 +105,7 @@ class Shrinking:
             if not chosen <= goal.choices:
                 continue
             if is_about_goal and goal.is_stirred(outcome):
-                related = along(goal, chosen, Care.ASSOCIATES, set(), set(goal.choices))
-                telling.append((Subset.of(related), self.settings.parameters.untouched))
+                telling.append((self._related(chosen), self.settings.parameters.untouched))
             if answer is Answer.ENOUGH and is_about_goal:
                 enough.append(chosen)
             elif answer is Answer.SHORT and (is_about_goal or not isinstance(goal, WitnessGoal)):
@@ -115,11 +114,16 @@ class Shrinking:
                 breakdowns.append(self._breakdown(chosen, outcome))
             else:
                 built.append(chosen)
+        if goal.is_side_effect:
+            telling.append((self._related(goal.fixed), self.settings.parameters.unrelated))
         telling += ((goal.chosen(off), chance) for off, chance in self.ledger.lucky_passes())
         cleared = EMPTY if isinstance(goal, WitnessGoal) else goal.probe(goal.fixed).off
         ranking = goal.guide.ranking(goal.failure.failure, cleared)
         evidence = tuple(enough), tuple(short), tuple(breakdowns), tuple(built), tuple(telling)
         return choices_for(Belief(goal, ranking, self.settings.parameters, *evidence))
+
+    def _related(self, chosen: Subset) -> Subset:
+        return Subset.of(along(self.goal, chosen, Care.ASSOCIATES, set(), set(self.goal.choices)))
 
     def _next(self) -> Choice | None:
         """None once the model expects less of its best probe than `trim` will learn anyway."""
