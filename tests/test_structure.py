@@ -10,7 +10,6 @@ import git_diffbisect
 PACKAGE = Path(git_diffbisect.__file__).parent
 TOOLS = re.compile(r"pytest|node_modules|cargo|cmake|venv", re.IGNORECASE)
 RELEASED_KEY = '"venv"'  # of the manual search's JSON output and stored state
-REPEATED = {"Need"}  # in hints/ and search/. This set may only get smaller.
 
 
 def modules(but=()):
@@ -41,6 +40,6 @@ def test_no_class_name_is_used_twice():
     places = defaultdict(list)
     for path, text in modules():
         for node in ast.parse(text).body:
-            if isinstance(node, ast.ClassDef) and node.name not in REPEATED:
+            if isinstance(node, ast.ClassDef):
                 places[node.name].append(path)
     assert {name: paths for name, paths in places.items() if len(paths) > 1} == {}

@@ -1,6 +1,6 @@
 """What must build together in a compiled language, whether or not it ran.
 
-Each use and each definition is held by one side of a region, or is in every candidate. A `Need`
+Each use and each definition is held by one side of a region, or is in every candidate. A `BuildTie`
 says that a candidate which has some such text must also have one of some other texts.
 """
 
@@ -29,13 +29,13 @@ class Strength(IntEnum):
 
 
 @dataclass(frozen=True)
-class Need:
+class BuildTie:
     name: bytes
     conflict: Conflict  # the candidates that lack what is needed
     strength: Strength
 
 
-def build_needs(sources: Sources) -> Iterator[Need]:
+def build_needs(sources: Sources) -> Iterator[BuildTie]:
     families = defaultdict(list)
     for file in sources.changes.files:
         for side in (sources.old, sources.new):
@@ -65,7 +65,7 @@ class _Program:
         self._changed, self._changing = set(changed), by_name(changed)
         self._targets = cache(self._find_targets)
 
-    def needs(self) -> Iterator[Need]:
+    def needs(self) -> Iterator[BuildTie]:
         changing: dict[FileChange | None, set[bytes]] = defaultdict(set)  # by where it can be used
         for d in self._changed:
             if d.symbol.scope or len(self._shared[d.symbol.name]) <= _MAX_DEFINITIONS:
@@ -98,7 +98,9 @@ class _Program:
             if file.language.rejects_unused:
                 yield from self._of_unused(file)
 
-    def _of_use(self, file: FileSide, name: bytes, use: Use, is_foreign: bool) -> Iterator[Need]:
+    def _of_use(
+        self, file: FileSide, name: bytes, use: Use, is_foreign: bool
+    ) -> Iterator[BuildTie]:
         """A use needs one of the definitions that it can refer to."""
         own, others = (
             self._targets(file, name, use.is_qualified, use.arity, is_new)
@@ -137,7 +139,7 @@ class _Program:
 
     def _of_import(
         self, file: FileSide, name: bytes, use: Use, found: list[Placed], is_foreign: bool
-    ) -> Iterator[Need]:
+    ) -> Iterator[BuildTie]:
         """On a side that does not import a name by itself, a wildcard may bring it in."""
         holders = [definition.holder for definition in found]
         silent = {file, self._counterparts[file]} - {definition.file for definition in found}
@@ -210,7 +212,7 @@ class _Program:
         is_hiding = not is_qualified and is_new == file.is_new
         return near if is_hiding and not all(d.is_declaration for d in near) else found
 
-    def _of_moves(self, name: bytes, definitions: list[Placed]) -> Iterator[Need]:
+    def _of_moves(self, name: bytes, definitions: list[Placed]) -> Iterator[BuildTie]:
         """Where one region removes a definition and another adds it, just one must be in force."""
         places: dict[object, list[Placed]] = defaultdict(list)
         for definition in definitions:
@@ -229,7 +231,7 @@ class _Program:
                 if pair[0].symbol.scope is None:  # an unchanged file may use it
                     yield from _need(name, [], holders, Strength.LIKELY)
 
-    def _of_partners(self, first: Placed, second: Placed) -> Iterator[Need]:
+    def _of_partners(self, first: Placed, second: Placed) -> Iterator[BuildTie]:
         """A declaration goes with its definition, and a member with those that override it."""
         a, b = first.symbol, second.symbol
         if first.file.is_new != second.file.is_new or a.scope or b.scope:
@@ -260,7 +262,7 @@ class _Program:
             a.name, [first.holder, owner], [*rivals, second.holder], _strength(is_certain)
         )
 
-    def _of_templates(self) -> Iterator[Need]:
+    def _of_templates(self) -> Iterator[BuildTie]:
         """A template can deduce the arguments of another only if it declares them alike."""
         for name, functions in self._changing.items():
             for function in (d for d in functions if "template" in d.symbol.kinds):
@@ -270,7 +272,7 @@ class _Program:
                         if "template" in d.symbol.kinds and d.file.is_new == function.file.is_new:
                             yield from _need(name, [function.holder], [d.holder], Strength.LIKELY)
 
-    def _of_unused(self, file: FileSide) -> Iterator[Need]:
+    def _of_unused(self, file: FileSide) -> Iterator[BuildTie]:
         """An import or a local variable needs something that reads it."""
         other = self._counterparts[file]
         for name, definitions in file.scoped.items() if other else ():
@@ -304,7 +306,7 @@ class _Program:
         holder = file.line_holder(use.line)
         return bool(holder) and any(d.holder == holder for d in self._scoped(file, name, use))
 
-    def _of_wildcards(self, file: FileSide) -> Iterator[Need]:
+    def _of_wildcards(self, file: FileSide) -> Iterator[BuildTie]:
         """A call of a new name that the diff does not define may need a new wildcard import."""
         other = self._counterparts[file]
         if other is None:
@@ -322,7 +324,7 @@ class _Program:
 
 def _need(
     name: bytes, present: list[Text | None], one_of: list[Text | None], strength: Strength
-) -> Iterator[Need]:
+) -> Iterator[BuildTie]:
     """None stands for text that every candidate has."""
     if None in one_of:
         return
@@ -330,7 +332,7 @@ def _need(
     reverted = tuple(dict.fromkeys(index for index, is_new in shown if not is_new))
     applied = tuple(dict.fromkeys(index for index, is_new in shown if is_new))
     if reverted and applied and set(reverted).isdisjoint(applied):
-        yield Need(name, Conflict(reverted, applied), strength)
+        yield BuildTie(name, Conflict(reverted, applied), strength)
 
 
 def _strength(is_certain: bool) -> Strength:

@@ -8,7 +8,7 @@ from git_diffbisect.diff import Changes, FileChange, Region
 from git_diffbisect.ecosystems.syntax import language_of
 from git_diffbisect.failure import Comparison, Failure, Likeness
 from git_diffbisect.hints.bindings import binding_conflicts
-from git_diffbisect.hints.compiled import Need, Strength, build_needs
+from git_diffbisect.hints.compiled import BuildTie, Strength, build_needs
 from git_diffbisect.hints.execution import Execution, Reach
 from git_diffbisect.hints.functions import associations, call_links
 from git_diffbisect.hints.links import Ties
@@ -79,7 +79,9 @@ class Hints(Guide):
         self._links = Ties(ends.suspects)
         self._find_links(files, evidence.active(), needs)
 
-    def _find_links(self, files: list[FileChange], active: list[Region], needs: list[Need]) -> None:
+    def _find_links(
+        self, files: list[FileChange], active: list[Region], needs: list[BuildTie]
+    ) -> None:
         sources, links = self._sources, self._links
         links.forbid(Conflict((first,), (second,)) for first, second in self._changes.clashes)
         for execution in (self._full, self._base):

@@ -16,7 +16,7 @@ from git_diffbisect.hints.clues import (
     locate,
     positions,
 )
-from git_diffbisect.hints.compiled import Need
+from git_diffbisect.hints.compiled import BuildTie
 from git_diffbisect.hints.sources import Sources, module_name, words_in
 from git_diffbisect.search.guide import Mismatch
 from git_diffbisect.subset import EMPTY, Subset
@@ -27,9 +27,9 @@ _MAX_MENTIONS = 200  # a name in more regions than this singles out none
 class Mismatches:
     """Each method yields its guesses from the narrowest to the widest."""
 
-    def __init__(self, sources: Sources, needs: Iterable[Need]) -> None:
+    def __init__(self, sources: Sources, needs: Iterable[BuildTie]) -> None:
         self._sources = sources
-        self._needs: dict[bytes, list[Need]] = defaultdict(list)
+        self._needs: dict[bytes, list[BuildTie]] = defaultdict(list)
         for need in needs:
             self._needs[need.name].append(need)
 

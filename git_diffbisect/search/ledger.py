@@ -183,7 +183,7 @@ class Ledger:
         if (confidence := self._runs.confidence) is None:
             return True
         # One lucky pass misleads all that follows, so a long search asks more of each.
-        doubt = (1 - confidence) / max(len(self.passes() - {off}), 1) ** 2
+        doubt = (1 - confidence) / max(len(self.passes() - {off}), 2) ** 2
         return 1 - self.confidence_in(off) <= doubt
 
     def passes(self) -> set[Subset]:
@@ -201,6 +201,11 @@ class Ledger:
             outcome = judged(judge, probe.off, run.outcome)
             self._verdicts[probe.off][outcome.verdict] += not run.is_verdict
             may_be_luck = runs.confidence and outcome.verdict is Verdict.PASS and not run.is_verdict
+            # The same flaky failure on a larger revert shows that a smaller one passed by luck.
+            is_sought = not (outcome.failure and outcome.failure.broken)
+            if runs.confidence and outcome.verdict is Verdict.FAIL and is_sought:
+                lucky = [o for o, seen in self._settled.items() if seen.verdict is Verdict.PASS]
+                self._settled |= dict.fromkeys((o for o in lucky if o < probe.off), outcome)
             if not may_be_luck and not (probe.traced and probe.off in self._settled):
                 self._settled[probe.off], self._decisive[probe.off] = outcome, run
         self._read = len(runs.evidence)

@@ -58,7 +58,9 @@ class Shrinking:
             self._foreseen.append(choice.regions)
             return _FORESEEN
         probe = self.goal.probe(choice.regions, choice.chance)
-        run = self.ledger.ask if isinstance(self.goal, WitnessGoal) else self.ledger.sample
+        is_single = len(self.choices().belief.windows) == 1  # that works for one culprit only
+        is_hopeful = is_single and not isinstance(self.goal, WitnessGoal)
+        run = self.ledger.sample if is_hopeful else self.ledger.ask
         return (yield from run(replace(probe, clean=probe.clean or choice.is_guess)))
 
     def prove(self, chosen: Subset, chance: float) -> Steps[Answer]:
@@ -67,12 +69,15 @@ class Shrinking:
             return Answer.UNCLEAR
         return self.goal.answer((yield from self.ledger.prove(self.goal.probe(chosen, chance))))
 
-    def trim(self, chosen: Subset, proven: Subset = EMPTY) -> Steps[Subset]:
-        """Probe a choice that is enough without each of its regions, until none can go."""
+    def trim(self, chosen: Subset, proven: Subset = EMPTY, stride: int = 1) -> Steps[Subset]:
+        """Probe a choice that is enough without each of its regions, until none can go.
+
+        While regions go at the first try, ever more of them are tried at once: `stride` of them.
+        """
         unclear = 0
-        for smaller in self._without_each(chosen, proven):
+        for tries, smaller in enumerate(self._without_each(chosen, proven, stride)):
             if (yield from self.prove(smaller, 0.15)) is Answer.ENOUGH:
-                return (yield from self.trim(smaller, proven))
+                return (yield from self.trim(smaller, proven, 1 if tries else 2 * stride))
             unclear = unclear + 1 if self.is_opaque(smaller) else 0
             if unclear == self.settings.patience:
                 self.has_given_up = True
@@ -116,7 +121,8 @@ class Shrinking:
                 built.append(chosen)
         if goal.is_side_effect:
             telling.append((self._related(goal.fixed), self.settings.parameters.unrelated))
-        telling += ((goal.chosen(off), chance) for off, chance in self.ledger.lucky_passes())
+        if not isinstance(goal, WitnessGoal):
+            telling += ((goal.chosen(off), chance) for off, chance in self.ledger.lucky_passes())
         cleared = EMPTY if isinstance(goal, WitnessGoal) else goal.probe(goal.fixed).off
         ranking = goal.guide.ranking(goal.failure.failure, cleared)
         evidence = tuple(enough), tuple(short), tuple(breakdowns), tuple(built), tuple(telling)
@@ -136,10 +142,14 @@ class Shrinking:
         off = self.goal.probe(chosen).off
         return off not in self.ledger.settled and not self.goal.guide.is_well_formed(off)
 
-    def _without_each(self, chosen: Subset, proven: Subset) -> Iterator[Subset]:
+    def _without_each(self, chosen: Subset, proven: Subset, stride: int) -> Iterator[Subset]:
         """The likeliest bystanders first. Regions that only build together may go together."""
-        order = self.choices().belief.suspicion.order(chosen - proven)
-        for index in sorted(reversed(order), key=self._resisted.__contains__):
+        order = self.choices().belief.suspicion.order(chosen - proven)[::-1]
+        untried = [index for index in order if index not in self._resisted]
+        if 1 < stride < len(untried):
+            rest = without(self.goal, chosen, untried[:stride], Care.CONFLICTS)
+            yield from [rest] if proven <= rest else []
+        for index in sorted(order, key=self._resisted.__contains__):
             smaller = chosen - Subset.of([index])
             if not self._is_shown_short(smaller):
                 yield smaller
