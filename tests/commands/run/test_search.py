@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -165,7 +166,10 @@ def test_an_interrupt_prints_the_best_so_far_and_cleans_up(repo, tmp_path, numbe
     before, runs, pid = repo.state(), tmp_path / "runs", tmp_path / "pid"
     stalls = f"echo >>{runs}; if [ $(wc -l <{runs}) = 5 ]; then echo $$ >{pid}; exec sleep 600; fi"
     command = ["git-diffbisect", "--json", *shell(f"{stalls}; ! grep -q BUG notes.txt")]
-    with subprocess.Popen(command, cwd=repo.root, stdout=subprocess.PIPE) as process:
+    heed = partial(signal.signal, number, signal.SIG_DFL)  # a background job inherits it ignored
+    with subprocess.Popen(
+        command, cwd=repo.root, stdout=subprocess.PIPE, preexec_fn=heed
+    ) as process:
         while process.poll() is None and not (pid.exists() and pid.read_text()):
             time.sleep(0.05)
         process.send_signal(number)
