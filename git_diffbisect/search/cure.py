@@ -55,8 +55,8 @@ class Cure:
                 found = yield from search.shrink(most_probes)
                 if found and most_probes and self.settings.effort is not Effort.FAST:
                     found = yield from search.shrink()  # there is a cure, so it is worth finishing
-                if found:
-                    self.parts.append(Part(found - self.revert, search, test))
+                if found := found and found - self.revert:
+                    self.parts.append(Part(found, search, test))
                     break
             if not found or search.has_given_up:
                 return False
@@ -100,6 +100,11 @@ class Cure:
         seen = ledger.settled.get(self.revert) or (self.revert and (yield from ledger.ask(probe)))
         return not (seen and seen.verdict is Verdict.PASS)
 
+    def _is_cured(self, test: Test) -> bool:
+        """It passes, or it is a new test that the revert has taken out."""
+        seen = self.suite.ledger(test).settled.get(self.revert)
+        return bool(seen and seen.verdict is Verdict.PASS)
+
     def _search(self, test: Test | None, choices: Subset) -> Shrinking:
         revert, ledger = self.revert, self.suite.ledger(*filter(None, [test]))
         failure = ledger.settled.get(revert) if test or revert else None
@@ -109,9 +114,8 @@ class Cure:
 
     def _next_searches(self) -> Iterator[tuple[Shrinking, Test | None, int | None]]:
         """Ways to cure one more failure, each with its test and its limit of probes."""
-        suite, seen = self.suite, self.suite.ledger().settled.get(self.revert)
-        passed = seen.tests if seen else None
-        failing = [t for t in suite.followed if not (passed and passed.has_passed(t))]
+        suite = self.suite
+        failing = [test for test in suite.followed if not self._is_cured(test)]
         test = min(failing or suite.followed, key=suite.needs_its_hunks, default=None)
         choices = suite.bases[test] if test else self.ends.suspects
         # About what it takes to halve them down to one.

@@ -113,6 +113,18 @@ def test_a_new_test_that_never_passed_is_no_cause_of_the_others():
     )
 
 
+def test_a_lost_test_and_one_that_never_passed_are_told_apart():
+    tests = {
+        "a:one": broken_by(B),
+        "b:lost": lambda on: B in on if G in on else None,
+        "c:wish": lambda on: False if H in on else None,
+    }
+    problem = {"keepable": (regions("gh"), EMPTY), "tests": regions("gh")}
+    finding = suite(8, tests, problem=problem).finding
+    assert (finding.culprits, finding.lost) == (regions("bgh"), regions("g"))
+    assert finding.never_passed == regions("h")
+
+
 def test_a_new_test_that_one_hunk_breaks_blames_that_hunk():
     tests = {"b:new": lambda on: (A in on and F not in on) if H in on else None}
     found = suite(8, tests, problem=LAST_IS_TEST_CODE)
