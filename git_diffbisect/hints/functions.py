@@ -80,9 +80,9 @@ def _growth(sources: Sources, hunk: Region, name: bytes) -> int:
 
 
 def _list_after(name: bytes, side: Side, hunk: Region) -> bytes:
-    """The arguments or parameters that follow the name, less what they have in brackets."""
+    """The arguments or parameters that follow the name, with "_" for what is in brackets."""
     text = b" ".join(side.code(hunk)).partition(name)[2].partition(b"(")[2]
     nested = 1
     while nested:
-        text, nested = re.subn(rb"[(\[{][^()\[\]{}]*[)\]}]", b"", text)
+        text, nested = re.subn(rb"[(\[{][^()\[\]{}]*[)\]}]", b"_", text)
     return text.partition(b")")[0].strip(b" \t,")
