@@ -18,6 +18,8 @@ class Trace:
     idle_lines: Mapping[str, frozenset[int]] = field(default_factory=dict)
     marks: frozenset[str] = frozenset()  # those that fired, until they are read into lines
     packages: frozenset[str] = frozenset()  # the installed ones that were loaded
+    opened: frozenset[str] | None = None  # of the changed files, by any process; None if unknown
+    is_intrusive: bool = True  # code of ours ran in the command, and may have changed its verdict
 
     @classmethod
     def union(cls, traces: Sequence["Trace"]) -> Self:
@@ -27,6 +29,7 @@ class Trace:
             for path, ran in trace.lines.items():
                 lines[path] |= ran
                 called[path] |= ran - trace.import_lines.get(path, frozenset())
+        opened = [trace.opened for trace in traces if trace.opened is not None]
         return cls(
             frozenset(path for trace in traces for path in trace.used),
             dict(lines),
@@ -34,6 +37,7 @@ class Trace:
             frozenset(suffix for trace in traces for suffix in trace.watched_suffixes),
             {path: idle for trace in traces for path, idle in trace.idle_lines.items()},
             packages=frozenset(name for trace in traces for name in trace.packages),
+            opened=frozenset().union(*opened) if opened else None,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -44,6 +48,8 @@ class Trace:
             "watchedSuffixes": sorted(self.watched_suffixes),
             "idleLines": {path: sorted(lines) for path, lines in self.idle_lines.items()},
             "packages": sorted(self.packages),
+            "opened": None if self.opened is None else sorted(self.opened),
+            "isIntrusive": self.is_intrusive,
         }
 
     @classmethod
@@ -55,4 +61,6 @@ class Trace:
             frozenset(stored["watchedSuffixes"]),
             {path: frozenset(lines) for path, lines in stored.get("idleLines", {}).items()},
             packages=frozenset(stored.get("packages", ())),
+            opened=None if stored.get("opened") is None else frozenset(stored["opened"]),
+            is_intrusive=stored.get("isIntrusive", True),
         )

@@ -23,6 +23,7 @@ class Execution:
     def __init__(self, side: Side, trace: Trace | None) -> None:
         self.side = side
         self._trace = trace or Trace()
+        self.opened = self._trace.opened
         self.is_known = bool(self._trace.lines or self._trace.watched_suffixes)
         self.of = cache(self._of)
         self.of_file = cache(self._of_file)

@@ -59,10 +59,7 @@ class Hints(Guide):
         ]
         compiled = list(filter(sources.is_compiled, suspected))
         files = sorted({*loaded, *compiled}, key=lambda file: file.regions.start)
-        opened = frozenset(path for t in (ends.full_trace, ends.base.trace) if t for path in t.used)
-        evidence = Evidence(
-            sources, self._base, self._full, loaded, opened, tests, scripts, recency or {}
-        )
+        evidence = Evidence(sources, self._base, self._full, loaded, tests, scripts, recency or {})
         self._evidence, self._packages = evidence, packages
         self._ranking = cache(self._rank)
         self._parsing = Parsing(

@@ -1,17 +1,17 @@
 """How likely each region is to be the culprit. Every number here is a factor on its odds."""
 
-import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 
 from git_diffbisect.diff import Changes, FileChange, Kind, Region
-from git_diffbisect.ecosystems.syntax import Language, is_tool_file, language_of
+from git_diffbisect.ecosystems.syntax import Language, language_of
 from git_diffbisect.failure import Failure
 from git_diffbisect.git import GitError
 from git_diffbisect.hints.clues import affinities, in_same_function, positions, terms
+from git_diffbisect.hints.data_files import DataFiles
 from git_diffbisect.hints.execution import Execution, Reach
 from git_diffbisect.hints.sources import Sources, module_name
 from git_diffbisect.search.guide import Ranking
@@ -70,7 +70,6 @@ class Evidence:
     base: Execution
     full: Execution
     files: list[FileChange]  # those that the test may have used
-    opened: frozenset[str]  # the paths that it was seen to use, changed or not
     tests: Subset
     scripts: Subset
     recency: Mapping[int, int] = field(default_factory=dict)
@@ -78,7 +77,7 @@ class Evidence:
     def __post_init__(self) -> None:
         self._regions = [r for file in self.files for r in self.sources.regions(file)]
         self._shape = cache(self._shape_of)
-        self._reach_of_data = cache(self._find_reach_of_data)
+        self._reach_of_data = cache(DataFiles(self.base, self.full).reach)
 
     def ranking(self, failure: Failure | None, off: Subset) -> Suspicion:
         changes = self.sources.changes
@@ -131,25 +130,6 @@ class Evidence:
         removed = min(old, self._reach_of_gap(region, self.full))
         return max(new, removed) if has_new else removed
 
-    def _find_reach_of_data(self, file: FileChange) -> Reach:
-        """A file that was opened has run, unless a tool reads it whatever the test is.
-
-        No tracer sees every way to open a file. But where one saw a file of some kind opened, it
-        would have seen the others. And a file that has only moved matters only to what opens it.
-        """
-        reach = max(self.full.of_file(file), self.base.of_file(file))
-        if is_tool_file(file.path):
-            return Reach.UNKNOWN
-        if reach is not Reach.UNKNOWN or not self.full.is_known:
-            return reach
-        has_moved = file.old and file.new and file.old.object_id == file.new.object_id
-        is_watched = _suffix(file.path) in self._opened_suffixes
-        return Reach.IDLE if has_moved or is_watched else reach
-
-    @cached_property
-    def _opened_suffixes(self) -> set[str]:
-        return {_suffix(path) for path in self.opened if not is_tool_file(path)} - {""}
-
     def _reach_of_gap(self, region: Region, execution: Execution) -> Reach:
         if execution.lines(region.file) is None:
             return execution.of_file(region.file)
@@ -159,7 +139,7 @@ class Evidence:
     def _shape_of(self, region: Region) -> float:
         language = language_of(region.path)
         is_types = language and region.path.endswith(language.declaration_suffixes)
-        is_opened = not language and region.path in self.opened
+        is_opened = not language and self._reach_of_data(region.file) is Reach.RAN
         if is_types or (_PROSE_PATH.search(region.path) and not is_opened):
             return _PROSE
         sides = (self.sources.old, self.sources.new)
@@ -232,10 +212,6 @@ class Evidence:
                 break
             return b"\n".join(lines[max(place.line - _TEST_CONTEXT, 0) : place.line])
         return b""
-
-
-def _suffix(path: str) -> str:
-    return posixpath.splitext(path)[1]
 
 
 def _stem(region: Region) -> bytes:

@@ -132,4 +132,4 @@ def trust_base(ledger: Ledger, ends: Ends) -> Steps[None]:
 
 
 def tracer_took_part(outcome: Outcome) -> bool:
-    return outcome.trace is not None or outcome.timed_out
+    return bool(outcome.trace and outcome.trace.is_intrusive) or outcome.timed_out

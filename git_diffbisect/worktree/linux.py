@@ -21,6 +21,7 @@ from typing import BinaryIO
 SWITCH = "DIFFBISECT_PORTABLE"
 _FICLONE = 0x40049409
 _WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
+_EVENT_LIMIT = Path("/proc/sys/fs/inotify/max_queued_events")
 _SHARE_OF_WATCHES = 8  # the test and the user's editor need watches too
 _MOUNTED = "mounted"
 _SHELL_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -49,7 +50,7 @@ class Watcher:
         from inotify_simple import INotify, flags  # type: ignore[import-untyped]
 
         self._root = root
-        self._most = int(_WATCH_LIMIT.read_bytes()) // _SHARE_OF_WATCHES
+        self._most = _most_watches()
         self._queue = INotify()
         weakref.finalize(self, self._queue.close)
         # A write through mmap shows only as CLOSE_WRITE.
@@ -72,6 +73,33 @@ class Watcher:
                 return None
             paths |= {os.path.join(self._folders[e.wd], e.name).rstrip("/") for e in events}
         return paths
+
+
+class OpenWatcher:
+    """Tells which of some files any process has opened. Through an overlay, it needs Linux 6.5."""
+
+    def __init__(self, root: Path, paths: Collection[str]) -> None:
+        require_linux()
+        from inotify_simple import INotify, flags
+
+        # A watch ends at the first opening, with two events in all, so the queue cannot overflow.
+        if len(paths) > min(_most_watches(), int(_EVENT_LIMIT.read_bytes()) // 2):
+            raise OSError("too many files")
+        self._queue, self._open = INotify(), flags.OPEN
+        weakref.finalize(self, self._queue.close)
+        self._paths: dict[int, str] = {}
+        once = flags.OPEN | flags.ONESHOT | flags.DONT_FOLLOW
+        for path in paths:
+            with suppress(FileNotFoundError, NotADirectoryError):  # this candidate lacks it
+                self._paths[self._queue.add_watch(f"{root}/{path}", once)] = path
+
+    def opened(self) -> frozenset[str]:
+        events = self._queue.read(timeout=0)
+        return frozenset(self._paths[event.wd] for event in events if event.mask & self._open)
+
+
+def _most_watches() -> int:
+    return int(_WATCH_LIMIT.read_bytes()) // _SHARE_OF_WATCHES
 
 
 def make_whiteout(path: Path) -> None:

@@ -17,6 +17,7 @@ from git_diffbisect.worktree.disk import let_clock_tick, remove, set_aside
 from git_diffbisect.worktree.installing import Installer
 from git_diffbisect.worktree.isolation import TRASH, Isolation
 from git_diffbisect.worktree.job import Ending, Job, Recipe, Run
+from git_diffbisect.worktree.opened import OpenedFiles
 from git_diffbisect.worktree.process import Finished, HeadAndTail, Launch, run_process
 
 READ_HEAD_BYTES = 64 * 2**10
@@ -50,11 +51,14 @@ class Worktree:
             return Run(Ending.CANCELLED, None, 0.0)
         self.isolation.lay(job.overlay, clean=job.clean or is_first)
         self._offer_git()
-        finished = self._installer.prepare(job, cancel) or self._build(cancel)
+        finished = self._installer.prepare(job, cancel)
+        opened = OpenedFiles(self.isolation.checkout.root, job.trace or ())
+        finished = finished or self._build(cancel)
         finished = finished or self._installer.finish(job, cancel)
         trace, results = None, tuple[Result, ...]()
         if finished is None:
             finished, trace, results = self._test(job, cancel)
+            trace = opened.added_to(trace)
         output = self._placeless(finished.output)
         if finished.ending is not Ending.CANCELLED:
             job.output.write_bytes(output)

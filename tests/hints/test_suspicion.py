@@ -1,15 +1,17 @@
 """What a trace says of files that are not code."""
 
+import pytest
 from hints.marked import Marked
 
 from git_diffbisect.subset import EMPTY
 from git_diffbisect.trace import Trace
 
 
-def weights(repo, files, opened):
+def weights(repo, files, opened, used=()):
     code = {"lib.py": "def f():\n-z     return 1\n+z     return 2\n"}
     lines = {"lib.py": frozenset({1, 2})}
-    diff = Marked(repo, files | code, Trace(frozenset(opened), lines, {}, frozenset({".py"})))
+    trace = Trace(frozenset(used), lines, {}, frozenset({".py"}), opened=frozenset(opened))
+    diff = Marked(repo, files | code, trace)
     ranking = diff.hints.ranking(None, EMPTY)
     found = dict.fromkeys(diff.marks, 0)
     for index, mark in enumerate(diff.marks):
@@ -25,12 +27,24 @@ def test_data_that_was_opened_counts_as_having_run(repo):
     }
     found = weights(repo, files, opened=["sql.lark", "docs/page.md"])
     assert found["a"] == found["b"] == 1
-    assert found["c"] <= 0.1
+    assert found["c"] < 0.01
 
 
-def test_hundreds_of_files_like_the_one_that_was_opened_weigh_little_together(repo):
+def test_where_the_system_reports_no_opening_a_tracer_still_may(repo):
+    files = {"sql.lark": "-a x\n+a y\n", "other.lark": "-b x\n+b y\n"}
+    found = weights(repo, files, opened=[], used=["sql.lark"])
+    assert found["a"] == 1
+    assert found["b"] == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize(("are_copied", "most"), [(False, 0.021), (True, 0.11)])
+def test_hundreds_of_files_that_only_a_copy_step_may_open_weigh_little(repo, are_copied, most):
     files = {f"data/{n}.json": f"-a {n}\n+a -{n}\n" for n in range(200)}
-    assert weights(repo, files, opened=["data/unchanged.json"])["a"] < 0.03
+    assert weights(repo, files, opened=files if are_copied else ["lib.py"])["a"] < most
+
+
+def test_a_readme_that_was_opened_is_still_prose(repo):
+    assert weights(repo, {"README.md": "-a x\n+a y\n"}, opened=["README.md"])["a"] < 0.01
 
 
 def test_what_the_runner_reads_ranks_below_code_that_ran(repo):
