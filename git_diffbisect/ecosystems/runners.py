@@ -29,6 +29,7 @@ class Plan:
     root: Path  # of the candidate, as the command sees it
     start: Path  # where the command starts
     folder: Path  # empty, and writable by the command
+    lasting: Path  # writable too; what is built here of our own code may serve later runs
     env: Mapping[str, str]  # what the command would get, with what other runners have added
     focus: Focus
     # Afterwards: where to read each file that it wrote below the root, with its path from there.

@@ -43,6 +43,7 @@ class Worktree:
         self._is_set_up = False
         self._slowest_build: float | None = None
         self._env = command_environment(site)
+        self._root_pattern = re.compile(rb"%s(/|(?![\w.-]))" % re.escape(bytes(site.root)))
         self._installer = Installer(isolation, self._launch, self._env, home)
 
     def run(self, job: Job, cancel: threading.Event) -> Run:
@@ -116,6 +117,7 @@ class Worktree:
             root,
             root / self._prefix,
             folder,
+            folder if self._container else self.home,
             self._env | env,
             job.focus,
             lambda: self.isolation.written(began),
@@ -167,8 +169,7 @@ class Worktree:
     def _placeless(self, output: bytes) -> bytes:
         """The same text wherever the probe ran."""
         home = bytes(self.home)
-        root = re.escape(bytes(self._site.root))
-        output = re.sub(rb"%s(/|(?![\w.-]))" % root, _from_root, output)
+        output = self._root_pattern.sub(_from_root, output)
         return output.replace(home + b"/tmp", b"$TMPDIR").replace(home, b"$PROBE")
 
 

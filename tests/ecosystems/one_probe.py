@@ -62,7 +62,7 @@ def probe(repo, command, focus=None, env=None, prefix="plan", traced=()):
     folder = Path(tempfile.mkdtemp(prefix=prefix))
     recording = coverage.Recording(root, folder / "trace", frozenset(traced), env)
     env = env | (coverage.prepare(recording) if traced else {})
-    plan = runners.Plan(root, root, folder, env, focus and tuple(focus), written)
+    plan = runners.Plan(root, root, folder, root.parent, env, focus and tuple(focus), written)
     done = subprocess.run(
         command,
         shell=True,

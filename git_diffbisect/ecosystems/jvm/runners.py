@@ -33,7 +33,10 @@ def _focus_junit_core(plan: Plan) -> dict[str, str]:
     (folder / "java").chmod(0o755)
     lines = "".join(f"{test.suite}\t{test.name}\n" for test in focus)
     (folder / "focus").write_bytes(lines.encode(errors="replace"))
-    return {"PATH": f"{folder}{os.pathsep}{plan.env.get('PATH', os.defpath)}"}
+    return {
+        "PATH": f"{folder}{os.pathsep}{plan.env.get('PATH', os.defpath)}",
+        "DIFFBISECT_JUNIT_CLASSES": str(plan.lasting / "junit-classes"),
+    }
 
 
 def _junit_core_results(plan: Plan, output: str) -> Iterable[Result]:

@@ -92,9 +92,19 @@ def test_junit_core_reports_a_crash(repo):
     assert (ran.exit_code, ran.outcomes) == (9, {"adds(shop.CalcTest)": False})
 
 
-def test_junit_core_runs_everything_where_a_source_file_cannot_be_launched(repo):
+@pytest.mark.parametrize("option", ["-cp ", "--class-path="])
+def test_junit_core_is_focused_with_a_class_path_among_its_arguments(repo, option):
     repo.write(JUNIT_4)
-    command = junit_core("shop.CalcTest").replace("&& java", "&& java --limit-modules java.base")
+    java = f'&& jars=$CLASSPATH && unset CLASSPATH && java {option}"$jars"'
+    command = junit_core("shop.CalcTest").replace("&& java", java)
+    ran = probe(repo, command, (Test("junit", "shop.CalcTest", "addsZero(shop.CalcTest)"),))
+    assert (ran.exit_code, ran.outcomes) == (0, {"addsZero(shop.CalcTest)": True})
+
+
+def test_junit_core_runs_everything_where_the_class_path_cannot_be_told(repo):
+    repo.write(JUNIT_4)
+    java = '&& echo "-cp $CLASSPATH" >options && unset CLASSPATH && java @options'
+    command = junit_core("shop.CalcTest").replace("&& java", java)
     ran = probe(repo, command, (Test("junit", "shop.CalcTest", "addsZero(shop.CalcTest)"),))
     assert (ran.exit_code, ran.outcomes) == (1, {"adds(shop.CalcTest)": False})
 
