@@ -96,8 +96,8 @@ class CandidateFiles(Protocol):
     def touch(self, paths: Collection[str]) -> None:
         """Make these of the candidate's files newer than all build output."""
 
-    def discard(self, pattern: str) -> None:
-        """Take away the untracked files that match a glob."""
+    def discard(self, pattern: str, is_stale: Callable[[str], bool] = bool) -> None:
+        """Take away the untracked files that match a glob, if `is_stale` holds for their path."""
 
 
 # Is given the paths that may differ from those that the present build output was made from.

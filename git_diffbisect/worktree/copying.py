@@ -7,7 +7,7 @@ import os
 import stat
 import threading
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -101,9 +101,9 @@ class PlainFiles:
         for path in paths:
             os.utime(self.root / path, follow_symlinks=False)
 
-    def discard(self, pattern: str) -> None:
+    def discard(self, pattern: str, is_stale: Callable[[str], bool] = bool) -> None:
         for path in [str(found.relative_to(self.root)) for found in self.root.glob(pattern)]:
-            if path not in self.files and is_reached_directly(self.root, path):
+            if is_stale(path) and path not in self.files and is_reached_directly(self.root, path):
                 remove(self.root / path)
 
 
@@ -144,8 +144,8 @@ class CopyIsolation:
         self.checkout.set_times(dict.fromkeys(paths))
         self._inside.stamps.record(paths)
 
-    def discard(self, pattern: str) -> None:
-        PlainFiles(self.root, self.files).discard(pattern)
+    def discard(self, pattern: str, is_stale: Callable[[str], bool] = bool) -> None:
+        PlainFiles(self.root, self.files).discard(pattern, is_stale)
 
     def keep_as_start(self) -> None:
         for start, is_ours in ((self._inside, self.checkout.ever_held), (self._own, _never)):

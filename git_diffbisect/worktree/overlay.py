@@ -8,8 +8,9 @@ import os
 import stat
 import subprocess
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -159,8 +160,8 @@ class OverlayIsolation:
         self.checkout.set_times(dict.fromkeys(paths))
         self._newer.update(paths)
 
-    def discard(self, pattern: str) -> None:
-        for path in self._layers.matching(pattern) - self.checkout.files.keys():
+    def discard(self, pattern: str, is_stale: Callable[[str], bool] = bool) -> None:
+        for path in filter(is_stale, self._layers.matching(pattern) - self.checkout.files.keys()):
             self._layers.undo(path)
             self._outdated.add(path)
 
@@ -272,7 +273,8 @@ class OverlayIsolation:
         hidden = entries - shown - leading - checkout.files.keys()
         without = (p for p in self._ignored.recipe.without if os.path.lexists(layers.target / p))
         layers.mask.hide_just({*hidden, *without})
-        layers.outdated.hide_just(list(filter(layers.has_at_start, self._outdated)))
+        is_shown = cache(layers.has_at_start)  # hiding a file would make its folder appear
+        layers.outdated.hide_just([p for p in self._outdated if is_shown(os.path.dirname(p))])
 
     def _protect(self, paths: Iterable[str]) -> None:
         """Have overlays on all that is protected, with what the symlinks among these lead to."""

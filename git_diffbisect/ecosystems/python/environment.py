@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from git_diffbisect.ecosystems.environment import (
@@ -105,12 +106,24 @@ def _refresher(sources: CandidateFiles, ignored: Sequence[str]) -> Refresh:
     def refresh(paths: set[str]) -> None:
         modules = [path for path in paths if path.endswith(".py")]
         modules += [alias for path in paths for alias in aliases.get(path, ())]
-        for path in modules:
-            module = PurePosixPath(glob.escape(path))
-            sources.discard(f"{module.parent}/__pycache__/{module.stem}.*")
-            sources.discard(f"{module}c")
+        # One look at each folder, which may hold thousands of modules.
+        by_folder = defaultdict(set)
+        for module in map(PurePosixPath, modules):
+            by_folder[glob.escape(str(module.parent))].add(_module_name(module.name))
+        for folder, names in by_folder.items():
+            is_stale = partial(_is_bytecode_of, names)
+            sources.discard(f"{folder}/__pycache__/*", is_stale)
+            sources.discard(f"{folder}/*.pyc", is_stale)
 
     return refresh
+
+
+def _module_name(path: str) -> str:
+    return os.path.basename(path).partition(".")[0]
+
+
+def _is_bytecode_of(modules: set[str], path: str) -> bool:
+    return _module_name(path) in modules
 
 
 def _installed_copies(symptoms: Symptoms) -> Iterator[str]:
