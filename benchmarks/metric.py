@@ -10,8 +10,9 @@ from statistics import median
 
 import click
 
+from git_diffbisect.measure.measuring import Measuring
+from git_diffbisect.measure.sampler import NoDifferenceError
 from git_diffbisect.search.guide import Guide
-from git_diffbisect.search.measuring import Measuring, NoDifferenceError
 from git_diffbisect.search.model import Outcome, Verdict
 from git_diffbisect.search.settings import Problem, Settings
 from git_diffbisect.subset import EMPTY, Subset

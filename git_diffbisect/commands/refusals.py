@@ -4,10 +4,10 @@ import shutil
 from collections.abc import Sequence
 
 from git_diffbisect.errors import Refusal
+from git_diffbisect.measure.sampler import NoDifferenceError
 from git_diffbisect.probe.options import Probing
 from git_diffbisect.probe.verdicts import SKIP
 from git_diffbisect.report.numbers import with_spread
-from git_diffbisect.search.measuring import NoDifferenceError
 from git_diffbisect.search.model import Verdict
 from git_diffbisect.search.preconditions import (
     AlreadyFailingError,

@@ -16,12 +16,12 @@ from git_diffbisect.diff.sides import unseen_edits
 from git_diffbisect.errors import Refusal, RuntimeFault
 from git_diffbisect.hints import Reading
 from git_diffbisect.hints.lcov import read_lcov
+from git_diffbisect.measure.measuring import Measuring
 from git_diffbisect.probe.driver import Candidates, Driver, Observer
 from git_diffbisect.probe.options import Oracle, Probing
 from git_diffbisect.probe.session import probing
 from git_diffbisect.report.build import build_report
 from git_diffbisect.report.model import Asked, Report
-from git_diffbisect.search.measuring import Measuring
 from git_diffbisect.search.model import Outcome, Stop, Verdict
 from git_diffbisect.search.preconditions import PreconditionError
 from git_diffbisect.search.settings import Problem, Settings

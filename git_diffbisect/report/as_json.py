@@ -7,10 +7,10 @@ from dataclasses import asdict
 from git_diffbisect.diff.merging import MergeSide
 from git_diffbisect.diff.regions import Upgrade
 from git_diffbisect.diff.sides import Source
+from git_diffbisect.measure.metric import Metric
 from git_diffbisect.report.advice import Advice
 from git_diffbisect.report.diffs import diff_text
 from git_diffbisect.report.model import Diff, Hunk, LoggedProbe, Report, TestNames
-from git_diffbisect.search.samples import Metric
 
 SCHEMA_VERSION = 1
 
@@ -91,6 +91,7 @@ def _metric(report: Report, metric: Metric) -> dict[str, object]:
     return {
         **{name: level and level.mean for name, level in levels.items()},
         "threshold": metric.threshold,
+        "drifted": metric.drifted,
         "spread": {name: level and level.spread for name, level in levels.items()},
         "runs": {name: level and level.runs for name, level in levels.items()},
         "shares": [

@@ -13,6 +13,7 @@ from git_diffbisect.failure.results import Test
 from git_diffbisect.history.blame import replaced, writers_of
 from git_diffbisect.history.commits import describe
 from git_diffbisect.history.records.section import records_for_report
+from git_diffbisect.measure.metric import MeasuredFinding
 from git_diffbisect.probe.driver import Tally
 from git_diffbisect.report.companions import companions
 from git_diffbisect.report.diffs import diff_of
@@ -96,7 +97,7 @@ def build_report(
         was_misled=finding.was_misled,
         shortest_command=shortest_command(changes, causes, log, command),
         asked=asked,
-        metric=finding.metric,
+        metric=finding.metric if isinstance(finding, MeasuredFinding) else None,
     )
 
 

@@ -14,9 +14,9 @@ from git_diffbisect.diff.regions import Kind, Upgrade
 from git_diffbisect.diff.sides import Sides
 from git_diffbisect.files import Entry, Mode
 from git_diffbisect.history.commits import Commit
+from git_diffbisect.measure.metric import Metric
 from git_diffbisect.probe.driver import Tally
 from git_diffbisect.search.model import Purpose, Stop, Verdict
-from git_diffbisect.search.samples import Metric
 from git_diffbisect.subset import EMPTY, Subset
 
 

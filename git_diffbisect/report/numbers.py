@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from git_diffbisect.measure.metric import Level
 from git_diffbisect.report.model import Hunk, LoggedProbe, Report
-from git_diffbisect.search.samples import Level
 
 PLOT_WIDTH, PLOT_HEIGHT = 1000, 240
 _MARGIN, _ROOM_FOR_LABELS = 14, 190
 _LABEL_HEIGHT = 15
+_DRIFTED = " The machine's speed drifted, so these figures are corrected for it."
 
 
 def number(value: float, unit: str = "", near: float = 0.0) -> str:
@@ -33,7 +34,8 @@ def levels(report: Report) -> str:
     gap = metric.full.mean - metric.base.mean
     named = {"Base": metric.base, "full": metric.full, "reverted": metric.reverted}
     values = (f"{name} {with_spread(at, report.unit, gap)}" for name, at in named.items() if at)
-    return f"{', '.join(values)}. The threshold was {number(metric.threshold, report.unit, gap)}."
+    threshold = f"The threshold was {number(metric.threshold, report.unit, gap)}."
+    return f"{', '.join(values)}. {threshold}{_DRIFTED * metric.drifted}"
 
 
 def share(report: Report, hunk: Hunk) -> str:

@@ -7,7 +7,6 @@ from typing import Protocol, TypeVar
 
 from git_diffbisect.failure import Failure
 from git_diffbisect.failure.results import Focus, Results, Test
-from git_diffbisect.search.samples import Metric
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.trace import Trace
 
@@ -145,7 +144,6 @@ class Finding:
     tests: TestGroups | None = None  # None where tests cannot be told apart
     was_misled: bool = False  # a probe left state that changed a later one's verdict
     stop: Stop | None = None
-    metric: Metric | None = None  # where the failure is a number
 
     @property
     def revert(self) -> Subset:

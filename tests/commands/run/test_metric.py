@@ -60,7 +60,7 @@ def test_numbers_are_read_as_people_print_them(repo, printed, value):
 @pytest.mark.parametrize(
     ("args", "code", "words"),
     [
-        ((*METRIC, *SIZE), "no-difference", "base gave 72 in 8 runs, and full 72 in 8 runs"),
+        ((*METRIC, *SIZE), "no-difference", "base gave 72 in 3 runs, and full 72 in 3 runs"),
         ((*METRIC, *shell("echo size")), "full-does-not-fail", "it printed no number"),
         ((*METRIC, *shell("echo size 1; false")), "full-does-not-fail", "must exit 0"),
         (("--metric", "size", *SIZE), "usage", "needs a group"),

@@ -6,10 +6,11 @@ from contextlib import suppress
 import pytest
 from oracles import SKIP, letters, regions
 
+from git_diffbisect.measure.measuring import Measuring
+from git_diffbisect.measure.sampler import NoDifferenceError
+from git_diffbisect.measure.samples import Noise
 from git_diffbisect.search.guide import Guide
-from git_diffbisect.search.measuring import Measuring, NoDifferenceError
 from git_diffbisect.search.model import Outcome, Stop, Verdict
-from git_diffbisect.search.samples import Noise
 from git_diffbisect.search.settings import Problem, Settings
 from git_diffbisect.subset import Subset
 

@@ -3,44 +3,25 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import inf, log1p, sqrt
+from math import fsum, inf, log1p, sqrt
 from statistics import NormalDist, fmean, stdev
+from typing import NamedTuple
 
+from git_diffbisect.measure.metric import Level
 from git_diffbisect.subset import Subset
 
 _TRIMMED = 6  # of this many values, the highest and the lowest are taken for accidents
 
 
-@dataclass(frozen=True)
-class Level:
-    """What one candidate measures."""
-
-    mean: float
-    spread: float  # the standard deviation of its runs
-    runs: int
-
-
-@dataclass(frozen=True)
-class Share:
-    """What a culprit adds to the candidate in which the others are reverted."""
-
-    culprit: Subset
-    cost: float
-    fraction: float  # of the difference between base and full
-
-
-@dataclass(frozen=True)
-class Metric:
-    base: Level
-    full: Level
-    reverted: Level | None
-    threshold: float  # a candidate fails if it lies on full's side of this
-    shares: tuple[Share, ...] = ()
+class Sample(NamedTuple):
+    run: int  # its place in the search's log
+    off: Subset
+    value: float
 
 
 @dataclass(frozen=True)
 class Noise:
-    """The variance of one run, pooled over all candidates."""
+    """The variance of one run."""
 
     variance: float
     freedom: int  # its degrees of freedom
@@ -59,35 +40,31 @@ class Noise:
 class Samples:
     """Means are trimmed and the variance is Yuen's, so that one disturbed run misleads neither."""
 
-    def __init__(self) -> None:
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        self._samples = samples
         self._values: dict[Subset, list[float]] = defaultdict(list)
-        self._means: dict[Subset, float] = {}
-        self._noises: dict[Subset, Noise] = {}
+        for sample in samples:
+            self._values[sample.off].append(sample.value)
 
-    def add(self, off: Subset, value: float) -> None:
-        values = self._values[off]
-        values.append(value)
-        self._means[off] = fmean(_middle(values))
-        if len(values) > 1:
-            self._noises[off] = _noise(values)
+    def since(self, run: int) -> "Samples":
+        return Samples([sample for sample in self._samples if sample.run >= run])
 
     def count(self, off: Subset) -> int:
         return len(self._values.get(off, ()))
 
     def mean(self, off: Subset) -> float:
-        return self._means[off]
+        return fmean(_middle(self._values[off]))
 
     def level(self, off: Subset) -> Level:
         values = self._values[off]
         return Level(self.mean(off), stdev(values) if len(values) > 1 else 0.0, len(values))
 
-    def variance(self, off: Subset) -> float:
-        """Of one run. A candidate whose runs disagree is trusted less than the others."""
-        return max(self.noise().variance, self._noises[off].variance if off in self._noises else 0)
-
-    def noise(self) -> Noise:
-        freedom = sum(noise.freedom for noise in self._noises.values())
-        total = sum(noise.variance * noise.freedom for noise in self._noises.values())
+    def noise(self, *candidates: Subset) -> Noise:
+        """Pooled over these candidates, or else over all."""
+        repeated = (off for off in candidates or self._values if self.count(off) > 1)
+        noises = [_noise(self._values[off]) for off in repeated]
+        freedom = sum(noise.freedom for noise in noises)
+        total = sum(noise.variance * noise.freedom for noise in noises)
         return Noise(total / freedom, freedom) if freedom else Noise(inf, 1)
 
 
@@ -98,6 +75,8 @@ def _middle(values: Sequence[float]) -> list[float]:
 
 def _noise(values: Sequence[float]) -> Noise:
     middle = _middle(values)
-    clamped = [min(max(value, middle[0]), middle[-1]) for value in values]
-    squares = stdev(clamped) ** 2 * (len(values) - 1)
+    # From the lowest, so that equal values have no variance at all, whatever the rounding.
+    clamped = [min(max(value, middle[0]), middle[-1]) - middle[0] for value in values]
+    centre = fmean(clamped)
+    squares = fsum((value - centre) ** 2 for value in clamped)
     return Noise(squares * len(values) / (len(middle) * (len(middle) - 1)), len(middle) - 1)
