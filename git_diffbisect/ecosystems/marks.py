@@ -22,10 +22,11 @@ from itertools import accumulate
 
 from tree_sitter import Node
 
-from git_diffbisect.diff import Changes
+from git_diffbisect.diff import Changes, Kind
 from git_diffbisect.ecosystems import gathered
 from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, Language, is_test_path, language_of
 from git_diffbisect.files import File, Mode
+from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.trace import Trace
 
 Insertion = tuple[int, str]  # an offset in the source, and the text to put there
@@ -105,25 +106,34 @@ class MarkedFile:
 
 
 class MarkedFiles:
-    """The changed source files of full, with marks in their changed functions."""
+    """The changed source files of full or of a base, with marks in their changed functions.
 
-    def __init__(self, changes: Changes) -> None:
-        self._files: dict[str, MarkedFile] = {}
+    `off` is empty for full. A base may keep some hunks, such as the tests at the end of a file.
+    """
+
+    def __init__(self, changes: Changes, off: Subset = EMPTY) -> None:
+        self._files: dict[str, MarkedFile] = {}  # by the path that the diff gives this side
+        self._last_lines: dict[str, int] = {}  # below a kept hunk, a line has another number
         self.overlay: dict[str, File] = {}
-        for file in changes.files:
-            entry = file.new
+        chosen = changes.by_file(off) if off else {file: [] for file in changes.files}
+        for file, reverted in chosen.items():
+            entry, other = (file.old, file.new) if off else (file.new, file.old)
             marker = entry and entry.mode is not Mode.SYMLINK and _marker_of(entry.path)
             # Source among the tests may be data that a test compares.
             if not entry or not marker or is_test_path(entry.path, changes.paths):
                 continue
-            old, new = changes.content(file.old), changes.content(entry)
-            if max(len(old), len(new)) > MAX_PARSED_BYTES:
+            mixture, opposite = changes.mix(file, reverted), changes.content(other)
+            if not mixture or max(len(mixture[1].data), len(opposite)) > MAX_PARSED_BYTES:
                 continue
-            unchanged = {node.text or b"" for node in marker.parse(old)[1].get("function", ())}
-            marked = MarkedFile(marker, entry.path, new, unchanged)
+            path, plain = mixture
+            unchanged = {node.text or b"" for node in marker.parse(opposite)[1].get("function", ())}
+            marked = MarkedFile(marker, path, plain.data, unchanged)
             if marked.marks:
                 self._files[entry.path] = marked
-                self.overlay[entry.path] = File(entry.mode, marked.text())
+                self.overlay[path] = File(plain.mode, marked.text())
+                kept = changes.in_order(Subset.span(file.regions) - off) if off else ()
+                starts = (region.old.start for region in kept if region.kind is Kind.REGION)
+                self._last_lines[entry.path] = min(starts, default=len(plain.data))
 
     def read(self, trace: Trace | None) -> Trace:
         """Add the lines that the trace's marks stand for.
@@ -141,7 +151,10 @@ class MarkedFiles:
         lines, idle_lines = {}, {}
         for path, file in files.items():
             if file.marker.statement in working:
-                lines[path], idle_lines[path] = file.lines(trace.marks)
+                lines[path], idle_lines[path] = (
+                    frozenset(line for line in some if line <= self._last_lines[path])
+                    for some in file.lines(trace.marks)
+                )
         return Trace.union([trace, Trace(lines=lines, idle_lines=idle_lines)])
 
 

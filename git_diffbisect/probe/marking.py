@@ -1,25 +1,21 @@
-"""Put marks into the traced runs of full, and keep them from deciding a verdict."""
+"""Put marks into the traced runs of full and base, and keep them from deciding a verdict."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, partial
 
 from git_diffbisect.diff import Changes
 from git_diffbisect.ecosystems.marks import MarkedFiles
 from git_diffbisect.files import Overlay
-from git_diffbisect.search.model import Outcome, Probe, Verdict
+from git_diffbisect.search.model import Outcome, Probe, Purpose, Verdict
 from git_diffbisect.worktree.job import Run
 
 
 class Marking:
     def __init__(self, changes: Changes | None) -> None:
-        self._changes = changes
-
-    @cached_property
-    def _files(self) -> MarkedFiles | None:
-        return MarkedFiles(self._changes) if self._changes else None
+        self._files = changes and cache(partial(MarkedFiles, changes))
 
     def _files_of(self, probe: Probe) -> MarkedFiles | None:
-        files = self._files if probe.traced and not probe.off else None
+        files = self._files(probe.off) if self._files and probe.traced else None
         return files if files and files.overlay else None
 
     def overlay(self, probe: Probe) -> Overlay:
@@ -32,8 +28,12 @@ class Marking:
         return replace(run, trace=files.read(run.trace)) if files else run
 
     def checked(self, probe: Probe, run: Run, outcome: Outcome) -> Outcome:
-        """A failure that came before any test may be a compiler's or a linter's, over the marks."""
-        if not self._files_of(probe) or not outcome.failure or not run.trace:
+        """A failure that came before any test may be a compiler's or a linter's, over the marks.
+
+        On the side that should pass, the search itself checks a failure with a plain run.
+        """
+        is_marked = probe.purpose is not Purpose.BASE and self._files_of(probe)
+        if not is_marked or not outcome.failure or not run.trace:
             return outcome
         has_fired = bool(run.trace.idle_lines)
         if any(r.test.name for r in run.results) or (has_fired and not outcome.failure.broken):

@@ -86,7 +86,9 @@ class Suite:
             again, tests = yield from self._reproduce(off, failing)
             if not tests or (self.width is width and known.issuperset(tests)):
                 return None
-            base = yield from self._classify(tests)
+            # A tracer that kept full from showing its failure would mislead on base too.
+            traced = self._traces() and bool(off or again.trace)
+            base = yield from self._classify(tests, traced)
             failing = [test for test in failing if test not in tests]
             tests = [test for test in tests if test not in self.ignored]
             # What cures the others often cures a new test too, and they have a passing base.
@@ -153,12 +155,12 @@ class Suite:
         """Tracing a whole suite takes several times as long as running it."""
         return self._settings.trace and self.width is not Width.EVERYTHING
 
-    def _classify(self, tests: list[Test]) -> Steps[dict[Subset, Outcome]]:
+    def _classify(self, tests: list[Test], traced: bool) -> Steps[dict[Subset, Outcome]]:
         """Run tests on base, with ever fewer changes kept. Returns each base's outcome."""
         problem, ledger = self._problem, Ledger(self._runs, self._criterion(tests))
         bases = [problem.regions - kept for kept in problem.keepable]
         outcomes: dict[Subset, Outcome] = {}
-        pending, traced, start = tests, self._traces(), len(self._runs.log)
+        pending, start = tests, len(self._runs.log)
         for off in bases:
             outcome = yield from ledger.run(base_probe(problem, off, traced))
             outcomes[off], results = outcome, outcome.tests
@@ -169,7 +171,7 @@ class Suite:
                 return outcomes
             # The tracer may be why a test fails, so its last chance is a plain run.
             has_failed = bool(results and any(map(results.has_failed, pending)))
-            if traced and len(outcomes) == len(set(bases)) and (has_failed or outcome.timed_out):
+            if traced and len(outcomes) == len(set(bases)) and (has_failed or not results):
                 bases += [off] * tracer_took_part(outcome)
                 traced = False
             traced &= not has_failed

@@ -4,6 +4,7 @@ The first column of a listing says what must be learned of that line: + it ran, 
 and ? nothing.
 """
 
+import re
 from codecs import BOM_UTF8
 from contextlib import closing
 
@@ -15,6 +16,7 @@ from git_diffbisect.diff import Changes
 from git_diffbisect.diff.sides import freeze
 from git_diffbisect.ecosystems.marks import MarkedFiles
 from git_diffbisect.git import Repository
+from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.trace import Trace
 
 GO = """\
@@ -220,10 +222,10 @@ def source_of(listing):
     return "".join(line[2:] for line in listing.splitlines(keepends=True))
 
 
-def marked(repo):
+def marked(repo, off=EMPTY):
     repository = Repository.discover(repo.root)
     with closing(Changes(repository, freeze(repository, None, None, False))) as changes:
-        return MarkedFiles(changes)
+        return MarkedFiles(changes, off)
 
 
 def run_marked(repo, command):
@@ -300,3 +302,15 @@ def test_nothing_is_said_of_a_language_in_which_no_mark_fired(repo):
     _, trace = run_marked(repo, "ruby a.rb")
     assert trace.idle_lines == {"a.rb": set(), "b.rb": {1, 2, 3}}
     assert "c.c" not in trace.lines
+
+
+def test_a_base_that_keeps_a_hunk_says_nothing_of_the_lines_below_it(repo):
+    source = "def a\n  {}\nend\n\n{}def b\n  {}\nend\n"
+    repo.commit({"lib.rb": source.format(1, "", 1)})
+    repo.write({"lib.rb": source.format(2, "KEPT = 1\n", 2)})
+    files = marked(repo, off=Subset.of([0, 2]))
+    text = files.overlay["lib.rb"].data.decode()
+    assert "KEPT" in text
+    fired = frozenset(re.findall(r'call\("(\w+)"\)', text))
+    assert len(fired) == 2
+    assert files.read(Trace(marks=fired)).lines == {"lib.rb": {1, 2, 3}}

@@ -1,5 +1,7 @@
 """Whole searches in which the traced run has marks."""
 
+import json
+
 import pytest
 from support import needs
 
@@ -58,11 +60,36 @@ def test_a_constant_is_suspected_before_functions_that_did_not_run(repo):
 
 
 @needs("gcc")
-def test_marks_that_do_not_build_cost_one_run(repo):
+def test_of_deleted_lines_those_that_ran_on_base_are_tried_first(repo):
+    def program(statement):
+        branches = (f"    if (n == {n}) {{\n{statement.format(n)}    }}\n" for n in range(32))
+        return f"int main(void) {{\n    int n = 21;\n{''.join(branches)}    return 1;\n}}\n"
+
+    repo.commit({"main.c": program("        return n - {};\n"), ".gitignore": "app\n"})
+    repo.write({"main.c": program("")})
+    result = repo.search("--", "sh", "-c", "gcc main.c -o app && ./app")
+    assert result["culprits"] == ["H22"]
+    assert len(runs(result, "narrow")) == 1
+
+
+@needs("gcc")
+def test_the_fix_that_ran_is_tried_first(repo):
+    c_project(repo)
+    fixed = (repo.root / "lib.c").read_text().replace("new", "newer").replace("n 1;", "n 0;")
+    repo.commit()
+    repo.write({"lib.c": fixed})
+    done = repo.diffbisect("fix", "--json", "--", "sh", "-c", BUILD)
+    assert json.loads(done.stdout)["culprits"] == ["H22"]
+    assert len(runs(json.loads(done.stdout), "narrow")) == 1
+
+
+@needs("gcc")
+def test_marks_that_do_not_build_cost_one_run_on_each_side(repo):
     c_project(repo)
     result = repo.search("--", "sh", "-c", BUILD.replace("gcc", "gcc -Ddiffbisect_record=1"))
     assert result["culprits"] == ["H22"]
     assert [run["verdict"] for run in runs(result, "full")] == ["FAIL", "UNRESOLVED", "FAIL"]
+    assert [run["verdict"] for run in runs(result, "base")] == ["FAIL", "PASS"]
 
 
 @needs("go")
@@ -74,3 +101,4 @@ def test_marks_that_a_format_check_rejects_cost_a_suite_one_run(repo):
     assert result["culprits"] == ["H1"]
     assert result["tests"]["broken"] == ["TestF"]
     assert [run["verdict"] for run in runs(result, "full")] == ["FAIL", "UNRESOLVED", "FAIL"]
+    assert [run["verdict"] for run in runs(result, "base")] == ["PASS"]
