@@ -1,6 +1,7 @@
 """The tool's own time and memory as a diff grows: `python -m benchmarks.scale`."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,8 @@ for path in sorted(pathlib.Path().glob("m*.py")):
     if any(getattr(module, f"f{n}")(1) != 2 for n in range(%d)):
         raise SystemExit(1)
 """
+# A developer's runs leave bytecode, and probes must then take the stale files out.
+ENV = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 COMMANDS = {
     "silent, no trace": ["sh", "-c", "! grep -q 'x - 1' m*.py"],
     "traced, every hunk runs": [sys.executable, "check.py"],
@@ -51,9 +54,10 @@ def measure(hunks: int, command: list[str]) -> tuple[int, float, float]:
         for args in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Base"]):
             subprocess.run(["git", *args], cwd=root, check=True)
         write(root, hunks, "1 + x", broken := hunks * 5 // 7)
+        subprocess.run(command, cwd=root, env=ENV, check=False)
         started = time.monotonic()
         tool = [sys.executable, "-c", MEASURED, "--json", "--", *command]
-        done = subprocess.run(tool, cwd=root, capture_output=True, check=True)
+        done = subprocess.run(tool, cwd=root, env=ENV, capture_output=True, check=True)
         elapsed = time.monotonic() - started
         assert json.loads(done.stdout)["culprits"] == [f"H{broken + 1}"]
         (journal,) = root.glob(".git/diffbisect/runs/*/journal.jsonl")
