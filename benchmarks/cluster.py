@@ -16,7 +16,7 @@ from statistics import mean
 from distributed import LocalCluster
 
 from benchmarks.rounds import simulate
-from benchmarks.sleepers import compare, conclude, make_diff, search
+from benchmarks.sleepers import conclude, timed_pairs
 from git_diffbisect.subset import Subset
 
 _TARGET = 2.5
@@ -28,7 +28,6 @@ _SIMULATED_POSITIONS = 4
 def measure(folder: Path, hunks: int, sleep: float, positions: int) -> int:
     slots = _WORKERS * _THREADS
     print(f"{hunks:,} hunks, a test of {sleep} s, 1 slot against {slots}")
-    pairs = []
     with LocalCluster(
         n_workers=_WORKERS,
         threads_per_worker=_THREADS,
@@ -39,12 +38,7 @@ def measure(folder: Path, hunks: int, sleep: float, positions: int) -> int:
         local_directory=str(folder),
     ) as cluster:
         on_dask = "--backend=dask", f"--scheduler={cluster.scheduler_address}"
-        for culprit in sorted(random.Random(0).sample(range(hunks), positions)):
-            root = folder / str(culprit)
-            make_diff(root, hunks, culprit)
-            one, many = (search(root, sleep, *on_dask, f"--jobs={n}") for n in (1, slots))
-            compare(culprit, one, many)
-            pairs.append((one, many))
+        pairs = timed_pairs(folder, hunks, sleep, positions, slots, *on_dask)
     return conclude(pairs, _TARGET)
 
 

@@ -4,12 +4,11 @@ python -m benchmarks.jobs [--hunks 256] [--sleep 1.5] [--jobs 4] [--positions 4]
 """
 
 import argparse
-import random
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.sleepers import compare, conclude, make_diff, search
+from benchmarks.sleepers import conclude, timed_pairs
 
 _TARGET = 1.8
 
@@ -22,14 +21,10 @@ def main() -> int:
     parser.add_argument("--positions", type=int, default=4)
     options = parser.parse_args()
     print(f"{options.hunks:,} hunks, a test of {options.sleep} s, 1 job against {options.jobs}")
-    pairs = []
     with tempfile.TemporaryDirectory() as folder:
-        for culprit in sorted(random.Random(0).sample(range(options.hunks), options.positions)):
-            root = Path(folder, str(culprit))
-            make_diff(root, options.hunks, culprit)
-            one, many = (search(root, options.sleep, f"--jobs={n}") for n in (1, options.jobs))
-            compare(culprit, one, many)
-            pairs.append((one, many))
+        pairs = timed_pairs(
+            Path(folder), options.hunks, options.sleep, options.positions, options.jobs
+        )
     return conclude(pairs, _TARGET)
 
 

@@ -15,7 +15,7 @@ import click
 from benchmarks.corpus.build import build
 from benchmarks.corpus.case import Case, select
 from benchmarks.corpus.programs import CACHE, main
-from benchmarks.corpus.score import bisection_runs, is_small
+from benchmarks.scoring import bisection_runs, is_small
 from benchmarks.silent import is_within_bounds
 from git_diffbisect.commands.question import Keeping, Question
 from git_diffbisect.diff import Changes, freeze

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import subprocess
 import sys
 import time
@@ -57,6 +58,20 @@ def compare(culprit: int, one: Timed, many: Timed) -> None:
         f"({probes['run']} probes, {probes['speculative']} more on a guess)",
         flush=True,
     )
+
+
+def timed_pairs(
+    folder: Path, hunks: int, sleep: float, positions: int, jobs: int, *options: str
+) -> list[tuple[Timed, Timed]]:
+    """For each of some positions of the culprit, a search with one job and one with several."""
+    pairs = []
+    for culprit in sorted(random.Random(0).sample(range(hunks), positions)):
+        root = folder / str(culprit)
+        make_diff(root, hunks, culprit)
+        one, many = (search(root, sleep, *options, f"--jobs={n}") for n in (1, jobs))
+        compare(culprit, one, many)
+        pairs.append((one, many))
+    return pairs
 
 
 def conclude(pairs: list[tuple[Timed, Timed]], target: float) -> int:

@@ -11,6 +11,7 @@ from benchmarks.corpus.case import SETS, load, select
 from benchmarks.corpus.programs import main
 from benchmarks.corpus.score import score
 from benchmarks.corpus.tools import TOOLS
+from benchmarks.scoring import print_scores
 
 
 @click.group()
@@ -50,16 +51,9 @@ def score_command(
     flags: list[str],
 ) -> None:
     """Print a row for each case and tool, then a summary. FLAGS, after --, go to every tool."""
-    cases = select(sets, only)
-    click.echo(tables.case_heading())
-    rows = []
-    for case in cases:
-        for tool in TOOLS if "all" in tools else dict.fromkeys(tools):
-            rows.append(score(case, tool, flags, timeout))
-            click.echo(tables.case_line(rows[-1]))
-            if json_file:  # after each row, so that an interrupt loses none
-                json_file.write_text(tables.as_json(rows))
-    click.echo("\n" + tables.summary(rows))
+    chosen = TOOLS if "all" in tools else dict.fromkeys(tools)
+    rows = (score(case, tool, flags, timeout) for case in select(sets, only) for tool in chosen)
+    print_scores(rows, tables.CASE_COLUMNS, tables.case_cells, tables.summary, json_file)
 
 
 @corpus.command("build")

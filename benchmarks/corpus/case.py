@@ -1,22 +1,13 @@
 """A case: two releases of a package, a check that tells them apart, and the labels."""
 
 import sys
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.scoring import Place, case_file, places_of
 from git_diffbisect.errors import Refusal
 
 SETS = ("cases", "more", "held-out")
-
-
-@dataclass(frozen=True)
-class Place:
-    """Lines of the bad release (1-based, inclusive) that carry the behaviour change."""
-
-    path: str
-    first: int
-    last: int
 
 
 @dataclass(frozen=True)
@@ -37,9 +28,7 @@ class Case:
 
 
 def load(folder: Path) -> Case:
-    file = folder / "case.toml"
-    try:
-        spec = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    with case_file(folder, "benchmarks/corpus/README.md") as spec:
         (check,) = folder.glob("check.*")
         return Case(
             name=folder.name,
@@ -48,16 +37,10 @@ def load(folder: Path) -> Case:
             good=spec["good"],
             bad=spec["bad"],
             check=check,
-            places=tuple(Place(p["path"], *p["lines"]) for p in spec.get("places", [])),
+            places=places_of(spec.get("places", [])),
             revert_lines=spec.get("revert_lines", 0),
             causes=spec.get("causes", 1),
         )
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise Refusal(
-            "bad-case",
-            f"{folder} is not a case ({type(error).__name__}: {error}); "
-            "give it a case.toml and one check, as benchmarks/corpus/README.md describes.",
-        ) from error
 
 
 def select(sets: list[str], only: str) -> list[Case]:

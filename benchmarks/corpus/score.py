@@ -4,7 +4,6 @@ Nothing that a tool says about itself is trusted: test runs are counted by a wra
 answer is applied to a fresh copy of the broken tree and tested there.
 """
 
-import math
 import shutil
 import subprocess
 import tempfile
@@ -13,33 +12,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.corpus.build import build
-from benchmarks.corpus.case import Case, Place
+from benchmarks.corpus.case import Case
 from benchmarks.corpus.programs import hunks, plain_git
 from benchmarks.corpus.tools import PEERS, TOOLS, Job, peer_program
+from benchmarks.scoring import Score, bisection_runs, touches_a_place
 
 _CHECK_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Row:
+class Row(Score):
     tool: str
-    case: str
-    hunks: int
-    runs: int
-    bisection: int  # runs that a perfect binary search would need
-    seconds: float
-    passes: bool
-    on_target: bool
-    lines: int
-    reference_lines: int
-
-    @property
-    def solved(self) -> bool:
-        return self.passes and self.on_target and is_small(self.lines, self.reference_lines)
-
-    @property
-    def ratio(self) -> float:
-        return self.runs / self.bisection
 
 
 def score(case: Case, tool: str, flags: list[str], timeout: int) -> Row:
@@ -71,24 +54,6 @@ def score(case: Case, tool: str, flags: list[str], timeout: int) -> Row:
             lines=sum(hunk.old_lines + hunk.new_lines for hunk in hunks(copy)),
             reference_lines=case.revert_lines,
         )
-
-
-def bisection_runs(causes: int, hunk_count: int) -> int:
-    return causes * math.ceil(math.log2(hunk_count)) + 3
-
-
-def is_small(lines: int, reference_lines: int) -> bool:
-    return lines <= 2 * reference_lines + 10
-
-
-def touches_a_place(places: tuple[Place, ...], reverted: Path, *diff_args: str) -> bool:
-    # The old side of this diff is the failing tree. An insertion touches both of its neighbours.
-    return any(
-        hunk.old_start <= place.last
-        and hunk.old_start + (hunk.old_lines - 1 if hunk.old_lines else 1) >= place.first
-        for place in places
-        for hunk in hunks(reverted, *diff_args, "--", place.path)
-    )
 
 
 def _passes(case: Case, tree: Path) -> bool:

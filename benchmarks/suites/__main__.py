@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from benchmarks.corpus.programs import main
+from benchmarks.scoring import print_scores
 from benchmarks.suites import tables
 from benchmarks.suites.build import build
 from benchmarks.suites.case import OWN_CASES, select
@@ -36,15 +37,8 @@ def score_command(
     folder: Path, only: str, timeout: int, json_file: Path | None, flags: list[str]
 ) -> None:
     """Print a row for each case, then a summary. FLAGS, after --, go to the search."""
-    cases = select(folder, only)
-    click.echo(tables.case_heading())
-    rows = []
-    for case in cases:
-        rows.append(score(case, flags, timeout))
-        click.echo(tables.case_line(rows[-1]))
-        if json_file:  # after each row, so that an interrupt loses none
-            json_file.write_text(tables.as_json(rows))
-    click.echo("\n" + tables.summary(rows))
+    rows = (score(case, flags, timeout) for case in select(folder, only))
+    print_scores(rows, tables.CASE_COLUMNS, tables.case_cells, tables.summary, json_file)
 
 
 @suites.command("build")

@@ -2,11 +2,10 @@
 
 import re
 import shlex
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.corpus.case import Place
+from benchmarks.scoring import Place, case_file, places_of
 from git_diffbisect.errors import Refusal
 
 OWN_CASES = Path(__file__).with_name("cases")
@@ -49,8 +48,7 @@ class Case:
 
 
 def load(folder: Path) -> Case:
-    try:
-        spec = tomllib.loads((folder / "case.toml").read_text(encoding="utf-8-sig"))
+    with case_file(folder, "benchmarks/suites/README.md") as spec:
         return Case(
             folder=folder.absolute(),
             language=spec["language"],
@@ -65,16 +63,10 @@ def load(folder: Path) -> Case:
             prepare=spec.get("prepare", ""),
             command=spec["command"],
             check=spec.get("check", spec["command"]),
-            places=tuple(Place(place["path"], *place["lines"]) for place in spec["places"]),
+            places=places_of(spec["places"]),
             revert_lines=spec["revert_lines"],
             causes=spec.get("causes", 1),
         )
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise Refusal(
-            "bad-case",
-            f"{folder} is not a case ({type(error).__name__}: {error}); "
-            "give it a case.toml, as benchmarks/suites/README.md describes.",
-        ) from error
 
 
 def select(folder: Path, only: str) -> list[Case]:

@@ -9,9 +9,10 @@ import sysconfig
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from benchmarks.corpus.programs import NO_GIT_CONFIG, hunks, plain_git
-from benchmarks.corpus.score import bisection_runs, is_small, touches_a_place
+from benchmarks.scoring import Score, bisection_runs, touches_a_place
 from benchmarks.suites.build import build, check_out, index_tree, reference_revert
 from benchmarks.suites.case import Case
 from git_diffbisect.errors import Refusal
@@ -19,30 +20,23 @@ from git_diffbisect.git import GitError, unlocated_environment
 
 
 @dataclass(frozen=True)
-class Row:
-    case: str
+class Row(Score):
     language: str
-    hunks: int
     status: str
-    runs: int  # this and the next as the search reports them
-    whole_runs: int
-    bisection: int
-    seconds: float
+    whole_runs: int  # like `runs`, as the search reports them
     suite_seconds: float
-    passes: bool
-    on_target: bool
-    lines: int
-    reference_lines: int
 
     @property
     def solved(self) -> bool:
-        is_right = self.passes and self.on_target and is_small(self.lines, self.reference_lines)
-        return self.status == "complete" and is_right
+        return self.status == "complete" and super().solved
 
     @property
     def cost(self) -> float:
         """The time of the search, in runs of the suite."""
         return self.seconds / self.suite_seconds
+
+    def as_json(self) -> dict[str, Any]:
+        return super().as_json() | {"cost": self.cost}
 
 
 def score(case: Case, flags: list[str], timeout: int) -> Row:

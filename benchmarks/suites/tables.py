@@ -1,13 +1,11 @@
 """The scores as Markdown tables."""
 
-import json
-from dataclasses import asdict
 from statistics import median
 
-from benchmarks.corpus.tables import Columns, heading, line
+from benchmarks.scoring import VERDICT_COLUMNS, Columns, heading, line
 from benchmarks.suites.score import Row
 
-_CASE_COLUMNS: Columns = {
+CASE_COLUMNS: Columns = {
     "Case": -22,
     "Hunks": 5,
     "Runs": 4,
@@ -16,10 +14,7 @@ _CASE_COLUMNS: Columns = {
     "Seconds": 7,
     "Suite": 5,
     "Cost": 5,
-    "Passes": -6,
-    "Target": -6,
-    "Lines/ref": 9,
-    "Result": -6,
+    **VERDICT_COLUMNS,
 }
 _SUMMARY_COLUMNS: Columns = {
     "Solved": 6,
@@ -30,13 +25,8 @@ _SUMMARY_COLUMNS: Columns = {
 }
 
 
-def case_heading() -> str:
-    return heading(_CASE_COLUMNS)
-
-
-def case_line(row: Row) -> str:
-    return line(
-        _CASE_COLUMNS,
+def case_cells(row: Row) -> list[object]:
+    return [
         row.case,
         row.hunks,
         row.runs,
@@ -45,11 +35,8 @@ def case_line(row: Row) -> str:
         f"{row.seconds:.1f}",
         f"{row.suite_seconds:.1f}",
         f"{row.cost:.1f}",
-        "yes" if row.passes else "no",
-        "yes" if row.on_target else "no",
-        f"{row.lines}/{row.reference_lines}",
-        "solved" if row.solved else f"MISSED ({row.status})",
-    )
+        *row.verdict_cells(f"MISSED ({row.status})"),
+    ]
 
 
 def summary(rows: list[Row]) -> str:
@@ -57,7 +44,7 @@ def summary(rows: list[Row]) -> str:
     solved = [row for row in rows if row.solved]
     figures = ["-"] * 4
     if solved:
-        ratios = [row.runs / row.bisection for row in solved]
+        ratios = [row.ratio for row in solved]
         figures = [
             f"{median(row.whole_runs for row in solved):g}",
             f"{median(row.cost for row in solved):.1f}",
@@ -66,8 +53,3 @@ def summary(rows: list[Row]) -> str:
         ]
     totals = line(_SUMMARY_COLUMNS, f"{len(solved)}/{len(rows)}", *figures)
     return f"{heading(_SUMMARY_COLUMNS)}\n{totals}"
-
-
-def as_json(rows: list[Row]) -> str:
-    listed = [asdict(row) | {"solved": row.solved, "cost": row.cost} for row in rows]
-    return json.dumps(listed, indent=1)
