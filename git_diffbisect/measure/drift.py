@@ -13,13 +13,16 @@ from git_diffbisect.subset import EMPTY, Subset
 
 _REACH = 2  # a run tells the machine's speed for this many runs before and after it
 _FEWEST_PAIRS = 3
-_WORTHWHILE = 0.6  # the most that may be left of the variance, for correcting costs runs
+_WORTHWHILE = 0.6  # the most that may be left of the variance, to begin correcting
 
 
-def without_drift(samples: Sequence[Sample], base: Subset) -> list[Sample] | None:
+def without_drift(
+    samples: Sequence[Sample], base: Subset, was_drifting: bool
+) -> list[Sample] | None:
     """The samples at the machine's average speed, less those made far from any of base or full.
 
-    None unless the runs of base, and those of full, agree clearly better that way.
+    None unless the runs of base, and those of full, agree better that way. Correcting costs runs,
+    so it takes a clear gain to begin.
     """
     ends = [sample for sample in samples if sample.off in (base, EMPTY)]
     pairs = [{a.off: a.value, b.off: b.value} for a, b in pairwise(ends) if a.off != b.off]
@@ -34,4 +37,8 @@ def without_drift(samples: Sequence[Sample], base: Subset) -> list[Sample] | Non
         if near := [slowness[other] for other in around if other in slowness and other != run]:
             corrected.append(Sample(run, off, value / fmean(near)))
     variance = Samples(corrected).noise(base, EMPTY).variance
-    return corrected if variance < _WORTHWHILE * raw.noise().variance else None
+    return (
+        corrected
+        if variance < (1 if was_drifting else _WORTHWHILE) * raw.noise().variance
+        else None
+    )

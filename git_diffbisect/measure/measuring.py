@@ -115,13 +115,13 @@ class Measuring:
         """Where no single hunk fits the verdicts, either there are several culprits or a verdict
         is wrong. A wrong one would cost hundreds of runs, so each is then checked.
         """
-        recent: dict[Subset, Verdict] = {}
+        recent: dict[Probe, Verdict] = {}
         with suppress(StopIteration):
             probe = next(steps)
             while True:
                 outcome = yield from self._answer(probe)
                 if outcome.verdict is not Verdict.UNRESOLVED:
-                    recent[probe.off] = outcome.verdict
+                    recent[probe] = outcome.verdict
                 expects_several = self._result is not None
                 if not (expects_several or _one_hunk_fits(recent, self._sampler.base)):
                     yield from self._recheck(recent)
@@ -162,15 +162,15 @@ class Measuring:
                 return replace(found, passes=new.count(revert))
         return Finding(cluster=sampler.base, kept=found.kept, stop=Stop.DISAGREEMENT)
 
-    def _recheck(self, candidates: Iterable[Subset]) -> Steps[None]:
+    def _recheck(self, probes: Iterable[Probe]) -> Steps[None]:
         sampler = self._sampler
         if sampler.samples.noise().variance:
             yield from sampler.run_levels()
-            for off in sorted(candidates, key=sampler.samples.count):
+            for probe in sorted(probes, key=lambda probe: sampler.samples.count(probe.off)):
                 yield from self._check_verdicts()
-                if off not in (sampler.base, EMPTY):
-                    yield from sampler.measure(Probe(off))
-                    yield from sampler.settle(Probe(off))
+                if probe.off not in (sampler.base, EMPTY):
+                    yield from sampler.measure(probe)
+                    yield from sampler.settle(probe)
 
     def _check_verdicts(self) -> Steps[None]:
         yield from self._sampler.tell_levels_apart()
@@ -204,9 +204,9 @@ class Measuring:
         return tuple(shares)
 
 
-def _one_hunk_fits(verdicts: Mapping[Subset, Verdict], suspects: Subset) -> bool:
-    for off, verdict in verdicts.items():
-        suspects = suspects & off if verdict is Verdict.PASS else suspects - off
+def _one_hunk_fits(verdicts: Mapping[Probe, Verdict], suspects: Subset) -> bool:
+    for probe, verdict in verdicts.items():
+        suspects = suspects & probe.off if verdict is Verdict.PASS else suspects - probe.off
     return bool(suspects)
 
 

@@ -89,7 +89,7 @@ class Sampler:
         outcome = yield probe
         if outcome.value is not None and not probe.traced:
             self._raw.append(Sample(len(self.log), off, outcome.value))
-            corrected = without_drift(self._raw, self.base)
+            corrected = without_drift(self._raw, self.base, self.is_drifting)
             self.samples, self.is_drifting = Samples(corrected or self._raw), bool(corrected)
         elif not (probe.traced or self.samples.count(off)):
             self.failures[off] = outcome
@@ -121,7 +121,7 @@ class Sampler:
         if not runs:
             return True
         # A candidate whose runs disagree is trusted less than the others.
-        own_variance = samples.noise(off).variance if runs >= FEWEST_RUNS else 0
+        own_variance = samples.noise(off).variance * (1 - 1 / runs) if runs > 1 else 0
         evidence = runs * abs(self.above_base(self.worse) * (samples.mean(off) - self.threshold))
         return evidence < log(1 / self._doubt - 1) * max(samples.noise().variance, own_variance)
 
