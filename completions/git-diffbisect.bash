@@ -14,12 +14,12 @@ __git_diffbisect_look_up() {
     run:--confirm | run:--metric | run:--confidence | run:--match | run:--exit-code | run:--max-probes | run:--max-duration | run:--timeout | run:--jobs | run:--setup | run:--build | run:--max-copy | run:--image | run:--docker-image | run:--network | run:--docker-network | run:--cpus | run:--memory | run:--pids-limit | run:--scheduler) entry=text ;;
     run:--isolation) entry='choice auto overlay copy' ;;
     run:--backend) entry='choice host docker podman dask' ;;
-    fix:options) entry='--base --target --staged --keep --no-keep --merge --dry-run --minimal --fast --lines --confirm --focus --no-focus --install --no-install --inside --slower --metric --flaky --confidence --coverage --match --exit-code --crash --exit-code-only --no-trace --max-probes --max-duration --timeout --jobs --resume --setup --build --link --without --max-copy --fresh --keep-worktrees --isolation --backend --image --docker-image --network --docker-network --cpus --memory --pids-limit --scheduler --send --json --html --markdown --patch --stash --help' ;;
+    fix:options) entry='--base --target --staged --keep --no-keep --merge --dry-run --minimal --fast --lines --confirm --focus --no-focus --install --no-install --inside --flaky --confidence --coverage --match --exit-code --crash --exit-code-only --no-trace --max-probes --max-duration --timeout --jobs --resume --setup --build --link --without --max-copy --fresh --keep-worktrees --isolation --backend --image --docker-image --network --docker-network --cpus --memory --pids-limit --scheduler --send --json --html --markdown --patch --stash --help' ;;
     fix:command) entry=yes ;;
     fix:--base | fix:--merge) entry=revision ;;
     fix:--target) entry=range ;;
     fix:--keep | fix:--coverage | fix:--link | fix:--without | fix:--send | fix:--html | fix:--markdown | fix:--patch) entry=file ;;
-    fix:--confirm | fix:--metric | fix:--confidence | fix:--match | fix:--exit-code | fix:--max-probes | fix:--max-duration | fix:--timeout | fix:--jobs | fix:--setup | fix:--build | fix:--max-copy | fix:--image | fix:--docker-image | fix:--network | fix:--docker-network | fix:--cpus | fix:--memory | fix:--pids-limit | fix:--scheduler) entry=text ;;
+    fix:--confirm | fix:--confidence | fix:--match | fix:--exit-code | fix:--max-probes | fix:--max-duration | fix:--timeout | fix:--jobs | fix:--setup | fix:--build | fix:--max-copy | fix:--image | fix:--docker-image | fix:--network | fix:--docker-network | fix:--cpus | fix:--memory | fix:--pids-limit | fix:--scheduler) entry=text ;;
     fix:--isolation) entry='choice auto overlay copy' ;;
     fix:--backend) entry='choice host docker podman dask' ;;
     demo:options) entry=--help ;;

@@ -16,12 +16,16 @@ _HELPS = {
     "patch": "Write a patch that applies the fix to base (- for stdout).",
     "stash": "Add a stash entry whose diff applies the fix to base. No file is edited.",
 }
+_NOT_FOR_A_FIX = ("slower", "metric")  # accepted only so that the refusal can point to `run`
 
 
 def _mirrored(param: click.Parameter) -> click.Parameter:
     if isinstance(param, click.Option) and param.name in _HELPS:
         param = copy(param)
         param.help = _HELPS[param.name or ""]
+    if isinstance(param, click.Option) and param.name in _NOT_FOR_A_FIX:
+        param = copy(param)
+        param.hidden = True
     return param
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from git_diffbisect.probe.options import Probing
 
 metric_options = together(
-    flag("--slower", "The failure is that CMD takes longer than on base."),
+    flag("--slower", "The failure is that CMD takes longer than on base, once warmed up."),
     click.option(
         "--metric",
         type=Pattern(),
@@ -44,6 +44,7 @@ def with_metric(given: Mapping[str, Any], probing: "Probing") -> "Probing":
         tell("Probes that are measured run one at a time, so that none slows another.")
     return replace(
         probing,
+        recipe=replace(probing.recipe, warms_up=slower),
         oracle=replace(probing.oracle, slower=slower, metric=metric),
         placement=replace(probing.placement, jobs=1),
     )

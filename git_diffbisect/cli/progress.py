@@ -36,7 +36,8 @@ class Progress:
         reason = outcome.reason or (outcome.failure.summary if outcome.failure else "")
         result = f"{outcome.verdict:<4}", _STYLES[outcome.verdict]
         if outcome.value is not None:  # its verdict comes from several runs
-            result = f"{'traced' if probe.traced else format(outcome.value, '.7g'):<9}", "bold"
+            value = f"{seconds:.3f} s" if outcome.value == seconds else f"{outcome.value:.7g}"
+            result = f"{'traced' if probe.traced else value:<9}", "bold"
         self._print(
             (f"{self._count:>3} ", "dim"),
             result,

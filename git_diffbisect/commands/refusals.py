@@ -19,6 +19,10 @@ from git_diffbisect.text import listed, printable, shell_word
 from git_diffbisect.worktree.job import Ending, Run
 
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
+_SKIPS_ITS_WORK = (
+    "It skips its work when it is run again, as a build does: each timed run follows an untimed "
+    "one, so have the command remove what it made."
+)
 
 
 def refusal_for(
@@ -59,6 +63,7 @@ def _no_difference(error: NoDifferenceError, options: Probing, doubts: list[str]
     reasons = [
         *doubts,
         "The command does not reach the code that got worse.",
+        *[_SKIPS_ITS_WORK] * options.oracle.slower,
         "The noise hides the difference: use a quieter machine or a larger input, or time only "
         "the work itself and read that with --metric.",
     ]

@@ -38,6 +38,7 @@ class Recipe:
     link: tuple[str, ...] = ()  # ignored paths, from the root
     without: tuple[str, ...] = ()
     max_copy: int = 2 * 2**30  # bytes of ignored files
+    warms_up: bool = False  # the run that counts follows one that fills the command's caches
     fresh: bool = False
     keep_worktrees: bool = False
     isolation: str = "copy"  # or "overlay", or "auto" for overlay where the system allows it

@@ -42,6 +42,7 @@ class Worktree:
         self._prefix = site.usage.start.relative_to(site.usage.checkout)
         self._is_set_up = False
         self._slowest_build: float | None = None
+        self._slowest_warm_up = 0.0
         self._env = command_environment(site)
         self._root_pattern = re.compile(rb"%s(/|(?![\w.-]))" % re.escape(bytes(site.root)))
         self._installer = Installer(isolation, self._launch, self._env, home)
@@ -57,6 +58,8 @@ class Worktree:
         finished = finished or self._build(cancel)
         finished = finished or self._installer.finish(job, cancel)
         trace, results = None, tuple[Result, ...]()
+        if finished is None and self._recipe.warms_up and job.trace is None:
+            finished = self._warm_run(job, cancel)
         if finished is None:
             finished, trace, results = self._test(job, cancel)
             trace = opened.added_to(trace)
@@ -105,6 +108,17 @@ class Worktree:
         if built.ending in (Ending.CANCELLED, Ending.LOST):
             return built
         return replace(built, ending=Ending.BUILD_FAILED, code=built.code or 1)
+
+    def _warm_run(self, job: Job, cancel: threading.Event) -> Finished:
+        """The user's caches fit full alone, so any other candidate's first run is slower."""
+        limit = job.timeout and job.timeout + 2 * self._slowest_warm_up
+        first, *_ = self._test(replace(job, timeout=limit), cancel)
+        if not first.succeeded:
+            return first
+        self._slowest_warm_up = max(self._slowest_warm_up, first.seconds)
+        second, *_ = self._test(job, cancel)
+        cannot_be_repeated = second.ending is Ending.EXITED and not second.succeeded
+        return first if cannot_be_repeated else second
 
     def _test(
         self, job: Job, cancel: threading.Event
