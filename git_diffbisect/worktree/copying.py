@@ -199,6 +199,12 @@ class CopyIsolation:
         kind = stat.S_IFMT(os.lstat(self._inside.saved[path]).st_mode)
         return not status or stat.S_IFMT(status.st_mode) != kind
 
+    def save(self, name: str) -> None:
+        """It would take a copy of every file."""
+
+    def restore(self, name: str) -> bool:
+        return False
+
     def confined(self, launch: Launch) -> Launch:
         return launch
 

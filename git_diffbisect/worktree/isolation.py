@@ -28,6 +28,12 @@ class Isolation(Protocol):
     def lay(self, overlay: Overlay, *, clean: bool) -> None:
         """Write a candidate. What probes wrote to ignored paths stays, unless it must be clean."""
 
+    def save(self, name: str) -> None:
+        """Remember what was written since a clean `lay`, if that takes no copying."""
+
+    def restore(self, name: str) -> bool:
+        """Follows a clean `lay`. Returns whether what was saved under this name is back."""
+
     def confined(self, launch: Launch) -> Launch:
         """The launch that runs this one in the worktree."""
 

@@ -1,6 +1,7 @@
 """One folder as a probe sees it: the user's files, under layers that catch every write."""
 
 import os
+import shutil
 import stat
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -25,16 +26,17 @@ class Layers:
     | upper     | what probes wrote                                        |
     | candidate | the candidate's own files, if the target is the checkout |
     | outdated  | hides build output that the candidate must not use       |
+    | saved     | what was saved since the last clean state, or restored   |
     | start     | what --setup wrote                                       |
     | added     | files of ours                                            |
     | mask      | hides those of the user's files that a probe must lack   |
     | user      | the target itself                                        |
 
     All are named relative to the folder above `folder`, since a mount's options cannot hold every
-    path. So `candidate` and `user` are symlinks.
+    path. So `candidate`, `saved` and `user` are symlinks.
     """
 
-    _LOWER = ("candidate", "outdated", "start", "added", "mask", "user")
+    _LOWER = ("candidate", "outdated", "saved", "start", "added", "mask", "user")
 
     def __init__(self, target: Path, folder: Path, candidate: Path | None = None) -> None:
         self.target, self._folder = target, folder
@@ -46,6 +48,8 @@ class Layers:
             (folder / "candidate").symlink_to(candidate)
         self._mode = stat.S_IMODE(target.stat().st_mode) | stat.S_IRWXU
         self.upper.mkdir()
+        self._shown: Sequence[str] = ()  # the topmost paths in `saved`
+        self._saved: dict[str, Sequence[str]] = {}
 
     def mount(self, trash: Path) -> linux.Mount:
         work, name = self._folder / "work", self._folder.name
@@ -59,6 +63,31 @@ class Layers:
         self.upper.rename(self._folder / "start")
         self.upper.mkdir()
 
+    def save(self, name: str, paths: Sequence[str]) -> None:
+        """Move these changed paths to a layer of their own, which no probe can write."""
+        layer = self._folder / f"saved-{name}"
+        layer.mkdir()
+        for path in paths:
+            for folder in reversed(list(parents(path))):
+                (layer / folder).mkdir(exist_ok=True)
+                shutil.copymode(self.upper / folder, layer / folder)
+            (self.upper / path).rename(layer / path)
+        self._saved[name] = paths
+        self.show(name)
+
+    def show(self, name: str | None) -> None:
+        """Have this as the saved layer, or none. What probes wrote into either one is undone."""
+        before, self._shown = self._shown, self._saved.get(name or "", ())
+        for path in (*before, *self._shown):
+            self.undo(path)
+        remove(self._folder / "saved")
+        if self._shown:
+            (self._folder / "saved").symlink_to(f"saved-{name}")
+
+    def forget(self, name: str, trash: Path) -> None:
+        if self._saved.pop(name, None) is not None:
+            set_aside(self._folder / f"saved-{name}", trash)
+
     def has_at_start(self, path: str) -> bool:
         """Whether a probe would find this path, were nothing outdated and nothing written."""
         places = [str(layer) for layer in self._lower() if layer.name != "outdated"]
@@ -68,7 +97,7 @@ class Layers:
 
     def matching(self, pattern: str) -> set[str]:
         """The paths that match a glob in any layer."""
-        layers = (self.upper, self._folder / "start", self.target)
+        layers = (self.upper, self._folder / "saved", self._folder / "start", self.target)
         return {str(path.relative_to(layer)) for layer in layers for path in layer.glob(pattern)}
 
     def changed(self) -> Iterator[str]:

@@ -43,6 +43,7 @@ from git_diffbisect.worktree.submodules import checked_out
 
 _AGENTS = (".ssh", ".gnupg")  # these hold sockets, which an overlay would cut off
 _XDG_HOMES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+_MOST_SAVED = 4  # a search comes back only to its latest candidates
 
 
 @dataclass(frozen=True)
@@ -133,6 +134,8 @@ class OverlayIsolation:
         self._outdated: set[str] = set()
         self._times, self._unlike_users = self._take_users_times(source)
         self._newer: set[str] = set()  # the files whose time may no longer be in `_times`
+        self._saved: list[str] = []
+        self._shows_saved = False
         own = home / "own"
         own.mkdir()
         self._others = {own: Layers(own, home / "layers/own")}
@@ -169,11 +172,33 @@ class OverlayIsolation:
         for path in list(self._layers.changed()):
             if self.checkout.ever_held(path):
                 self._layers.undo(path)
-        for layers in (self._layers, *self._others.values()):
+        for layers in self._all_layers:
             layers.keep_as_start()
+
+    def save(self, name: str) -> None:
+        for layers in self._all_layers:
+            layers.save(name, list(self._state_in(layers)))
+            for oldest in self._saved[: 1 - _MOST_SAVED]:
+                layers.forget(oldest, self._home / TRASH)
+        self._saved, self._shows_saved = [*self._saved[1 - _MOST_SAVED :], name], True
+
+    def restore(self, name: str) -> bool:
+        self._show(name if name in self._saved else None)
+        return self._shows_saved
+
+    def _show(self, name: str | None) -> None:
+        self._shows_saved = name is not None
+        for layers in self._all_layers:
+            layers.show(name)
+
+    @property
+    def _all_layers(self) -> tuple[Layers, ...]:
+        return self._layers, *self._others.values()
 
     def lay(self, overlay: Overlay, *, clean: bool) -> None:
         checkout, layers = self.checkout, self._layers
+        if clean:
+            self._show(None)
         damaged = set(filter(checkout.ever_held, layers.changed()))
         began = let_clock_tick(self._home / "clock")
         replaced = checkout.lay(overlay)
@@ -238,9 +263,12 @@ class OverlayIsolation:
         return {upper / path: path for path, status in files if status.st_mtime_ns >= since_ns}
 
     def has_state(self) -> bool:
-        inside = (path for path in self._layers.changed() if not self.checkout.ever_held(path))
-        outside = (f"{o.target}/{path}" for o in self._others.values() for path in o.changed())
-        return any(map(is_state, inside)) or any(map(is_state, outside))
+        return self._shows_saved or any(any(self._state_in(each)) for each in self._all_layers)
+
+    def _state_in(self, layers: Layers) -> Iterator[str]:
+        if layers is self._layers:
+            return (p for p in layers.changed() if not self.checkout.ever_held(p) and is_state(p))
+        return (path for path in layers.changed() if is_state(f"{layers.target}/{path}"))
 
     def _take_users_times(self, source: Repository) -> tuple[dict[str, int], set[str]]:
         """Give each file the time of the user's, if that is the same, so their builds hold.
@@ -292,7 +320,7 @@ class OverlayIsolation:
     def _layers_at(self, place: Path) -> tuple[Layers, str] | None:
         """The overlay that shows an absolute path, and the path from its root."""
         real = place.resolve()
-        for layers in (self._layers, *self._others.values()):
+        for layers in self._all_layers:
             if real.is_relative_to(layers.target):
                 path = os.path.relpath(real, layers.target)
                 is_shared = not {path, *parents(path)}.isdisjoint(self._ignored.linked)
