@@ -260,6 +260,9 @@ PIP = "python -m venv .venv && .venv/bin/python -m pip install -r requirements.t
 
 TOOLS = {
     "npm": Tool("npm", publish_npm, package_json, *NPM, *IN_ROOT),
+    "npm-format-1": Tool(
+        "npm", publish_npm, package_json, f"{NPM[0]} --lockfile-version=1", NPM[1], *IN_ROOT
+    ),
     "npm-workspaces": Tool("npm", publish_npm, workspaces, *NPM, *IN_WORKSPACE),
     "pnpm": Tool("pnpm", publish_npm, workspaces, *PNPM, *IN_WORKSPACE),
     "yarn": Tool("yarn", publish_npm, package_json, *YARN, "yarn node show.js", {"show.js": JS}),

@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
@@ -17,7 +18,9 @@ _SOON = ("--fetch-retries=1", "--fetch-retry-mintimeout=1000", "--fetch-retry-ma
 _NPM = ("npm", "install", "--no-audit", "--no-fund", "--prefer-offline", *_SOON)
 # Writing a lockfile also overwrites npm's record of what is installed. And below a workspace, npm
 # keeps versions that do not meet a requirement, which only `npm ls` tells.
-_NPM_LOCK = f"""{" ".join(_NPM)} --package-lock-only --package-lock --save --ignore-scripts || exit
+_NPM_LOCK = f"""old=$(grep -hs '"lockfileVersion": 1,' package-lock.json npm-shrinkwrap.json)
+    {" ".join(_NPM)} ${{old:+--lockfile-version=1}} \\
+        --package-lock-only --package-lock --save --ignore-scripts || exit
     rm -f node_modules/.package-lock.json
     ! grep -q '"workspaces"' package.json || npm ls --all --package-lock-only >/dev/null || :"""
 _PNPM = ("pnpm", "install", "--prefer-offline", "--config.confirm-modules-purge=false", *_SOON)
@@ -54,8 +57,29 @@ def _requirement(item: Item, text: str) -> tuple[str, str] | None:
     return item.path[1], str(json.loads(f"{{{text}}}")[item.path[1]])
 
 
+def _npm_packages(text: str) -> dict[str, Any]:
+    """The entries by their folder. Version 1 of the format nests them instead."""
+
+    def flattened(owner: Mapping[str, Any], folder: str) -> Iterator[tuple[str, Any]]:
+        for name, entry in owner.get("dependencies", {}).items():
+            yield folder + name, {**entry, "dependencies": entry.get("requires", {})}
+            yield from flattened(entry, f"{folder}{name}/{_FOLDER}")
+
+    lock = json.loads(text)
+    return lock.get("packages") or {"": {}, **dict(flattened(lock, _FOLDER))}
+
+
+def _nested(packages: Mapping[str, Any]) -> dict[str, Any]:
+    """Sorted entries, as version 1 has them."""
+    entries = {place: {**entry, "dependencies": {}} for place, entry in packages.items()}
+    for place in filter(None, entries):
+        owner, _, name = place.rpartition(_FOLDER)
+        entries[owner.rstrip("/")]["dependencies"][name] = entries[place]
+    return entries[""]
+
+
 def _npm_entries(text: str) -> Iterator[Locked]:
-    for place, entry in json.loads(text)["packages"].items():
+    for place, entry in _npm_packages(text).items():
         is_installed = _FOLDER in place and not entry.get("link")
         commit = entry.get("resolved", "").partition("#")[2][:12]
         version = "#".join(filter(None, (entry.get("version"), commit))) if is_installed else ""
@@ -66,12 +90,11 @@ def _npm_entries(text: str) -> Iterator[Locked]:
 
 def _npm_draft(old: str, new: str, reverted: Collection[str]) -> str:
     """Entries are keyed by their folder, and a package takes the copies inside it along."""
-    lock, before = json.loads(new), json.loads(old)["packages"]
+    lock, before, after = json.loads(new), _npm_packages(old), _npm_packages(new)
 
     def names(place: str) -> list[str]:
         return [name.rstrip("/") for name in place.split(_FOLDER)[1:]] or [""]
 
-    after = lock["packages"]
     known = {names(place)[-1] for place in after}
     entries = {place: entry for place, entry in after.items() if names(place)[-1] not in reverted}
     for place, entry in before.items():
@@ -81,7 +104,8 @@ def _npm_draft(old: str, new: str, reverted: Collection[str]) -> str:
     whole = {p: e for p, e in entries.items() if p.rpartition(f"/{_FOLDER}")[0] in entries}
     _keep_pins(whole, {**{f"old/{place}": entry for place, entry in before.items()}, **after})
     indent = re.search(r"\n([ \t]+)", new)
-    lock["packages"] = dict(sorted(whole.items()))
+    whole = dict(sorted(whole.items()))
+    lock |= {"packages": whole} if "packages" in lock else _nested(whole)
     return json.dumps(lock, indent=indent and indent[1], ensure_ascii=False) + "\n"
 
 
@@ -100,9 +124,20 @@ def _keep_pins(entries: dict[str, Any], known: Mapping[str, Any]) -> None:
 
 def _pnpm_parts(text: str) -> dict[str, str]:
     parts = sections(text, 0)
-    if not any(re.fullmatch(r"lockfileVersion: '9\.\d+'", key) for key in parts) or "---" in parts:
-        raise ValueError("not the format of pnpm 9 and 10")
+    if (
+        not any(re.fullmatch(r"lockfileVersion: '[69]\.\d+'", key) for key in parts)
+        or "---" in parts
+    ):
+        raise ValueError("not a format of pnpm 8, 9 or 10")
+    # Format 6 has a lone project's lists at the top. pnpm also reads them as a workspace's.
+    if own := "".join(parts.pop(f"{title}:", "") for title in _LISTS):
+        parts["importers:"] = f"\nimporters:\n\n  .:\n{textwrap.indent(own, '    ')}"
     return parts
+
+
+def _pnpm_graph(parts: Mapping[str, str]) -> str:
+    """The title of the part that says what each package needs."""
+    return "snapshots:" if "snapshots:" in parts else "packages:"
 
 
 def _pnpm_entries(text: str) -> Iterator[Locked]:
@@ -113,7 +148,7 @@ def _pnpm_entries(text: str) -> Iterator[Locked]:
 
     direct = set(re.findall(r"(?m)^ {6}'?(\S+?)'?:\n.*\n +version: (.*)", parts["importers:"]))
     yield Locked("", "", frozenset(name for name, _ in direct))
-    for key, entry in sections(parts.get("snapshots:", ""), 2).items():
+    for key, entry in sections(parts.get(_pnpm_graph(parts), ""), 2).items():
         if found := _PNPM_KEY.fullmatch(key):
             name, reference = found[1], found[2] + (found[3] or "")
             yield Locked(name, found[2], needs(entry), reference, (name, reference) in direct)
@@ -130,15 +165,18 @@ def _pnpm_draft(old: str, new: str, reverted: Collection[str]) -> str:
     def chosen_version(reference: re.Match[str]) -> str:
         start, name, version = reference.groups()
         wanted = references[name, name in reverted]
+        if version not in references[name, name not in reverted]:
+            return reference[0]
         alike = [text for text in wanted if text.partition(".")[0] == version.partition(".")[0]]
         return start + (version if version in wanted else next(iter(alike or wanted), version))
 
-    for title in ("packages:", "snapshots:"):
+    graph = _pnpm_graph(before | parts)
+    for title in dict.fromkeys(("packages:", graph)):
         entries = sections(before.get(title, ""), 2) | sections(parts.get(title, ""), 2)
         # An entry without dependencies has its value on the key's line.
         entries = {key.removesuffix(" {}"): entry for key, entry in entries.items()}
         parts[title] = f"{title}\n\n" + "".join(f"{e.rstrip()}\n\n" for e in entries.values())
-    parts["snapshots:"] = _PNPM_REFERENCE.sub(chosen_version, parts["snapshots:"])
+    parts[graph] = _PNPM_REFERENCE.sub(chosen_version, parts[graph])
     for title, indent in (("importers:", 6), ("catalogs:", 4)):
         old_owners = sections(before.get(title, ""), 2)
         for key, owner in sections(parts.get(title, ""), 2).items():

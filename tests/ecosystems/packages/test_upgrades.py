@@ -1,6 +1,7 @@
 """Manifests and lockfiles as regions. No package manager runs here."""
 
 import json
+import re
 from contextlib import closing
 
 import pytest
@@ -98,6 +99,48 @@ def test_a_lockfile_is_cut_by_package(repo, style):
         lock = new["package-lock.json"].replace(b'"version": "1.1.0"', b'"version": "1.0.0"', 1)
         assert reverting(changes, "inner 1.0.0 → 1.1.0") == new | {"package-lock.json": lock}
         assert changes.store(changes.everything) == changes.sides.base_tree
+
+
+def test_npms_first_format_stays_nested(repo):
+    def files(a, b):
+        top = {"version": "1", "requires": {"a": "*"}, "dependencies": {"a": {"version": a}}}
+        lock = {"lockfileVersion": 1, "dependencies": {"b": {"version": b}, "top": top}}
+        return {"package-lock.json": json.dumps(lock, indent=2) + "\n"}
+
+    with changes_of(repo, files("1", "1"), files("2", "2")) as changes:
+        assert [region.upgrade.needed_by for region in changes.regions] == [("top",), ()]
+        lock = json.loads(reverting(changes, "a 1 → 2")["package-lock.json"])["dependencies"]
+        assert (lock["top"]["dependencies"]["a"]["version"], lock["b"]["version"]) == ("1", "2")
+
+
+PNPM_6 = """lockfileVersion: '6.0'
+
+dependencies:
+  top:
+    specifier: '*'
+    version: {0}
+
+packages:
+
+  /inner@{0}:
+    resolution: {{integrity: sha512-{0}}}
+
+  /top@{0}:
+    resolution: {{integrity: sha512-{0}}}
+    peerDependencies:
+      inner: 1.x
+    dependencies:
+      inner: {0}
+"""
+
+
+def test_pnpms_sixth_format_is_cut_by_package(repo):
+    old, new = ({"pnpm-lock.yaml": PNPM_6.format(version)} for version in ("1.0.0", "1.1.0"))
+    with changes_of(repo, old, new) as changes:
+        assert [region.upgrade.needed_by for region in changes.regions] == [("top",), ()]
+        lock = reverting(changes, "inner 1.0.0 → 1.1.0")["pnpm-lock.yaml"].decode()
+        assert re.findall(r"inner: (.*)", lock) == ["1.x", "1.0.0"] * 2
+        assert re.findall(r" version: (.*)", lock) == ["1.1.0"]
 
 
 def test_a_package_keeps_the_copy_that_it_pins(repo):
