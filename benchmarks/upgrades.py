@@ -5,11 +5,16 @@ Each case becomes a project that depends on its package. One commit upgrades tha
 packages are untouched, and if after the patch a frozen install succeeds, the check passes, and only
 the guilty package is back at its old version. uv and pnpm must be on PATH.
 
+The test and the package managers write their own calls to one file, and the figures count those.
+They leave out what --inside adds.
+
     python -m benchmarks.upgrades [--cases SET] [--only TEXT] [-- --inside]
 """
 
 import json
+import re
 import shlex
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -30,6 +35,8 @@ BYSTANDERS = {
 }
 VERSIONS = """import importlib.metadata as m, json, sys
 print(json.dumps({name: m.version(name) for name in sys.argv[1:]}))"""
+LOCKS = re.compile(r"(?m)^(uv lock|npm install .*--package-lock-only|pnpm .*--resolution-only)")
+INSTALLS = re.compile(r"(?m)^(uv sync|npm install .*--no-save|pnpm .* --frozen|\S+ Using pip )")
 
 
 @dataclass(frozen=True)
@@ -65,6 +72,7 @@ class Row:
     upgrades: int
     runs: int
     installs: int
+    locks: int  # runs of a package manager that only write a lockfile
     seconds: float
     solved: bool
     inside: bool  # a hunk that --inside names touches the case's places
@@ -144,18 +152,27 @@ def touches(case: Case, inside: dict[str, Any]) -> bool:
     )
 
 
+def spying(calls: Path) -> str:
+    """Shell variables with which each call of a package manager is added to this file."""
+    (folder := calls.with_name("bin")).mkdir()
+    for program in ("npm", "pnpm", "uv"):
+        spy = f'#!/bin/sh\necho "{program} $*" >>{calls}\nexec {shutil.which(program)} "$@"\n'
+        (folder / program).write_text(spy)
+        (folder / program).chmod(0o755)
+    return f'PATH="{folder}:$PATH" PIP_LOG={calls}'
+
+
 def score(case: Case, manager: Manager, pairs: dict[str, tuple[str, str]], flags: str) -> Row:
     with tempfile.TemporaryDirectory() as name:
-        repo, runs, patch = Path(name, "repo"), Path(name, "runs"), Path(name, "patch")
+        repo, calls, patch = Path(name, "repo"), Path(name, "calls"), Path(name, "patch")
         build(case, manager, pairs, repo)
         test = f"{manager.runner} {case.check.name}"
         if not sh(test, repo).returncode:
             raise click.ClickException(f"{case.name} does not fail here")
-        runs.touch()
         before = installed(repo, manager, list(pairs))
-        search = f"git diffbisect --target 'HEAD^!' --json --patch {patch} {flags}"
+        search = f"{spying(calls)} git diffbisect --target 'HEAD^!' --json --patch {patch} {flags}"
         started = time.monotonic()
-        result = json.loads(sh(f"{search} -- sh -c 'echo >>{runs}; {test}'", repo).stdout)
+        result = json.loads(sh(f"{search} -- sh -c 'echo TEST >>{calls}; {test}'", repo).stdout)
         seconds = time.monotonic() - started
         solved = (
             patch.exists()
@@ -164,11 +181,18 @@ def score(case: Case, manager: Manager, pairs: dict[str, tuple[str, str]], flags
             and installed(repo, manager, list(pairs)) == {**before, case.package: case.good}
         )
         inside = result.get("inside", {})
-        count = len(runs.read_bytes()) - inside.get("runs", 0)
-        # Full runs with the packages that are there. Every other probe installs.
-        installs = sum(bool(p["off"]) and not p["memoized"] for p in result.get("log", ()))
-        on_target = touches(case, inside)
-        return Row(case.name, manager.name, len(pairs), count, installs, seconds, solved, on_target)
+        before_runs = re.split(r"(?m)^TEST$", calls.read_text())[: -1 - inside.get("runs", 0)]
+        counts = (len(each.findall("".join(before_runs))) for each in (INSTALLS, LOCKS))
+        return Row(
+            case.name,
+            manager.name,
+            len(pairs),
+            len(before_runs),
+            *counts,
+            seconds,
+            solved,
+            touches(case, inside),
+        )
 
 
 @click.command(help=__doc__)
@@ -188,7 +212,7 @@ def main(case_set: str, only: str, flags: tuple[str, ...]) -> None:
         rows.append(row)
         click.echo(
             f"{row.case:34}{row.manager:9}{row.upgrades:3} upgrades{row.runs:4} runs"
-            f"{row.installs:4} installs{row.seconds:7.1f} s"
+            f"{row.installs:4} installs{row.locks:4} locks{row.seconds:7.1f} s"
             f"{'  inside' * row.inside}{'  MISSED' * (not row.solved)}"
         )
     if not rows:
@@ -197,7 +221,8 @@ def main(case_set: str, only: str, flags: tuple[str, ...]) -> None:
         f"solved {sum(row.solved for row in rows)}/{len(rows)}; "
         f"inside {sum(row.inside for row in rows)}; "
         f"median runs {statistics.median(row.runs for row in rows):g}, "
-        f"installs {statistics.median(row.installs for row in rows):g}"
+        f"installs {statistics.median(row.installs for row in rows):g}, "
+        f"locks {statistics.median(row.locks for row in rows):g}"
     )
 
 
