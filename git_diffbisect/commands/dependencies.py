@@ -1,10 +1,9 @@
 """Search upgrades with the other hunks, and run a package manager only once that is needed."""
 
-import json
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -12,13 +11,13 @@ from pathlib import Path
 from git_diffbisect.commands.question import DiffSearch, Question
 from git_diffbisect.diff import Changes
 from git_diffbisect.ecosystems.environment import is_marked
-from git_diffbisect.ecosystems.packages import installed_folders
-from git_diffbisect.ecosystems.projects import PackageProject, find_projects
+from git_diffbisect.ecosystems.packages import installed_folders, is_lockfile
+from git_diffbisect.ecosystems.projects import PackageProject, WrittenFiles, find_projects
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
 from git_diffbisect.probe import journal
 from git_diffbisect.probe.options import Probing
-from git_diffbisect.report.model import Dependencies
+from git_diffbisect.report.model import Dependencies, LoggedProbe, Report
 from git_diffbisect.search.lookahead import is_guess
 from git_diffbisect.search.model import (
     Finding,
@@ -72,15 +71,12 @@ class Packages:
         self.first_stage = Stage.LOCKED if self._by_user else Stage.AS_IS
 
     def keep_lockfiles_in(self, folder: Path) -> None:
-        """So that --resume gives the very files that were tested."""
         for project in self.projects:
-            project.written = _SavedFiles(folder)
+            project.written = WrittenFiles(folder)
 
     def effective(self, stage: Stage) -> Subset:
         """The upgrades whose reverting changes what the test runs."""
-        projects = [project for project in self.projects if stage or not project.manager.install]
-        regions = self.changes.in_order(self.changes.dependencies)
-        return Subset.of(r.index for r in regions if any(r.upgrade in p.upgrades for p in projects))
+        return self._regions({p: p.names for p in self.projects if stage or not p.manager.install})
 
     def work(self, probe: Probe) -> PackageWork | None:
         return self.work_for(probe.off, probe.name == Stage.INSTALLED) if probe.name else None
@@ -137,20 +133,39 @@ class Packages:
                     "let that change yours. Drop --link, or add --no-install.",
                 )
 
-    def summary(self, revert: Subset, stage: Stage) -> Dependencies:
-        upgrades, files = self.changes.upgrades(revert), self.changes.overlay(self.mirrored(revert))
-        touched = [project for project in self.projects if project.packages(upgrades)]
-        along = [
-            upgrade
-            for project in touched
-            for upgrade in project.moved_back({p: f.data for p, f in files.items() if f})
-            if upgrade not in upgrades and not self.is_fix
-        ]
-        prefix = self.changes.repository.prefix
-        return Dependencies(
+    def completed(self, report: Report, revert: Subset, stage: Stage) -> Report:
+        """The report, with what the package manager made of the candidates that it names."""
+        changes, prefix = self.changes, self.changes.repository.prefix
+        touched = [p for p in self.projects if p.packages(changes.upgrades(revert))]
+        along = changes.dependencies - revert - self._as_on_full(revert)
+        # Of a lockfile that cannot be read, nothing is known but that it changed.
+        unread = any(map(is_lockfile, changes.changed_paths - self.paths))
+        has_users = bool(self._not_installed(stage is Stage.INSTALLED))
+        facts = Dependencies(
             install=" && ".join(self._install_line(project, prefix) for project in touched),
-            moved_along=tuple(along),
-            base_had_new_packages=bool(self._not_installed(stage is Stage.INSTALLED)),
+            moved_along=() if self.is_fix else tuple(changes.upgrades(along)),
+            base_had_new_packages=has_users or (unread and not self._recipe.build),
+        )
+        log = tuple(map(self._as_tested, report.log)) if stage else report.log
+        return replace(report, dependencies=facts, log=log)
+
+    def _as_tested(self, probe: LoggedProbe) -> LoggedProbe:
+        """Without the packages that the manager would not revert."""
+        if probe.verdict is Verdict.UNRESOLVED:
+            return probe
+        return replace(probe, off=probe.off - self._as_on_full(probe.off))
+
+    def _as_on_full(self, off: Subset) -> Subset:
+        """The upgrades that a candidate really has. A manager keeps those that others pin."""
+        if not off & self.changes.dependencies:
+            return self.changes.dependencies
+        contents = {path: file.data for path, file in self.changes.overlay(off).items() if file}
+        return self._regions({project: project.as_on_full(contents) for project in self.projects})
+
+    def _regions(self, packages: Mapping[PackageProject, Collection[str]]) -> Subset:
+        upgrades = {u for p, names in packages.items() for u in p.upgrades if u.package in names}
+        return Subset.of(
+            i for i in self.changes.dependencies if self.changes[i].upgrade in upgrades
         )
 
     def doubts(self, probe: Probe) -> list[str]:
@@ -184,34 +199,6 @@ class Packages:
         line = project.manager.frozen(project.own_manifests)
         folder = os.path.relpath(f"/{project.root}", f"/{start}")
         return line if folder == "." else f"(cd {shell_word(folder)} && {line})"
-
-
-class _SavedFiles(MutableMapping[str, Mapping[str, bytes]]):
-    """Sets of files by name, each in a file of its own."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    def __getitem__(self, name: str) -> Mapping[str, bytes]:
-        try:
-            stored = json.loads((self._folder / name).read_bytes())
-        except (FileNotFoundError, ValueError):
-            raise KeyError(name) from None
-        return {path: text.encode("latin-1") for path, text in stored.items()}
-
-    def __setitem__(self, name: str, files: Mapping[str, bytes]) -> None:
-        self._folder.mkdir(exist_ok=True)
-        stored = {path: content.decode("latin-1") for path, content in files.items()}
-        (self._folder / name).write_text(json.dumps(stored))
-
-    def __delitem__(self, name: str) -> None:
-        (self._folder / name).unlink()
-
-    def __iter__(self) -> Iterator[str]:
-        return (path.name for path in self._folder.glob("*"))
-
-    def __len__(self) -> int:
-        return len(list(iter(self)))
 
 
 class StagedSearch:

@@ -20,6 +20,7 @@ from git_diffbisect.ecosystems.upgrades import Installation, UnpackingStep, Work
 from git_diffbisect.errors import DiffbisectError, Refusal
 from git_diffbisect.files import Entry, Mode
 from git_diffbisect.git.trees import write_tree
+from git_diffbisect.hints.packages import is_named, words_in
 from git_diffbisect.probe.backends import open_backend
 from git_diffbisect.probe.driver import Observer
 from git_diffbisect.report.model import Inside, Report
@@ -30,6 +31,8 @@ from git_diffbisect.worktree.job import Job, Notify, PackageWork, Project
 
 # Where the package's files are tracked. Most runners look for no tests in a hidden folder.
 FOLDER = ".diffbisect-inside/package"
+_MOST_PACKAGES = 4
+_OBSTACLES = {"base-does-not-pass": "The test fails with its old files too."}
 
 Progress = Callable[[Changes], AbstractContextManager[Observer]]
 
@@ -37,21 +40,36 @@ Progress = Callable[[Changes], AbstractContextManager[Observer]]
 def with_inside(
     changes: Changes, request: Request, report: Report, notify: Notify, progress: Progress
 ) -> Report:
-    """The report, with what was found in its first guilty package. That may be nothing."""
-    guilty = [region for region in changes.in_order(report.culprits) if region.upgrade]
+    """The report, with what was found in its first guilty package. That may be nothing.
+
+    The fault may lie in a package that the guilty one pins, so those are tried after it.
+    """
+    guilty = report.culprits & changes.dependencies
     if not guilty or report.stop:
         return report
-    region = guilty[0]
-    assert region.upgrade
-    causes = (cause.culprits for cause in report.causes if region.index in cause.culprits)
-    others = report.culprits - next(causes, report.culprits)
-    notify(f"Going on inside {region.upgrade}.")
-    try:
-        search = _InsideSearch(changes, request, region.upgrade, notify)
-        inside = search.run(report.culprits, others, progress)
-    except DiffbisectError as error:
-        inside = Inside(region.upgrade.package, obstacle=error.message.partition(" Likely")[0])
-    return replace(report, inside=inside)
+    cause = next((c.culprits for c in report.causes if c.culprits & guilty), report.culprits)
+    # The search has shown which isolation works for this command.
+    recipe = replace(request.probing.recipe, isolation=report.backend["isolation"])
+    request = replace(request, probing=replace(request.probing, recipe=recipe, resume=False))
+    attempts = []
+    for upgrade in _suspects(changes.upgrades(cause), report)[:_MOST_PACKAGES]:
+        notify(f"Going on inside {upgrade}.")
+        try:
+            search = _InsideSearch(changes, request, upgrade, notify)
+            found = search.run(report.culprits, report.culprits - cause, progress)
+        except DiffbisectError as error:
+            obstacle = _OBSTACLES.get(error.code) or error.message.partition(" Likely")[0]
+            attempts.append(Inside(upgrade.package, obstacle=obstacle))
+        else:
+            return replace(report, inside=found)
+    return replace(report, inside=attempts[0])
+
+
+def _suspects(guilty: list[Upgrade], report: Report) -> list[Upgrade]:
+    """Of the packages that went back with the guilty ones, those on the stack come first."""
+    words = words_in("\n".join(probe.output for probe in report.log if not probe.off))
+    along = sorted(report.dependencies.moved_along, key=lambda each: not is_named(each, words))
+    return guilty + along
 
 
 class _InsideSearch:
@@ -81,9 +99,10 @@ class _InsideSearch:
             full, self._changes.sides.full_commit, message="The package under test"
         )
         work = self._work(failing, self._unpacking.substitute, self._versions[1], FOLDER)
-        probing = replace(self._request.probing, resume=False)
-        settings, asked = self._request.settings, self._request.asked
-        request = Request(Keeping(tests=False), settings, probing, asked=asked, packages=work)
+        outer = self._request
+        request = Request(
+            Keeping(tests=False), outer.settings, outer.probing, asked=outer.asked, packages=work
+        )
         sides = Sides(Source.INDEX, None, base, commit, full)
         with closing(Changes(repository, sides)) as changes, progress(changes) as observer:
             report, _ = bisect(changes, request, observer)

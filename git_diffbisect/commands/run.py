@@ -148,8 +148,7 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
         request.asked,
     )
     report = replace(merge.with_verdicts(report), unit=options.oracle.unit)
-    dependencies = packages.summary(finding.revert, search.stage)
-    return replace(report, dependencies=dependencies), finding.stop
+    return packages.completed(report, finding.revert, search.stage), finding.stop
 
 
 def _base_fails(driver: Driver, problem: Problem) -> bool:

@@ -2,14 +2,15 @@
 
 import codecs
 import hashlib
+import json
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from git_diffbisect.diff import Sides, Upgrade
 from git_diffbisect.ecosystems.packages import is_named, kind_of
@@ -27,6 +28,7 @@ _HOST = re.compile(
     r"(?:resolved\"?:?|tarball:|remote:|(?:url|registry|source) =) \S*?://([^/\"\s]+)"
 )
 
+Contents = Mapping[str, bytes]  # of files, by path
 Versions = Mapping[str, frozenset[str]]
 
 
@@ -34,8 +36,8 @@ Versions = Mapping[str, frozenset[str]]
 class PackageSide:
     """A project's files on base or on full."""
 
-    manifests: Mapping[str, Requirements]  # those that the diff changes
-    lockfile: bytes
+    contents: Contents  # of the lockfile, and of the manifests that the diff changes
+    manifests: Mapping[str, Requirements]
     locked: list[Locked]
 
     @cached_property
@@ -44,6 +46,26 @@ class PackageSide:
 
     def outermost(self, package: str) -> frozenset[str]:
         return frozenset(e.version for e in self.locked if e.is_outermost and e.name == package)
+
+
+@dataclass(frozen=True)
+class WrittenFiles:
+    """What a manager made of each draft. It is on disk, so --resume gives the very same files."""
+
+    folder: Path | None = None  # None: no manager runs
+
+    def of(self, draft: Contents) -> Contents | None:
+        if self.folder:
+            with suppress(FileNotFoundError, ValueError):
+                stored = json.loads((self.folder / key(draft)).read_bytes())
+                return {path: text.encode("latin-1") for path, text in stored.items()}
+        return None
+
+    def add(self, draft: Contents, files: Contents) -> None:
+        assert self.folder
+        self.folder.mkdir(exist_ok=True)
+        stored = {path: content.decode("latin-1") for path, content in files.items()}
+        (self.folder / key(draft)).write_text(json.dumps(stored))
 
 
 class PackageProject:
@@ -63,8 +85,7 @@ class PackageProject:
         self.own_manifests = [posixpath.relpath(path, root or ".") for path in self.manifests]
         self._entries = {**changed, **({self.lock_path: lockfile} if lockfile else {})}
         self.changed = changed
-        # What the manager made of each mixture, by its `key`.
-        self.written: MutableMapping[str, Mapping[str, bytes]] = {}
+        self.written = WrittenFiles()
         self._old, self._new = (
             self._side({path: read(pair[side]) for path, pair in self._entries.items()})
             for side in (0, 1)
@@ -83,29 +104,28 @@ class PackageProject:
         if not packages and others.keys().isdisjoint(self.manifests):
             return {}
         draft = self.draft(packages, others)
-        return self.as_overlay(self.written.get(key(draft), draft), others)
+        return self.as_overlay(self.written.of(draft) or draft, others)
 
-    def as_overlay(self, contents: Mapping[str, bytes], others: Overlay) -> Overlay:
+    def as_overlay(self, contents: Contents, others: Overlay) -> Overlay:
         return {
             path: File((others.get(path) or self._entries[path][1]).mode, content)
             for path, content in contents.items()
         }
 
-    def draft(self, reverted: frozenset[str], others: Overlay) -> Mapping[str, bytes]:
+    def draft(self, reverted: frozenset[str], others: Overlay) -> Contents:
         """Each file with the old entries of these packages. The manager may not accept them."""
         edited = (others.get(path) for path in self.manifests)
         return self._draft(reverted, tuple(file and file.data for file in edited))
 
-    def is_base(self, contents: Mapping[str, bytes]) -> bool:
-        return contents == self._contents(self._old)
+    def side_with(self, contents: Contents) -> str | None:
+        """The side that has just these files, in the words of a message."""
+        sides = {"the base": self._old, "the failing side": self._new}
+        return next((name for name, side in sides.items() if side.contents == contents), None)
 
-    def is_full(self, contents: Mapping[str, bytes]) -> bool:
-        return contents == self._contents(self._new)
+    def needs_locking(self, draft: Contents) -> bool:
+        return bool(self.manager.lock) and not self.side_with(draft)
 
-    def needs_locking(self, draft: Mapping[str, bytes]) -> bool:
-        return bool(self.manager.lock) and not (self.is_base(draft) or self.is_full(draft))
-
-    def strays(self, contents: Mapping[str, bytes]) -> set[str]:
+    def strays(self, contents: Contents) -> set[str]:
         """The packages of either side that these files have at no version of either."""
         old, new, none = self._old.versions, self._new.versions, frozenset[str]()
         return {
@@ -114,53 +134,47 @@ class PackageProject:
             if (known := old.get(name, none) | new.get(name, none)) and known.isdisjoint(versions)
         }
 
-    def foreign_hosts(self, contents: Mapping[str, bytes]) -> set[str]:
-        def hosts(lockfile: bytes) -> set[str]:
-            return set(_HOST.findall(_text(lockfile)))
-
-        known = hosts(self._old.lockfile) | hosts(self._new.lockfile)
-        return hosts(contents[self.lock_path]) - known
-
-    def moved_back(self, contents: dict[str, bytes]) -> list[Upgrade]:
-        """The upgrades that full no longer has, once it has these files."""
-        versions, new = (
-            self._side(self._contents(self._new) | contents).versions,
-            self._new.versions,
+    def foreign_hosts(self, contents: Contents) -> set[str]:
+        old, new, now = (
+            set(_HOST.findall(_text(files[self.lock_path])))
+            for files in (self._old.contents, self._new.contents, contents)
         )
-        return [u for u in self.upgrades if versions.get(u.package) != new.get(u.package)]
+        return now - old - new
 
-    def made_in(self, contents: Mapping[str, bytes]) -> set[Upgrade]:
+    def as_on_full(self, contents: Contents) -> set[str]:
+        """The upgraded packages that stay as they are if full gets these files."""
         with suppress(*_UNREADABLE):
-            versions, old = (
-                self._side({**self._contents(self._old), **contents}).versions,
-                self._old.versions,
-            )
-            return {u for u in self.upgrades if versions.get(u.package) != old.get(u.package)}
+            return self._unmoved(self._new, contents)
+        return set()
+
+    def made_in(self, contents: Contents) -> set[Upgrade]:
+        with suppress(*_UNREADABLE):
+            unmoved = self._unmoved(self._old, contents)
+            return {upgrade for upgrade in self.upgrades if upgrade.package not in unmoved}
         return set()
 
     def in_own_style(self, path: str, content: bytes) -> bytes:
         """What a tool wrote, with the line endings and the BOM that the file has in full."""
-        model = self._contents(self._new)[path]
+        model = self._new.contents[path]
         content = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
         content = content.replace(b"\n", b"\r\n") if b"\r\n" in model else content
         return codecs.BOM_UTF8 * model.startswith(codecs.BOM_UTF8) + content
 
-    def requirers(self, package: str) -> set[str]:
-        """The packages that need this one, on either side."""
+    def requirers(self, packages: Collection[str]) -> set[str]:
+        """The packages that need one of these, on either side."""
         entries = (*self._old.locked, *self._new.locked)
-        return {entry.name for entry in entries if package in entry.needs and entry.version}
+        return {e.name for e in entries if e.version and not e.needs.isdisjoint(packages)}
 
-    def _contents(self, side: PackageSide) -> dict[str, bytes]:
-        contents = {path: manifest.content for path, manifest in side.manifests.items()}
-        return contents | ({self.lock_path: side.lockfile} if self.lock_path else {})
+    def _unmoved(self, side: PackageSide, contents: Contents) -> set[str]:
+        versions = self._side({**side.contents, **contents}).versions
+        return {name for name in self.names if versions.get(name) == side.versions.get(name)}
 
-    def _side(self, contents: Mapping[str, bytes]) -> PackageSide:
-        manager, lockfile = self.manager, contents.get(self.lock_path, b"")
+    def _side(self, contents: Contents) -> PackageSide:
         manifests = {path: self._parsed(path, contents[path]) for path in self.manifests}
-        if manager.read:
-            return PackageSide(manifests, lockfile, list(manager.read(_text(lockfile))))
+        if read := self.manager.read:
+            return PackageSide(contents, manifests, list(read(_text(contents[self.lock_path]))))
         asked = (entry for manifest in manifests.values() for entry in manifest.entries.values())
-        return PackageSide(manifests, lockfile, [Locked(e.package, e.version) for e in asked])
+        return PackageSide(contents, manifests, [Locked(e.package, e.version) for e in asked])
 
     def _parsed(self, path: str, content: bytes) -> Requirements:
         return Requirements(self.manager, kind_of(path), content)
@@ -183,7 +197,7 @@ class PackageProject:
                 lines = self._old.manifests[path].lines(name), self._new.manifests[path].lines(name)
                 yield Upgrade(name, next(versions), next(versions), path), lines
             elif before and after and self.lock_path in self.changed:
-                needed_by = () if name in direct else tuple(sorted(self.requirers(name)))
+                needed_by = () if name in direct else tuple(sorted(self.requirers([name])))
                 upgrade = Upgrade(name, next(versions), next(versions), self.lock_path, needed_by)
                 yield upgrade, (range(0), range(0))
 
@@ -197,34 +211,30 @@ class PackageProject:
 
     def _upgraded(self, path: str) -> bytes:
         if path == self.lock_path:
-            return self._new.lockfile
+            return self._new.contents[path]
         return self._old.manifests[path].like(self._new.manifests[path], self.names)
 
-    def _drafted(
-        self, reverted: frozenset[str], edited: tuple[bytes | None, ...]
-    ) -> Mapping[str, bytes]:
-        files = self._contents(self._new)
+    def _drafted(self, reverted: frozenset[str], edited: tuple[bytes | None, ...]) -> Contents:
+        files = dict(self._new.contents)
         is_all = reverted >= self.names
         for path, content in zip(self.manifests, edited, strict=True):
             files[path] = files[path] if content is None else content
             if is_all and files[path] == self.upgraded(path):
-                files[path] = self._old.manifests[path].content
+                files[path] = self._old.contents[path]
             elif reverted:
                 with suppress(*_UNREADABLE):  # half of its ordinary regions may not parse
                     now = self._parsed(path, files[path])
                     files[path] = now.like(self._old.manifests[path], reverted)
         if self.lock_path and is_all:
-            files[self.lock_path] = self._old.lockfile
+            files[self.lock_path] = self._old.contents[self.lock_path]
         elif self.lock_path and reverted:
-            text = self.manager.draft(
-                _text(self._old.lockfile), _text(self._new.lockfile), reverted
-            )
-            content = text.encode(errors="surrogateescape")
+            old, new = (_text(side.contents[self.lock_path]) for side in (self._old, self._new))
+            content = self.manager.draft(old, new, reverted).encode(errors="surrogateescape")
             files[self.lock_path] = self.in_own_style(self.lock_path, content)
         return files
 
 
-def key(contents: Mapping[str, bytes]) -> str:
+def key(contents: Contents) -> str:
     """A short name for a set of files."""
     digests = [(path, hashlib.sha256(contents[path]).hexdigest()) for path in sorted(contents)]
     return hashlib.sha256(ascii(digests).encode()).hexdigest()[:16]

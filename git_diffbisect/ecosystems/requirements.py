@@ -27,7 +27,6 @@ class Requirements:
     def __init__(self, manager: Manager, kind: ManifestKind, content: bytes) -> None:
         self._manager, self._kind = manager, kind
         self._manifest = manifest = Manifest(kind, content)
-        self.content = content
         self.entries: dict[_Key, Requirement] = {}
         seen: Counter[tuple[tuple[str, ...], str]] = Counter()
         for item, following in zip(manifest.entries, [*manifest.entries[1:], None], strict=False):

@@ -236,7 +236,7 @@ def inside(report: Report) -> str:
     total = counted(sum(hunk.id == hunk.whole_id for hunk in found.hunks), "hunk")
     return (
         f"Inside {found.package}, the test passes with {len(found.culprits):,} of {total} "
-        f"reverted ({counted(found.runs, 'more test run')}):"
+        f"reverted ({counted(found.runs, 'test run')} in it):"
     )
 
 

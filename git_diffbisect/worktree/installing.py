@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from git_diffbisect.ecosystems.projects import PackageProject, key
+from git_diffbisect.ecosystems.projects import Contents, PackageProject, key
 from git_diffbisect.ecosystems.upgrades import Installation, Workplace
 from git_diffbisect.errors import Refusal, RuntimeFault
 from git_diffbisect.files import Overlay
 from git_diffbisect.text import listed
 from git_diffbisect.worktree.isolation import Isolation
-from git_diffbisect.worktree.job import Ending, Job
+from git_diffbisect.worktree.job import Ending, Job, PackageWork
 from git_diffbisect.worktree.process import Finished
 
 _LIMIT_SECONDS = 1800.0
@@ -25,6 +25,8 @@ _UNREACHABLE = re.compile(
     rb"|All attempts to connect|trouble with your network"
 )
 _WAY_OUT = "To search without it, add --no-install."
+
+_Step = Callable[[Workplace], Installation]
 
 
 class Launcher(Protocol):
@@ -57,19 +59,10 @@ class Installer:
             self._installed.clear()
         if job.packages is None:
             return None
-        overlay, text = dict(job.overlay), job.packages.text
         try:
-            for project, reverted in job.packages.reverted.items():
-                files = project.draft(reverted, text)
-                if project.needs_locking(files) and (reverted or job.packages.installs):
-                    if key(files) not in project.written:
-                        written = self._lock(project, reverted, text, overlay, cancel)
-                        project.written[key(files)] = written
-                    files = project.written[key(files)]
-                    overlay |= project.as_overlay(files, text)
-                    self._isolation.lay(overlay, clean=False)
-                if job.packages.installs:
-                    self._install(project, files, cancel)
+            files = self._write_lockfiles(job, job.packages, cancel)
+            if job.packages.installs:
+                self._install_all(job, job.packages.text, files, cancel)
         except NotInstalledError as error:
             return error.finished
         return None
@@ -84,6 +77,28 @@ class Installer:
             return replace(finished, ending=Ending.NOT_INSTALLED)
         return None if finished.succeeded and not job.packages.is_all else finished
 
+    def _write_lockfiles(
+        self, job: Job, work: PackageWork, cancel: threading.Event
+    ) -> dict[PackageProject, Contents]:
+        overlay, found = dict(job.overlay), {}
+        for project, reverted in work.reverted.items():
+            files = project.draft(reverted, work.text)
+            if project.needs_locking(files) and (reverted or work.installs):
+                if not (written := project.written.of(files)):
+                    written = self._lock(project, reverted, work.text, overlay, cancel)
+                    project.written.add(files, written)
+                files = written
+                overlay |= project.as_overlay(files, work.text)
+                self._isolation.lay(overlay, clean=False)
+            if reverted and reverted <= project.as_on_full(files):
+                holders = sorted(project.requirers(reverted) & project.names - reverted)
+                raise _rejected(
+                    f"{listed(sorted(reverted))} cannot go back without "
+                    f"{listed(holders) if holders else 'other packages'}."
+                )
+            found[project] = files
+        return found
+
     def _lock(
         self,
         project: PackageProject,
@@ -91,10 +106,10 @@ class Installer:
         text: Overlay,
         overlay: Overlay,
         cancel: threading.Event,
-    ) -> Mapping[str, bytes]:
+    ) -> Contents:
         """A package that cannot have the version of one side gets that of the other."""
         turned: set[str] = set()
-        settled: set[str] = set()
+        hopeless: set[str] = set()  # they fit at neither version, so not on base or full either
         while True:
             draft = project.draft(reverted ^ turned, text)
             self._isolation.lay({**overlay, **project.as_overlay(draft, text)}, clean=False)
@@ -104,31 +119,47 @@ class Installer:
             files = {path: self._read(project, path, cancel) for path in draft}
             if hosts := project.foreign_hosts(files):
                 raise _rejected(f"The lockfile would name {listed(sorted(hosts))}.")
-            misfits = re.findall(project.manager.misfit, finished.output.decode(errors="replace"))
-            # A package that fits at neither version did not fit on base or on full.
-            strays = project.strays(files) | (
-                project.names.intersection(misfits) - turned - settled
-            )
-            still = turned.intersection(misfits) - settled
-            if not (strays or still):
+            named = re.findall(project.manager.misfit, finished.output.decode(errors="replace"))
+            misfits = project.names.intersection(named) - hopeless
+            strays = project.strays(files) | misfits
+            if not strays:
                 return files
-            if still:
-                turned, settled = turned - still, settled | still
-                continue
-            if strays <= turned:
+            if turned & misfits:
+                turned, hopeless = turned - misfits, hopeless | turned & misfits
+            elif strays <= turned:
                 raise _rejected(f"Neither version fits of {listed(sorted(strays))}.")
-            turned |= strays
+            else:
+                turned |= strays
+
+    def _install_all(
+        self,
+        job: Job,
+        text: Overlay,
+        files: Mapping[PackageProject, Contents],
+        cancel: threading.Event,
+    ) -> None:
+        """A candidate that gets a clean state more than once is installed only the first time."""
+        keys = {project: key(files[project]) for project in files}
+        # An install can build the project's own code, so that is part of the name.
+        sources = {path: file.data if file else b"\0" for path, file in text.items()}
+        name = key(sources | {p: c for each in files.values() for p, c in each.items()})
+        if job.clean and self._isolation.restore(name):
+            self._installed = keys
+            return
+        for project in files:
+            if project.manager.install and self._installed.get(project) != keys[project]:
+                self._installed.pop(project, None)
+                self._install(project, project.manager.install, files[project], cancel)
+                self._installed[project] = keys[project]
+        if job.clean:
+            self._isolation.save(name)
 
     def _install(
-        self, project: PackageProject, files: Mapping[str, bytes], cancel: threading.Event
+        self, project: PackageProject, step: _Step, files: Contents, cancel: threading.Event
     ) -> None:
-        if not project.manager.install or self._installed.get(project) == key(files):
-            return
-        self._installed.pop(project, None)
-        finished = self._apply(project, project.manager.install, files, cancel)
-        is_end = project.is_base(files) or project.is_full(files)
-        if is_end and finished.ending is Ending.EXITED and finished.code:
-            side = "the base" if project.is_base(files) else "the failing side"
+        finished = self._apply(project, step, files, cancel)
+        side = project.side_with(files)
+        if side and finished.ending is Ending.EXITED and finished.code:
             raise Refusal(
                 "install-failed",
                 f"{project.manager.program} cannot install the packages of {side}. Give your own "
@@ -136,14 +167,9 @@ class Installer:
                 finished.output.decode(errors="replace"),
             )
         self._require(finished)
-        self._installed[project] = key(files)
 
     def _apply(
-        self,
-        project: PackageProject,
-        step: Callable[[Workplace], Installation],
-        files: Mapping[str, bytes],
-        cancel: threading.Event,
+        self, project: PackageProject, step: _Step, files: Contents, cancel: threading.Event
     ) -> Finished:
         site = replace(self._isolation.site, env=self._env)
         lockfile = files.get(project.lock_path, b"").decode(errors="replace")

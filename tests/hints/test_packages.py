@@ -7,6 +7,7 @@ import pytest
 from git_diffbisect.commands.question import changes_between
 from git_diffbisect.diff import freeze
 from git_diffbisect.failure import Failure
+from git_diffbisect.failure.model import Fault
 from git_diffbisect.git import Repository
 from git_diffbisect.hints.packages import PackageEvidence
 from git_diffbisect.subset import EMPTY, Subset
@@ -33,6 +34,13 @@ def test_the_stack_counts_before_the_size_of_the_step(changes, loaded, excerpt, 
     evidence = PackageEvidence(changes, changes.everything, True, Trace(packages=frozenset(loaded)))
     weights = evidence.weights(Failure("", excerpt=excerpt), GIVEN)
     assert max(weights, key=weights.get) == first
+
+
+def test_a_package_that_could_not_be_loaded_is_suspected_first(changes):
+    evidence = PackageEvidence(changes, changes.everything, True, Trace(packages=frozenset("d")))
+    failure = Failure("", faults=(Fault("ImportError", "No module named 'a_b.sub'"),))
+    weights = evidence.weights(failure, GIVEN)
+    assert max(weights, key=weights.get) == PATCH
 
 
 def test_upgrades_take_no_suspicion_from_the_source_before_any_is_installed(changes):

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from registries import NAMES, TOOLS, Tool, publish_wheels, served
 from support import Repo, culprit_paths, needs
+from worktree.kit import overlays_work
 
 pytestmark = pytest.mark.slow
 
@@ -115,6 +116,10 @@ def test_a_pinned_culprit_goes_back_with_the_package_that_pins_it(upgraded, name
     result = project.repo.search("--isolation", "copy", *project.needing_old("pinned"))
     along = [upgrade["package"] for upgrade in result.get("movedAlong", ())]
     assert sorted(culprits(result) + along) == ["pinned", "strict"]
+    ids = {region["package"].rpartition("/")[2]: region["id"] for region in result["regions"]}
+    for probe in result["log"]:
+        if probe["verdict"] == "FAIL" and probe["purpose"] != "base":
+            assert ids["pinned"] not in probe["off"]
     assert project.versions() == NEW
     project.apply_and_install()
     assert project.versions() == NEW | {"pinned": "1.0.0", "strict": "1.0.0"}
@@ -148,6 +153,20 @@ class TestWithNpm:
         assert project.repo.diffbisect("revert").returncode == 0
         project.sh("npm ci")
         assert project.versions() == NEW | {"inner": "1.0.0"}
+
+    @pytest.mark.skipif(not overlays_work(), reason="needs user namespaces")
+    def test_each_candidate_is_installed_once(self, upgraded, npm_calls):
+        project = upgraded("npm", {"check.js": "require('top/index.js').top < '1.1' || missing"})
+        calls = npm_calls()
+        result = project.repo.search("--confirm", 3, "--", "node", "check.js")
+        assert culprits(result) == ["top"]
+        candidates = {tuple(probe["off"]) for probe in result["log"] if probe["off"]}
+        assert sum("--no-save" in call for call in calls()) == len(candidates)
+
+    def test_inside_goes_on_into_the_package_that_the_culprit_pins(self, upgraded):
+        project = upgraded("npm")
+        inside = project.repo.search("--inside", *project.needing_old("pinned"))["inside"]
+        assert (inside["package"], len(inside["culprits"])) == ("pinned", 1)
 
     def test_a_source_bug_beside_upgrades_runs_no_package_manager(self, upgraded, npm_calls):
         project = upgraded("npm", {"check.js": "require('./lib')", "lib.js": "require('top');\n"})
