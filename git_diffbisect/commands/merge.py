@@ -1,6 +1,7 @@
 """Search a merge, and check that each of its sides passes without the other."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -13,9 +14,19 @@ from git_diffbisect.git import Repository
 from git_diffbisect.report.model import Report
 from git_diffbisect.search.criteria import judged
 from git_diffbisect.search.investigation import Investigation
-from git_diffbisect.search.model import Criterion, Finding, LogEntry, Probe, Purpose, Steps, Stop
-from git_diffbisect.search.settings import Problem, Settings
-from git_diffbisect.subset import Subset
+from git_diffbisect.search.model import (
+    Criterion,
+    Finding,
+    LogEntry,
+    Probe,
+    Purpose,
+    Steps,
+    Stop,
+    Verdict,
+)
+from git_diffbisect.search.preconditions import PreconditionError
+from git_diffbisect.search.settings import Effort, Problem, Settings
+from git_diffbisect.subset import EMPTY, Subset
 
 T = TypeVar("T")
 
@@ -53,7 +64,7 @@ class Merge:
         bases = (problem.regions - off for off in reversed(self._alone.values()) if off)
         if more := [kept for kept in bases if kept not in problem.keepable]:
             problem = replace(problem, keepable=(*problem.keepable, *more, problem.keepable[-1]))
-        return _CheckingSides(Investigation(problem, settings, guide_for), self._alone)
+        return _MergeSearch(problem, settings, guide_for, self._by_side, self._alone)
 
     def with_verdicts(self, report: Report) -> Report:
         verdicts = {probe.off: probe.verdict for probe in report.log if not probe.focused}
@@ -61,15 +72,44 @@ class Merge:
         return replace(report, side_verdicts=seen)
 
 
-class _CheckingSides:
+class _MergeSearch:
     """The sides go last, for only by then is it known which tests were failing already."""
 
-    def __init__(self, search: DiffSearch, alone: Mapping[MergeSide, Subset]) -> None:
-        self._search, self._alone = search, alone
+    def __init__(
+        self,
+        problem: Problem,
+        settings: Settings,
+        guide_for: GuideFor,
+        by_side: Mapping[MergeSide, Subset],
+        alone: Mapping[MergeSide, Subset],
+    ) -> None:
+        self._problem, self._settings, self._guide_for = problem, settings, guide_for
+        self._by_side, self._alone = by_side, alone
+        self._search = Investigation(problem, settings, guide_for)
         self._checks: list[LogEntry] = []
+        self._other_end: Investigation | None = None
+        self._clash = EMPTY  # a witness with both ends, where the search's own has only one
 
     def steps(self) -> Steps[None]:
         yield from self._search.steps()
+        yield from self._check_sides()
+        if self._settings.effort is not Effort.FAST and (side := self._only_side()):
+            yield from self._find_other_end(side)
+
+    def finding(self, stop: Stop | None = None) -> Finding:
+        found = self._search.finding(stop)
+        if not self._clash:
+            return found
+        cause = replace(found.causes[0], witness=self._clash, witness_minimal=False)
+        return replace(found, causes=(cause,))
+
+    def log(self) -> list[LogEntry]:
+        log = self._search.log() + self._checks
+        made = {entry.probe for entry in log}
+        later = self._other_end.log() if self._other_end else []
+        return log + [entry for entry in later if not (entry.memoized or entry.probe in made)]
+
+    def _check_sides(self) -> Steps[None]:
         tests = self._search.finding().tests
         criterion = Criterion(ignored=frozenset(tests.already_failing)) if tests else None
         for side, off in self._alone.items():
@@ -87,8 +127,26 @@ class _CheckingSides:
                 )
                 self._checks.append(LogEntry(probe, judged(criterion, off, (yield probe))))
 
-    def finding(self, stop: Stop | None = None) -> Finding:
-        return self._search.finding(stop)
+    def _only_side(self) -> MergeSide | None:
+        """The side that holds all of the one witness, although it passes by itself.
 
-    def log(self) -> list[LogEntry]:
-        return self._search.log() + self._checks
+        Half of a rename fails on base just as the clash does, and so can pass for its witness.
+        """
+        found = self._search.finding()
+        passed = {entry.probe.off for entry in self.log() if entry.outcome.verdict is Verdict.PASS}
+        for side, own in self._by_side.items():
+            is_only = len(found.causes) == 1 and found.causes[0].witness <= own
+            if is_only and self._alone[side] in passed and not found.kept & self._alone[side]:
+                return side
+        return None
+
+    def _find_other_end(self, side: MergeSide) -> Steps[None]:
+        """Search the other side, with all of this one kept."""
+        kept = self._problem.regions - self._alone[side]
+        settings = replace(self._settings, lines=False, confirm=0)
+        search = Investigation(replace(self._problem, keepable=(kept,)), settings, self._guide_for)
+        self._other_end = search
+        with suppress(PreconditionError):
+            yield from search.steps()
+        if causes := search.finding().causes:
+            self._clash = self._by_side[side] | causes[0].witness

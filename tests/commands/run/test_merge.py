@@ -139,3 +139,23 @@ def test_a_new_test_of_new_code_meets_the_other_side(repo, edit):
     assert "never passed" not in done.stdout
     assert f"+ {prices.replace(*edit).splitlines()[0]}" in done.stdout
     assert "+     return prices.net(10)" in done.stdout
+
+
+def test_the_other_end_is_found_when_half_of_a_rename_fails_alike(repo):
+    library = "half() {\n  echo 1\n}\n\n\nquarter() {\n  half\n}\n"
+    base = {"lib.sh": library, "app.sh": "true\n", "notes.txt": notes()}
+    ours = {"lib.sh": library.replace("half", "halve")}
+    _, theirs = fork(repo, ours, {"app.sh": "half\n", "notes.txt": notes({2: "a", 6: "b"})}, base)
+    command = "--", "sh", "-ec", ". ./lib.sh; quarter; . ./app.sh"
+    serial, parallel = (
+        repo.search("--merge", "topic", "--exit-code-only", "--jobs", jobs, *command)
+        for jobs in (1, 2)
+    )
+    assert serial["log"] == parallel["log"]
+    assert {path for path, *_ in origins(serial, serial["causes"][0]["witness"])} == {
+        "app.sh",
+        "lib.sh",
+    }
+    shown = repo.diffbisect("show").stdout
+    assert "+ half\n  written in " + theirs[:10] in shown
+    assert "+ halve() {" in shown
