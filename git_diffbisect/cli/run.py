@@ -185,7 +185,8 @@ def _dry_run(repository: "Repository", command: tuple[str, ...], given: Mapping[
 
     recipe = options.recipe_from(given, repository, command)
     probing = options.probing_from(given, recipe, placement_from(given, repository))
-    settings_from(given)  # it refuses options that contradict each other
+    settings_from(given)  # these two refuse options that contradict each other
+    with_metric(given, probing)
     by_package = given["install"] and can_cut_by_package(repository, probing)
     sides = sides_from(given, repository)
     if not given.get("is_fix") and (given["target"] or "").endswith("^!"):

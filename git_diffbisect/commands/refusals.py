@@ -46,8 +46,18 @@ def refusal_for(
         )
     if isinstance(error, NoDifferenceError):
         return _no_difference(error, options, doubts)
-    if isinstance(error, BaseDoesNotPassError):
-        return _base_does_not_pass(error, run, options, doubts)
+    is_base = isinstance(error, BaseDoesNotPassError)
+    program = options.recipe.command[0]
+    is_missing = run.ending is Ending.EXITED and run.code in (_NOT_EXECUTABLE, _NOT_FOUND)
+    if is_missing and not shutil.which(program) and (is_base or options.oracle.measures):
+        return Refusal(
+            "command-not-found",
+            f"The command '{program}' was not found or is not executable; check its spelling and "
+            "your PATH. For a shell line, use -- sh -c 'LINE'.",
+            run.output,
+        )
+    if is_base:
+        return _base_does_not_pass(error, run, doubts)
     if options.oracle.measures and run.ending is Ending.EXITED:
         advice = "The command must exit 0 on both sides, for a run that fails is not measured."
         if run.code == 0:
@@ -96,18 +106,7 @@ def fix_was_meant(typed: Sequence[str]) -> Refusal:
     )
 
 
-def _base_does_not_pass(
-    error: PreconditionError, run: Run, options: Probing, doubts: list[str]
-) -> Refusal:
-    program = options.recipe.command[0]
-    is_missing = run.ending is Ending.EXITED and run.code in (_NOT_EXECUTABLE, _NOT_FOUND)
-    if is_missing and not shutil.which(program):
-        return Refusal(
-            "command-not-found",
-            f"The command '{program}' was not found or is not executable; check its spelling and "
-            "your PATH. For a shell line, use -- sh -c 'LINE'.",
-            run.output,
-        )
+def _base_does_not_pass(error: PreconditionError, run: Run, doubts: list[str]) -> Refusal:
     reasons = [
         *doubts,
         "It already failed before these changes: name an older base with --base REV, "

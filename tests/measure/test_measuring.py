@@ -79,6 +79,20 @@ def test_noise_and_drift_are_no_difference(formula):
         measure(formula, noise=1)
 
 
+@pytest.mark.parametrize("load", ["1 + (run > 8)", "2 - (run > 10)", "1 + run / 50"])
+def test_a_change_of_load_larger_than_the_step_is_corrected_for(load):
+    finding, log = measure(f"(100 + 20 * k) * ({load})", noise=1)
+    metric = finding.metric
+    assert (letters(finding.culprits), metric.drifted) == ("k", True)
+    assert metric.full.mean / metric.base.mean == pytest.approx(1.2, abs=0.04)
+    assert len(log) < 80
+
+
+def test_a_difference_that_the_first_runs_show_by_luck_is_soon_given_up():
+    with pytest.raises(NoDifferenceError):
+        measure("100 + 4 * (run < 6) * (run % 2 == 0)", noise=1, budget=80)
+
+
 def test_a_traced_run_is_not_measured():
     finding, log = measure("100 + k + 900 * traced", trace=True)
     assert (finding.metric.base.mean, finding.metric.full.mean) == (100, 101)

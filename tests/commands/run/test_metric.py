@@ -47,6 +47,24 @@ def test_slower_times_the_command(repo):
     assert result["log"][0]["value"] >= 0.2
 
 
+def test_lines_of_one_hunk_each_have_their_share(repo):
+    repo.commit({"sum.sh": "n=10\necho size $n\n"})
+    repo.write({"sum.sh": "n=10\na=1\nn=$((n+30))\nb=2\nn=$((n+10))\necho size $n\n"})
+    shares = repo.search(*METRIC, "--lines", "--no-keep", "--", "sh", "sum.sh")["metric"]["shares"]
+    assert [(each["id"], each["share"]) for each in shares] == [("H1.2", 0.75), ("H1.4", 0.25)]
+    assert "in the witness" not in repo.diffbisect("show").stdout
+
+
+def test_a_cache_that_fits_only_full_is_not_timed(repo):
+    repo.commit({".gitignore": "cache\n"})
+    edit_notes(repo, {})
+    (repo.root / "cache").write_bytes((repo.root / "notes.txt").read_bytes())
+    command = shell("cmp -s notes.txt cache || { sleep 2; cp notes.txt cache; }")
+    _, base = repo.search("--slower", "--max-probes", 2, *command, exits=3)["log"]
+    assert base["purpose"] == "base"
+    assert base["value"] < 2
+
+
 @pytest.mark.parametrize(
     ("printed", "value"), [("1,234.5", 1234.5), ("0,125", 0.125), ("2e3", 2000), ("-7.", -7)]
 )
@@ -63,6 +81,7 @@ def test_numbers_are_read_as_people_print_them(repo, printed, value):
         ((*METRIC, *SIZE), "no-difference", "base gave 72 in 3 runs, and full 72 in 3 runs"),
         ((*METRIC, *shell("echo size")), "full-does-not-fail", "it printed no number"),
         ((*METRIC, *shell("echo size 1; false")), "full-does-not-fail", "must exit 0"),
+        (("--slower", "--", "no-such-program"), "command-not-found", "no-such-program"),
         (("--metric", "size", *SIZE), "usage", "needs a group"),
         (("--slower", "--flaky", *SIZE), "usage", "--slower and --flaky"),
     ],
