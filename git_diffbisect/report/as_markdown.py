@@ -107,9 +107,9 @@ def _cause(report: Report, cause: Breakage) -> str:
     blocks = [
         f"#### The failure behind {', '.join(first_few(report.ids(cause.culprits)))}",
         fenced(_clipped(said, len(said))) if cause.summary else "",
-        f"It concerns {counted(len(cause.tests), 'test')}:" if tests else "",
+        f"It concerns {counted(len(cause.tests), wording.check(report))}:" if tests else "",
         "\n".join(tests),
-        _more(len(cause.tests) - MAX_TESTS, "test"),
+        _more(len(cause.tests) - MAX_TESTS, wording.check(report)),
         _sentence(wording.witness(report, cause)),
     ]
     return "\n\n".join(filter(None, blocks))

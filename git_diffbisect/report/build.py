@@ -9,7 +9,7 @@ from pathlib import Path
 from git_diffbisect.diff import Changes, Region
 from git_diffbisect.diff.merging import MergeSide, regions_by_side
 from git_diffbisect.diff.regions import header_start
-from git_diffbisect.failure.results import Test
+from git_diffbisect.failure.results import CHECKER, Test
 from git_diffbisect.history.blame import replaced, writers_of
 from git_diffbisect.history.commits import describe
 from git_diffbisect.history.records.section import records_for_report
@@ -138,7 +138,9 @@ def _breakage(cause: Cause, beside: Subset) -> Breakage:
 
 def _test_names(tests: TestGroups) -> TestNames:
     groups = tests.broken, tests.already_failing, tests.never_passed, tests.lost
-    return TestNames(*map(_names, groups))
+    broken, already_failing, never_passed, lost = map(_names, groups)
+    are_findings = {test.runner for group in groups for test in group} == {CHECKER}
+    return TestNames(broken, already_failing, never_passed, lost, are_findings)
 
 
 def _names(tests: Sequence[Test]) -> tuple[str, ...]:

@@ -115,6 +115,7 @@ class TestNames:
     already_failing: tuple[str, ...]
     never_passed: tuple[str, ...]
     lost: tuple[str, ...]
+    are_findings: bool = False  # of a linter or a type checker
 
 
 @dataclass(frozen=True)
@@ -238,8 +239,10 @@ class Report:
     def companions(self, cause: Breakage) -> list[Hunk]:
         """Those of another side than the culprits come first: they are the clash's other end."""
         sides = {hunk.side for hunk in self.named(cause.culprits)}
-        hunks = self.named((cause.companions | cause.witness) - self.blamed)
-        return sorted((h for h in hunks if h.id in self.diffs), key=lambda h: h.side in sides)
+        shown = {hunk.whole_id for hunk in self.named(self.blamed)}
+        others = self.named(cause.companions | cause.witness)
+        hunks = (hunk for hunk in others if hunk.id in self.diffs and hunk.whole_id not in shown)
+        return sorted(hunks, key=lambda hunk: hunk.side in sides)
 
     def ids(self, subset: Subset) -> list[str]:
         return [hunk.id for hunk in self.named(subset)]

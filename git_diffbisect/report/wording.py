@@ -43,9 +43,9 @@ def headline(report: Report) -> str:
     total = counted(len(report.regions), "hunk")
     if report.culprits and report.is_fix:
         them = "it" if len(report.culprits) == 1 else "them"
-        found = (
-            f"Found a fix of {counted(len(report.culprits), 'hunk')} among {len(report.regions):,}"
-        )
+        has_pieces = any(hunk.id != hunk.whole_id for hunk in report.named(report.culprits))
+        size = counted(len(report.culprits), "piece" if has_pieces else "hunk")
+        found = f"Found a fix of {size} among {total if has_pieces else f'{len(report.regions):,}'}"
         return f"{found}: {_verdict(report)} on base with {them} applied."
     if report.culprits:
         found = counted(len(report.blamed), "culprit")
@@ -87,6 +87,8 @@ def _verdict(report: Report) -> str:
         full, after = (number(at.mean, report.unit, gap) for at in (metric.full, metric.reverted))
         return f"the {'time' if report.unit else 'number'} goes from {full} to {after}"
     if report.tests and (report.tests.already_failing or not report.passes):
+        if report.tests.are_findings:
+            return f"the {'fixed' if report.is_fix else 'new'} findings are gone"
         return "the fixed tests pass" if report.is_fix else "the broken tests pass"
     return f"`{command}` passes" if len(command) <= MAX_COMMAND_LENGTH else "the test passes"
 
@@ -215,17 +217,18 @@ def already_failing(report: Report) -> str:
     if not (report.tests and report.tests.already_failing):
         return ""
     names = _tests(report.tests.already_failing)
+    state = "reported" if report.tests.are_findings else "failing"
     if report.is_fix:
         doubt = " No package was installed, so an upgrade in this diff may yet fix them."
         doubt *= report.dependencies.base_had_new_packages
-        return f"Still failing with all the changes, and ignored: {names}.{doubt}"
+        return f"Still {state} with all the changes, and ignored: {names}.{doubt}"
     if report.dependencies.base_had_new_packages:
         return (
-            f"Also failing on base, and ignored: {names}. But base ran with your installed "
+            f"Also {state} on base, and ignored: {names}. But base ran with your installed "
             "packages, so an upgrade in this diff may be the cause. To find out, apply the revert "
             "and search again, without --no-install."
         )
-    return f"Already failing on base, and ignored: {names}."
+    return f"Already {state} on base, and ignored: {names}."
 
 
 def inside(report: Report) -> str:
@@ -260,8 +263,14 @@ def broke(report: Report, cause: Breakage) -> str:
     is_said = len(cause.tests) == 1 and cause.summary.startswith(cause.tests[0])
     if not cause.tests or is_said or cause.culprits <= report.never_passed:
         return ""
-    did = "fixes" if report.is_fix else "broke"
-    return f"It {did} {counted(len(cause.tests), 'test')}: {_tests(cause.tests)}."
+    noun = check(report)
+    did = "fixes" if report.is_fix else "broke" if noun == "test" else "brought"
+    return f"It {did} {counted(len(cause.tests), noun)}: {_tests(cause.tests)}."
+
+
+def check(report: Report) -> str:
+    """What the command reports one by one."""
+    return "finding" if report.tests and report.tests.are_findings else "test"
 
 
 def unproven(report: Report) -> str:
@@ -314,7 +323,8 @@ def evidence(report: Report) -> str:
         label += " by the whole command"
     if report.tests and report.tests.already_failing:
         done = f"{reverted(report)} {switched(report)}"
-        return f"{label}: with {done}, only ignored tests failed{sure}."
+        left = "findings were left" if report.tests.are_findings else "tests failed"
+        return f"{label}: with {done}, only ignored {left}{sure}."
     return f"{label}: passed {times} with {reverted(report)} {switched(report)}{sure}."
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import html
 import subprocess
 
 import pytest
@@ -140,6 +141,8 @@ def test_report_has_both_values_and_its_command_runs_the_broken_test_alone(repo,
     (cause,) = result["causes"]
     said = "\n".join([cause["failure"], *cause["values"]])
     assert "old" in said and "new" in said
+    page = html.unescape(repo.diffbisect("show", "--html", "-").stdout)
+    assert not cause["values"] or "<pre>{}</pre>".format("\n".join(cause["values"])) in page
     shown = result["failureCommand"]
     assert f"To see the failure:\n  {shown}\n" in repo.diffbisect("show").stdout
     done = subprocess.run(shown, shell=True, cwd=repo.root, capture_output=True, text=True)

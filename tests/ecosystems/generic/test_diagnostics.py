@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import re
+
 import pytest
 from support import culprit_paths, needs
 
@@ -107,6 +109,16 @@ def test_old_finding_is_ignored_though_its_line_moves(repo, options):
     assert culprit_paths(result) == ["b"]
     assert result["tests"]["alreadyFailing"] == ["a: T001 Unfinished"]
     assert not any(probe["focused"] for probe in result["log"])
+
+
+def test_every_format_calls_them_findings(repo):
+    repo.commit({"a": "TODO\n", "b": "1\n2\n"})
+    repo.write({"a": "new\nTODO\n", "b": "TODO\nTODO\n"})
+    repo.search("--", *todo_checker("T001 Unfinished"))
+    for option in ((), ("--markdown", "-"), ("--html", "-")):
+        shown = repo.diffbisect("show", *option).stdout
+        assert "the new findings are gone" in shown and "Already reported on base" in shown
+        assert not re.search(r"\btests\b", shown)
 
 
 def test_findings_of_a_command_that_passes_are_no_failure(repo):
