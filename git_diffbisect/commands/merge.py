@@ -64,7 +64,7 @@ class Merge:
         bases = (problem.regions - off for off in reversed(self._alone.values()) if off)
         if more := [kept for kept in bases if kept not in problem.keepable]:
             problem = replace(problem, keepable=(*problem.keepable, *more, problem.keepable[-1]))
-        return _MergeSearch(problem, settings, guide_for, self._by_side, self._alone)
+        return _MergeSearch(self._changes, problem, settings, guide_for, self._alone)
 
     def with_verdicts(self, report: Report) -> Report:
         verdicts = {probe.off: probe.verdict for probe in report.log if not probe.focused}
@@ -77,14 +77,14 @@ class _MergeSearch:
 
     def __init__(
         self,
+        changes: Changes,
         problem: Problem,
         settings: Settings,
         guide_for: GuideFor,
-        by_side: Mapping[MergeSide, Subset],
         alone: Mapping[MergeSide, Subset],
     ) -> None:
         self._problem, self._settings, self._guide_for = problem, settings, guide_for
-        self._by_side, self._alone = by_side, alone
+        self._changes, self._alone = changes, alone
         self._search = Investigation(problem, settings, guide_for)
         self._checks: list[LogEntry] = []
         self._other_end: Investigation | None = None
@@ -93,7 +93,7 @@ class _MergeSearch:
     def steps(self) -> Steps[None]:
         yield from self._search.steps()
         yield from self._check_sides()
-        if self._settings.effort is not Effort.FAST and (side := self._only_side()):
+        if self._settings.effort is not Effort.FAST and (side := self._side_of_one_end()):
             yield from self._find_other_end(side)
 
     def finding(self, stop: Stop | None = None) -> Finding:
@@ -127,16 +127,20 @@ class _MergeSearch:
                 )
                 self._checks.append(LogEntry(probe, judged(criterion, off, (yield probe))))
 
-    def _only_side(self) -> MergeSide | None:
-        """The side that holds all of the one witness, although it passes by itself.
+    def _side_of_one_end(self) -> MergeSide | None:
+        """The culprits' side, if it passes alone and the witness does not tell the other end.
 
         Half of a rename fails on base just as the clash does, and so can pass for its witness.
         """
         found = self._search.finding()
+        if len(found.causes) != 1:
+            return None
+        cause, culprits = found.causes[0], Subset.of(map(self._changes.whole, found.culprits))
         passed = {entry.probe.off for entry in self.log() if entry.outcome.verdict is Verdict.PASS}
-        for side, own in self._by_side.items():
-            is_only = len(found.causes) == 1 and found.causes[0].witness <= own
-            if is_only and self._alone[side] in passed and not found.kept & self._alone[side]:
+        for side, other in self._alone.items():
+            is_whole = len(other) > 1 and other <= cause.witness and not cause.witness_minimal
+            is_vague = is_whole or cause.witness & other in (EMPTY, cause.witness)
+            if is_vague and other in passed and not other & (culprits | found.kept):
                 return side
         return None
 
@@ -149,4 +153,4 @@ class _MergeSearch:
         with suppress(PreconditionError):
             yield from search.steps()
         if causes := search.finding().causes:
-            self._clash = self._by_side[side] | causes[0].witness
+            self._clash = (kept - self._search.finding().kept) | causes[0].witness

@@ -22,9 +22,10 @@ def companions(
         is_everything = cause.witness | finding.kept == changes.everything
         names = _error_names(cause) if by_side or not is_everything else set()
         others = _changing(changes, names, others)
+    culprits = Subset.of(map(changes.whole, cause.culprits))
     for own in by_side.values():
         across = cause.witness - own
-        if cause.culprits & own and across and len(across) <= MAX_COMPANIONS:
+        if culprits & own and across and len(across) <= MAX_COMPANIONS:
             others = across - finding.revert  # the rest is the culprits' own side
         if cause.witness <= own:  # so it can clash only with what was kept of the other side
             kept, names = finding.kept - own, _error_names(cause) | _functions(changes, cause)

@@ -152,10 +152,20 @@ def test_the_other_end_is_found_when_half_of_a_rename_fails_alike(repo):
         for jobs in (1, 2)
     )
     assert serial["log"] == parallel["log"]
-    assert {path for path, *_ in origins(serial, serial["causes"][0]["witness"])} == {
-        "app.sh",
-        "lib.sh",
-    }
+    witness = origins(serial, serial["causes"][0]["witness"])
+    assert {path for path, *_ in witness} >= {"app.sh", "lib.sh"}
     shown = repo.diffbisect("show").stdout
     assert "+ half\n  written in " + theirs[:10] in shown
-    assert "+ halve() {" in shown
+    assert "+ halve() {" in shown and "notes.txt" not in shown
+
+
+@pytest.mark.parametrize("options", [(), ("--lines",)])
+def test_no_bystander_is_shown_as_the_other_end(repo, options):
+    library = "half() {\n  echo 1\n}\n\n\nquarter() {\n  half\n}\n"
+    check = "set -e\n. ./lib.sh\nquarter\n. ./app.sh\n"
+    base = {"lib.sh": library, "app.sh": "true\n", "check.sh": check, "notes.txt": notes()}
+    ours = {"lib.sh": library.replace("half", "halve"), "notes.txt": notes({7: "ours"})}
+    fork(repo, ours, {"app.sh": ": 1\nhalf\n: 2\n", "notes.txt": notes({2: "theirs"})}, base)
+    shown = repo.diffbisect("--merge", "topic", *options, "--", "sh", "check.sh").stdout
+    assert "+ half\n" in shown and "+ halve() {" in shown
+    assert "notes.txt" not in shown
