@@ -129,9 +129,9 @@ def score(language: Language, is_rename: bool, seed: int) -> tuple[bool, int]:
         def diffbisect(*args: str) -> str:
             program = sys.executable, "-m", "git_diffbisect"
             done = subprocess.run([*program, *args], cwd=folder, capture_output=True, check=False)
-            return done.stdout.decode()
+            return (done.stdout or done.stderr).decode()
 
-        blocks = diffbisect("--merge", "theirs", "--", *language.command).split("\n\n")
+        report = diffbisect("--merge", "theirs", "--", *language.command)
         runs = json.loads(diffbisect("show", "--json")).get("probes", {}).get("run", 0)
 
     def is_shown(side: str, line: str, commit: str) -> bool:
@@ -139,15 +139,17 @@ def score(language: Language, is_rename: bool, seed: int) -> tuple[bool, int]:
             f"from {side}" in block
             and f"written in {commit[:10]}" in block
             and any(" + " in row[:10] and line in row for row in block.split("\n"))
-            for block in blocks
+            for block in report.split("\n\n")
         )
 
-    passed_alone = any("Each side passes by itself" in block for block in blocks)
-    return passed_alone and all(is_shown(side, *end) for side, end in ends.items()), runs
+    has_both = all(is_shown(side, *end) for side, end in ends.items())
+    if not (is_right := has_both and "Each side passes by itself" in report):
+        click.echo(f"Seed {seed} was missed:\n{report}", err=True)
+    return is_right, runs
 
 
 @click.command()
-@click.option("--seeds", default=5, show_default=True, help="For each language and kind of clash.")
+@click.option("--seeds", default=10, show_default=True, help="For each language and kind of clash.")
 def main(seeds: int) -> None:
     click.echo("| Language | Clash | Both ends shown | Median runs |\n|---|---|--:|--:|")
     for (name, language), is_rename in product(LANGUAGES.items(), (True, False)):
