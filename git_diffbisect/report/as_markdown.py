@@ -21,7 +21,7 @@ MAX_DIFF_LINES = 40
 MAX_WIDTH = 200
 MAX_SENTENCE = 600
 
-_PLAIN_WORD = re.compile(r"\(?(?:[A-Za-z][A-Za-z0-9']*|[\d,.]+%?)\)?,?")
+_PLAIN_WORD = re.compile(r"\(?(?:[A-Za-z][A-Za-z0-9']*|[\d,.]+%?|±)\)?,?")
 _NO_ROOM = "The rest does not fit here; `git diffbisect show --json` has it all."
 
 
@@ -73,6 +73,8 @@ def _sentence(text: str) -> str:
         stem, mark = (word[:-1], word[-1]) if word[-1] in ".,:;" else (word, "")
         if not stem or _PLAIN_WORD.fullmatch(stem):
             return word
+        if stem.startswith("(--"):
+            return f"({safe(word[1:])}"
         return _code(stem[1:-1] if re.fullmatch("`[^`]+`", stem) else stem) + mark
 
     words = re.findall(r"`[^`]+`[.,:;]?(?= |$)|[^ ]+", printable(shortened(text, MAX_SENTENCE)))

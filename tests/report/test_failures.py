@@ -1,8 +1,8 @@
 """The values of a failure, and the shortest command that shows it."""
 
+import html
 import json
 import shlex
-import html
 import subprocess
 
 import pytest

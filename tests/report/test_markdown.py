@@ -3,6 +3,8 @@
 from markdown_it import MarkdownIt
 from notes import NO_BUG, edit_notes
 
+from git_diffbisect.report.as_markdown import _sentence
+
 AWKWARD = "``` @team <img src=x> #12 :tada: [a](b) ````"
 
 
@@ -32,6 +34,10 @@ def test_users_text_stays_code_and_the_patch_applies(repo):
     assert f"+{AWKWARD}\n" in diff and AWKWARD in failure
     repo.git("apply", input=patch.encode())
     assert repo.git("status", "--short") == ""
+
+
+def test_an_option_in_a_sentence_is_code_without_its_bracket():
+    assert _sentence("1 ± 2 (--minimal finds out).") == "1 ± 2 (`--minimal` finds out)."
 
 
 def test_huge_culprit_fits_a_comment_and_keeps_its_proof(repo):

@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import re
-
 import pytest
 from support import culprit_paths, needs
 
