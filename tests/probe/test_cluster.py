@@ -11,6 +11,7 @@ import pytest
 from notes import edit_notes, notes, shell
 from probe.clusters import Cluster, listening_hosts
 from probe.common import CHECK, essence, eventually, finish, reduced, two_hunks
+from questions import ask, each_question
 from support import Repo, culprit_paths
 from worktree.kit import (
     UNITTESTS,
@@ -60,6 +61,12 @@ def test_the_result_and_log_are_the_hosts(repo, cluster):
     assert temporary_files() == []
     for process in cluster.processes.values():
         assert listening_hosts(process.pid) == {"127.0.0.1"}
+
+
+@each_question
+def test_other_questions_have_the_hosts_answer(repo, cluster, question):
+    search = question(repo)
+    assert essence(ask(repo, search, *cluster.options)) == essence(ask(repo, search))
 
 
 def test_a_traced_search_down_to_lines_is_the_hosts(repo, cluster):

@@ -12,6 +12,7 @@ import pytest
 from notes import edit_notes, shell
 from probe.common import CHECK, essence, eventually, finish, reduced, two_hunks
 from probe.engines import IMAGE, Podman
+from questions import ask, each_question
 from support import Repo, needs
 from worktree.kit import UNITTESTS, journal, outputs, start, temporary_files
 
@@ -80,6 +81,12 @@ def test_the_result_and_log_are_the_hosts(repo, podman):
     assert result["backend"] == facts | {"isolation": "container"}
     assert repo.state() == before
     assert temporary_files() == []
+
+
+@each_question
+def test_other_questions_have_the_hosts_answer(repo, question):
+    search = question(repo)
+    assert essence(ask(repo, search, *PODMAN)) == essence(ask(repo, search))
 
 
 def test_reduce_gives_the_hosts_payload_and_resolves_the_image_once(
