@@ -124,8 +124,8 @@ def _search(
     from functools import partial
 
     from git_diffbisect.cli.progress import progress
-    from git_diffbisect.commands.dependencies import can_cut_by_package
-    from git_diffbisect.commands.inside import with_inside
+    from git_diffbisect.commands.dependencies.inside import with_inside
+    from git_diffbisect.commands.dependencies.packages import can_cut_by_package
     from git_diffbisect.commands.manual.steps import end
     from git_diffbisect.commands.merge import search_one_commit
     from git_diffbisect.commands.question import changes_between
@@ -178,7 +178,7 @@ def _search(
 def _dry_run(repository: "Repository", command: tuple[str, ...], given: Mapping[str, Any]) -> int:
     from contextlib import closing
 
-    from git_diffbisect.commands.dependencies import can_cut_by_package
+    from git_diffbisect.commands.dependencies.packages import can_cut_by_package
     from git_diffbisect.commands.dry_run import DryRun
     from git_diffbisect.commands.question import changes_between
     from git_diffbisect.diff.sides import from_merge_base

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from git_diffbisect.commands.dependencies import Packages
+from git_diffbisect.commands.dependencies.packages import Packages
 from git_diffbisect.commands.question import Keeping, Question
 from git_diffbisect.diff import Changes, Kind, Region, Source
 from git_diffbisect.diff.regions import header_start

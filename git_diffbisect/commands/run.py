@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from git_diffbisect.commands.dependencies import Packages, StagedSearch
+from git_diffbisect.commands.dependencies.packages import Packages
+from git_diffbisect.commands.dependencies.staged import StagedSearch
 from git_diffbisect.commands.fix import BaseCheck, Fixing
 from git_diffbisect.commands.merge import Merge
 from git_diffbisect.commands.question import Keeping, NewSearch, Question

@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from pathlib import Path
 
-from git_diffbisect.commands.dependencies import Packages
+from git_diffbisect.commands.dependencies.packages import Packages
 from git_diffbisect.commands.question import Keeping
 from git_diffbisect.commands.run import Request, bisect
 from git_diffbisect.diff import Changes, Sides, Source, Upgrade

@@ -1,0 +1,1 @@
+"""Search upgrades with the other hunks, and then inside the guilty package."""
