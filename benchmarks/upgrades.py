@@ -35,7 +35,7 @@ BYSTANDERS = {
 }
 VERSIONS = """import importlib.metadata as m, json, sys
 print(json.dumps({name: m.version(name) for name in sys.argv[1:]}))"""
-LOCKS = re.compile(r"(?m)^(uv lock|npm install .*--package-lock-only|pnpm .*--resolution-only)")
+LOCKS = re.compile(r"(?m)^(uv lock|npm install .*--package-lock-only|pnpm .*--lockfile-only)")
 INSTALLS = re.compile(r"(?m)^(uv sync|npm install .*--no-save|pnpm .* --frozen|\S+ Using pip )")
 
 

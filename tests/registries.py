@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 # Each version with what it needs. "" allows any 1.x.
 PUBLISHED = {
@@ -84,11 +85,14 @@ def publish_npm(folder, url):
         put(folder / name, json.dumps(about | {"versions": listing}))
     return {
         "npm_config_registry": url,
+        "pnpm_config_registry": url,
         "npm_config_update_notifier": "false",
+        "pnpm_config_update_notifier": "false",
         "npm_config_audit": "false",
         "YARN_NPM_REGISTRY_SERVER": url,
         "YARN_UNSAFE_HTTP_WHITELIST": "127.0.0.1",
         "YARN_ENABLE_TELEMETRY": "0",
+        "XDG_CACHE_HOME": str(Path.home() / ".cache"),  # as root, Yarn 1 ignores HOME
         "YARN_ENABLE_IMMUTABLE_INSTALLS": "false",
     }
 
@@ -184,6 +188,11 @@ def workspaces(versions, url):
     }
 
 
+def yarn_1_project(versions, url):
+    settings = f'registry "{url}"\ndisable-self-update-check true\n'
+    return package_json(versions, url) | {".yarnrc": settings}
+
+
 def pins(versions):
     return [f"{name}=={version}" for name, version in versions.items()]
 
@@ -227,7 +236,7 @@ def gemfile(versions, url):
 
 @dataclass(frozen=True)
 class Tool:
-    program: str
+    program: str  # `yarn-1` is put on PATH as `yarn`
     publish: Callable
     manifest: Callable
     lock: str
@@ -253,6 +262,11 @@ YARN = (
     "touch yarn.lock; yarn install && yarn set resolution 'inner@npm:^1.0.0' npm:$VERSION",
     "yarn install --immutable",
 )
+YARN_1 = (
+    r"""printf 'inner@^1.0.0:\n  version "%s"\n  resolved "%s/files/inner-%s.tgz"\n' \
+        $VERSION $npm_config_registry $VERSION >yarn.lock; yarn install""",
+    "yarn install --frozen-lockfile",
+)
 IN_ROOT = "node show.js", {"show.js": JS}
 IN_WORKSPACE = "node app/show.js", {"app/show.js": JS}
 SHOW_PY = {"show.py": PYTHON}
@@ -266,6 +280,8 @@ TOOLS = {
     "npm-workspaces": Tool("npm", publish_npm, workspaces, *NPM, *IN_WORKSPACE),
     "pnpm": Tool("pnpm", publish_npm, workspaces, *PNPM, *IN_WORKSPACE),
     "yarn": Tool("yarn", publish_npm, package_json, *YARN, "yarn node show.js", {"show.js": JS}),
+    "pnpm-12": Tool("pnpm-12", publish_npm, workspaces, *PNPM, *IN_WORKSPACE),
+    "yarn-1": Tool("yarn-1", publish_npm, yarn_1_project, *YARN_1, *IN_ROOT),
     "uv": Tool(
         "uv",
         publish_wheels,

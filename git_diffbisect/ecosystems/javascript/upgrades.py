@@ -14,8 +14,8 @@ from git_diffbisect.ecosystems.upgrades import Installation, Locked, Manager, Un
 _FOLDER = "node_modules/"
 _LISTS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 # By default, npm and pnpm try a registry that is down for over a minute.
-_SOON = ("--fetch-retries=1", "--fetch-retry-mintimeout=1000", "--fetch-retry-maxtimeout=1000")
-_NPM = ("npm", "install", "--no-audit", "--no-fund", "--prefer-offline", *_SOON)
+_SOON = ("fetch-retries=1", "fetch-retry-mintimeout=1000", "fetch-retry-maxtimeout=1000")
+_NPM = ("npm", "install", "--no-audit", "--no-fund", "--prefer-offline", *(f"--{s}" for s in _SOON))
 # Writing a lockfile also overwrites npm's record of what is installed. And below a workspace, npm
 # keeps versions that do not meet a requirement, which only `npm ls` tells.
 _NPM_LOCK = f"""old=$(grep -hs '"lockfileVersion": 1,' package-lock.json npm-shrinkwrap.json)
@@ -23,7 +23,8 @@ _NPM_LOCK = f"""old=$(grep -hs '"lockfileVersion": 1,' package-lock.json npm-shr
         --package-lock-only --package-lock --save --ignore-scripts || exit
     rm -f node_modules/.package-lock.json
     ! grep -q '"workspaces"' package.json || npm ls --all --package-lock-only >/dev/null || :"""
-_PNPM = ("pnpm", "install", "--prefer-offline", "--config.confirm-modules-purge=false", *_SOON)
+_PNPM_SETTINGS = (*_SOON, "confirm-modules-purge=false")
+_PNPM = ("pnpm", "install", "--prefer-offline", *(f"--config.{s}" for s in _PNPM_SETTINGS))
 # Sets $package to the outermost folder that holds, or held, the package $1 at the version $2.
 _FIND = r"""package=$(find "$PWD" -type d -path "*/node_modules/$1" | while read -r found; do
         if [ -L "$found/package.json" ] || grep -qsE "\"version\": *\"$2\"" "$found/package.json"
@@ -47,6 +48,7 @@ _UNPACKING = Unpacking(
     lambda place, *words: Installation(("sh", "-c", _COPY, "sh", *map(str, words))),
     lambda place, *words: Installation(("sh", "-c", _SUBSTITUTE, "sh", *map(str, words))),
 )
+_PNPM_CHECKSUM = "packageExtensionsChecksum:"
 _PNPM_KEY = re.compile(r"'?/?(@?[^@]+)@([^(]+?)(\(.*\))?'?:( \{\})?")
 _PNPM_REFERENCE = re.compile(r"(?m)^( {6}'?([^\s']+?)'?: )(\d\S*)$")
 
@@ -123,12 +125,11 @@ def _keep_pins(entries: dict[str, Any], known: Mapping[str, Any]) -> None:
 
 
 def _pnpm_parts(text: str) -> dict[str, str]:
-    parts = sections(text, 0)
-    if (
-        not any(re.fullmatch(r"lockfileVersion: '[69]\.\d+'", key) for key in parts)
-        or "---" in parts
-    ):
-        raise ValueError("not a format of pnpm 8, 9 or 10")
+    """By their first line. Any earlier YAML document locks pnpm itself, and is one part."""
+    earlier, marker, text = text.rpartition("---\n")
+    parts = {"---": earlier + marker, **sections(text, 0)}
+    if not any(re.match(r"""lockfileVersion: ['"][69]\.""", key) for key in parts):
+        raise ValueError("not a format of pnpm 8 or later")
     # Format 6 has a lone project's lists at the top. pnpm also reads them as a workspace's.
     if own := "".join(parts.pop(f"{title}:", "") for title in _LISTS):
         parts["importers:"] = f"\nimporters:\n\n  .:\n{textwrap.indent(own, '    ')}"
@@ -184,7 +185,9 @@ def _pnpm_draft(old: str, new: str, reverted: Collection[str]) -> str:
             olds = {m[1]: m[0] for m in entry.finditer(old_owners.get(key, "")) if m[1] in reverted}
             edited = entry.sub(lambda found: olds.get(found[1], found[0]), owner)  # noqa: B023
             parts[title] = parts[title].replace(owner, edited)
-    return "".join(parts.values())
+    # pnpm takes the references on trust, unless the lockfile seems to be for other settings.
+    kept = (part for title, part in parts.items() if not title.startswith(_PNPM_CHECKSUM))
+    return f"{''.join(kept)}\n{_PNPM_CHECKSUM} outdated\n"
 
 
 def _yarn_entries(text: str) -> Iterator[Locked]:
@@ -265,7 +268,7 @@ MANAGERS = (
         lockfile="pnpm-lock.yaml",
         read=_pnpm_entries,
         draft=_pnpm_draft,
-        lock=(*_PNPM, "--resolution-only", "--no-frozen-lockfile", "--ignore-scripts"),
+        lock=(*_PNPM, "--lockfile-only", "--no-frozen-lockfile", "--ignore-scripts"),
         unpacking=_UNPACKING,
     ),
     _YARN,

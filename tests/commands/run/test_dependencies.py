@@ -53,6 +53,10 @@ def upgraded(repo, tmp_path, monkeypatch):
         folder.mkdir()
         url = registry.enter_context(served(folder))
         monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+        if "-" in tool.program:
+            (programs := tmp_path / "programs").mkdir()
+            (programs / tool.program.partition("-")[0]).symlink_to(shutil.which(tool.program))
+            monkeypatch.setenv("PATH", f"{programs}:{os.environ['PATH']}")
         for variable, value in tool.publish(folder, url).items():
             monkeypatch.setenv(variable, value)
         project = Upgraded(repo, tool, registry)

@@ -143,6 +143,16 @@ def test_pnpms_sixth_format_is_cut_by_package(repo):
         assert re.findall(r" version: (.*)", lock) == ["1.1.0"]
 
 
+def test_the_document_that_locks_pnpm_itself_is_left_alone(repo):
+    first = "---\nlockfileVersion: '9.0'\n\npackages:\n\n  pnpm@12.0.0: {}\n\n---\n"
+    old, new = ({"pnpm-lock.yaml": first + PNPM_6.format(v)} for v in ("1.0.0", "1.1.0"))
+    with changes_of(repo, old, new) as changes:
+        assert labels(changes) == ["inner 1.0.0 → 1.1.0", "top 1.0.0 → 1.1.0"]
+        lock = reverting(changes, "top 1.0.0 → 1.1.0")["pnpm-lock.yaml"].decode()
+        assert lock.startswith(f"{first}lockfileVersion: '6.0'")
+        assert re.findall(r" version: (.*)", lock) == ["1.0.0"]
+
+
 def test_a_package_keeps_the_copy_that_it_pins(repo):
     def files(own, pinned):
         entries = {"a": {"version": own}, "b/node_modules/a": {"version": pinned}}
