@@ -125,8 +125,7 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
             if is_fixed:
                 raise fix_was_meant(request.typed) from None
             run = driver.run_of(error.probe)
-            paths = changes.changed_paths - packages.paths
-            doubts = likely_reasons(project, options.recipe, isolation, run.output, paths)
+            doubts = likely_reasons(project, options.recipe, isolation, run.output)
             doubts += packages.doubts(error.probe)
             doubts += unseen_edits(repository, sides)
             refusal = (for_fix if is_fix else refusal_for)(error, run, options, doubts)

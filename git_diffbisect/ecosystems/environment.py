@@ -112,7 +112,6 @@ class Symptoms:
     ignored: Sequence[str]  # only the topmost paths
     linked: Sequence[str]
     has_build: bool
-    changed: Collection[str]  # the paths that differ between base and full
 
 
 @dataclass(frozen=True)

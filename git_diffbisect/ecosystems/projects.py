@@ -13,7 +13,7 @@ from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
 from git_diffbisect.diff import Sides, Upgrade
-from git_diffbisect.ecosystems.packages import is_named, kind_of
+from git_diffbisect.ecosystems.packages import is_lockfile, is_named, kind_of
 from git_diffbisect.ecosystems.requirements import Requirements
 from git_diffbisect.ecosystems.upgrades import Locked, Manager, all_managers
 from git_diffbisect.files import Entry, File, Mode, Overlay
@@ -24,6 +24,7 @@ from git_diffbisect.git.trees import changed_files
 # No test is run with the packages that the manifests in these folders name.
 _ASIDE = re.compile(r"(^|/)(docs?|examples?|_*fixtures?_*|testdata|node_modules|vendor)/")
 _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_RANGE = re.compile(r"[<>^~*|]|!=|\.x\b|^latest$")
 _HOST = re.compile(
     r"(?:resolved\"?:?|tarball:|remote:|(?:url|registry|source) =) \S*?://([^/\"\s]+)"
 )
@@ -165,6 +166,10 @@ class PackageProject:
         entries = (*self._old.locked, *self._new.locked)
         return {e.name for e in entries if e.version and not e.needs.isdisjoint(packages)}
 
+    def ranges(self) -> list[Upgrade]:
+        """The upgrades of which no file says what version base had."""
+        return [upgrade for upgrade in self.upgrades if _RANGE.search(upgrade.old or "")]
+
     def _unmoved(self, side: PackageSide, contents: Contents) -> set[str]:
         versions = self._side({**side.contents, **contents}).versions
         return {name for name in self.names if versions.get(name) == side.versions.get(name)}
@@ -173,8 +178,11 @@ class PackageProject:
         manifests = {path: self._parsed(path, contents[path]) for path in self.manifests}
         if read := self.manager.read:
             return PackageSide(contents, manifests, list(read(_text(contents[self.lock_path]))))
-        asked = (entry for manifest in manifests.values() for entry in manifest.entries.values())
-        return PackageSide(contents, manifests, [Locked(e.package, e.version) for e in asked])
+        asked = [entry for manifest in manifests.values() for entry in manifest.entries.values()]
+        pins = [entry for entry in asked if not _RANGE.search(entry.version)]
+        pinned = {entry.package for entry in pins}  # as by requirements.txt for requirements.in
+        deciding = pins + [entry for entry in asked if entry.package not in pinned]
+        return PackageSide(contents, manifests, [Locked(e.package, e.version) for e in deciding])
 
     def _parsed(self, path: str, content: bytes) -> Requirements:
         return Requirements(self.manager, kind_of(path), content)
@@ -278,6 +286,31 @@ def find_projects(repository: Repository, sides: Sides) -> list[PackageProject]:
                         projects.append(project)
                         changed = {path: pair for path, pair in changed.items() if path not in own}
     return projects
+
+
+def unread_files(repository: Repository, sides: Sides, paths: Iterable[str]) -> list[str]:
+    """Of these changed files, those that may ask for other packages than are installed."""
+
+    def asked(manager: Manager, path: str, tree: str) -> set[tuple[str, str]] | None:
+        with suppress(*_UNREADABLE):
+            if blob := repository.resolve(f"{tree}:{path}"):
+                content = repository.run("cat-file", "blob", blob)
+                entries = Requirements(manager, kind_of(path), content).entries.values()
+                return {(entry.package, entry.version) for entry in entries}
+        return None
+
+    fetched = [m.lockfile for m in all_managers() if not m.install]
+    return sorted(
+        path
+        for path in paths
+        if not (_ASIDE.search(path) or is_named(path, fetched))
+        if is_lockfile(path)
+        or any(
+            asked(manager, path, sides.base_tree) != asked(manager, path, sides.full_tree)
+            for manager in all_managers()
+            if manager.install and is_named(path, manager.manifests)
+        )
+    )
 
 
 def _by_root(

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from git_diffbisect.ecosystems.environment import Symptoms, Treatment, all_environments
@@ -13,14 +13,12 @@ from git_diffbisect.worktree.maker import usage_of
 from git_diffbisect.worktree.submodules import checked_out, listed
 
 
-def likely_reasons(
-    project: Project, recipe: Recipe, isolation: str, output: str, changed: Collection[str]
-) -> list[str]:
-    """For base and full giving the same result. `changed` holds the paths that differ."""
+def likely_reasons(project: Project, recipe: Recipe, isolation: str, output: str) -> list[str]:
+    """For base and full giving the same result."""
     repository = project.repository
     ignored = IgnoredFiles.of(repository, recipe)
     usage = usage_of(project, recipe)
-    symptoms = Symptoms(usage, ignored.topmost, recipe.link, bool(recipe.build), changed)
+    symptoms = Symptoms(usage, ignored.topmost, recipe.link, bool(recipe.build))
     return [
         *(_not_in_a_copy(repository, ignored, output) if isolation != "overlay" else ()),
         *_lacking(project, recipe, output),

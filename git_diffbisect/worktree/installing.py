@@ -23,6 +23,7 @@ _UNREACHABLE = re.compile(
     rb"|[Cc]onnection refused|[Nn]etwork is unreachable|dns error|no such host|dial tcp"
     rb"|[Cc]ould(n't| not) (resolve host|connect|reach host|fetch specs)|name resolution"
     rb"|All attempts to connect|trouble with your network"
+    rb"|50[234]:? \(?(Bad Gateway|Service Unavailable|Gateway Time)|FETCH_50[234]|too many 50[234]"
 )
 _WAY_OUT = "To search without it, add --no-install."
 

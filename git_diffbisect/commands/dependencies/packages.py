@@ -3,25 +3,26 @@
 import os
 import re
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 
 from git_diffbisect.diff import Changes
 from git_diffbisect.ecosystems.environment import is_marked
-from git_diffbisect.ecosystems.packages import installed_folders, is_lockfile
-from git_diffbisect.ecosystems.projects import PackageProject, WrittenFiles, find_projects
+from git_diffbisect.ecosystems.packages import installed_folders
+from git_diffbisect.ecosystems.projects import (
+    PackageProject,
+    WrittenFiles,
+    find_projects,
+    unread_files,
+)
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
 from git_diffbisect.probe import journal
 from git_diffbisect.probe.options import Probing
 from git_diffbisect.report.model import Dependencies, LoggedProbe, Report
-from git_diffbisect.search.model import (
-    Probe,
-    Purpose,
-    Verdict,
-)
+from git_diffbisect.search.model import Probe, Purpose, Verdict
 from git_diffbisect.subset import Subset
 from git_diffbisect.text import listed, shell_word
 from git_diffbisect.worktree.job import PackageWork, Recipe
@@ -49,7 +50,6 @@ class Packages:
         self.projects = [each for each in changes.packages if isinstance(each, PackageProject)]
         # Where lockfiles are searched as text, the user is still told that packages differ.
         self._found = self.projects or find_projects(changes.repository, changes.sides)
-        self.paths = {path for project in self._found for path in project.changed}
         self._by_user = list(filter(self._is_installed_by_user, self.projects))
         self.installable = [
             project
@@ -126,13 +126,10 @@ class Packages:
         changes, prefix = self.changes, self.changes.repository.prefix
         touched = [p for p in self.projects if p.packages(changes.upgrades(revert))]
         along = changes.dependencies - revert - self._as_on_full(revert)
-        # Of a lockfile that cannot be read, nothing is known but that it changed.
-        unread = any(map(is_lockfile, changes.changed_paths - self.paths))
-        has_users = bool(self._not_installed(stage is Stage.INSTALLED))
         facts = Dependencies(
             install=" && ".join(self._install_line(project, prefix) for project in touched),
             moved_along=() if self.is_fix else tuple(changes.upgrades(along)),
-            base_had_new_packages=has_users or (unread and not self._recipe.build),
+            base_had_new_packages=any(self._why_base_had_new(stage is Stage.INSTALLED)),
         )
         log = tuple(map(self._as_tested, report.log)) if stage else report.log
         return replace(report, dependencies=facts, log=log)
@@ -162,22 +159,31 @@ class Packages:
             return [
                 "Your installed packages are not those of the failing side, if it fails for you."
             ]
-        remedy = "add to --build" if self._recipe.build else "add --build"
-        return [
-            f"The packages in {project.lock_path or project.manifests[0]} differ, but every probe "
-            f"had those that you have installed. To find out whether they matter, {remedy} "
-            f"{shell_word(self._install_line(project, self.changes.repository.prefix))}."
-            for project in self._not_installed(probe.name == Stage.INSTALLED)
-        ]
+        return list(self._why_base_had_new(probe.name == Stage.INSTALLED))
 
-    def _not_installed(self, is_installing: bool) -> list[PackageProject]:
-        """The projects in which base had the user's packages."""
-        return [
-            project
-            for project in self._found
-            if project.manager.install
-            and not (is_installing or self._is_installed_by_user(project))
-        ]
+    def _why_base_had_new(self, is_installing: bool) -> Iterator[str]:
+        """The ways in which base may have run with the failing side's packages."""
+        changes, build = self.changes, self._recipe.build
+
+        def not_installed(path: str, line: str) -> str:
+            return (
+                f"The packages in {path} differ, but every probe had those that you have "
+                f"installed. To find out whether they matter, {'add to' if build else 'add'} "
+                f"--build {shell_word(line)}."
+            )
+
+        for project in (each for each in self._found if each.manager.install):
+            if not (is_installing or self._is_installed_by_user(project)):
+                line = self._install_line(project, changes.repository.prefix)
+                yield not_installed(project.lock_path or project.manifests[0], line)
+            elif ranges := [f"{each.package} {each.old}" for each in project.ranges()]:
+                yield (
+                    f"Base has no lockfile, so {listed(ranges)} may have given it the new "
+                    "version. To find out, install the old one and run the command yourself."
+                )
+        others = changes.changed_paths.difference(*(each.changed for each in self._found))
+        for path in [] if build else unread_files(changes.repository, changes.sides, others)[:1]:
+            yield not_installed(path, "YOUR INSTALL COMMAND")
 
     def _is_installed_by_user(self, project: PackageProject) -> bool:
         lines = "\n".join([" ".join(self._recipe.command), self._recipe.build or ""])

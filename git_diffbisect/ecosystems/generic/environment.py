@@ -12,7 +12,6 @@ from git_diffbisect.ecosystems.environment import (
 
 _CACHE_TAG = "CACHEDIR.TAG"
 _BUILD_OUTPUT = re.compile(r"(^|/)(dist|build|lib|out|target|bin)$|\.(so|o|a|node|class|jar)$")
-_LOCKFILE = re.compile(r"lock(\.json|\.yaml)?$|(^|/)requirements[^/]*\.txt$|go\.sum$")
 
 
 def _treatment(names: Collection[str]) -> Treatment:
@@ -25,11 +24,6 @@ def _not_rebuilt(symptoms: Symptoms) -> Iterator[str]:
         return
     for path in list(filter(_BUILD_OUTPUT.search, symptoms.ignored))[:1]:
         yield f"It runs what was built earlier, such as {path}: add --build 'YOUR BUILD COMMAND'."
-    for path in sorted(filter(_LOCKFILE.search, symptoms.changed))[:1]:
-        yield (
-            f"{path} changed, but every probe has the packages that you have installed now: "
-            "add --build 'YOUR INSTALL COMMAND'."
-        )
 
 
 ENVIRONMENTS = (Environment(markers=(_CACHE_TAG,), treatment=_treatment, doubts=_not_rebuilt),)

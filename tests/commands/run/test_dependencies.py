@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from registries import NAMES, TOOLS, Tool, publish_wheels, served
+from registries import NAMES, TOOLS, QuietHandler, Tool, package_json, publish_wheels, served
 from support import Repo, culprit_paths, needs
 from worktree.kit import overlays_work
 
@@ -217,6 +217,15 @@ class TestWithNpm:
         assert (done.returncode, calls()) == (2, [])
         assert "The packages in package-lock.json differ" in done.stderr
 
+    def test_a_range_without_a_lockfile_may_give_base_the_new_version(self, upgraded):
+        project = upgraded("npm")
+        project.sh("rm package-lock.json")
+        project.repo.commit(package_json({"top": "^1.0.0", "strict": "1.1.0"}, ""))
+        project.repo.write(package_json({"top": "^1.1.0", "strict": "1.1.0"}, ""))
+        done = project.repo.diffbisect("--isolation", "copy", *project.needing_old("top"))
+        assert done.returncode == 2
+        assert "Base has no lockfile, so top ^1.0.0 may have given it the new" in done.stderr
+
     def test_a_test_that_fails_on_base_may_fail_on_the_new_packages(self, upgraded):
         tests = """const {test} = require('node:test'), {equal} = require('assert');
             test('by upgrade', () => equal(require('top').top, '1.0.0'));
@@ -228,9 +237,13 @@ class TestWithNpm:
         project.repo.diffbisect("revert")
         assert culprits(project.repo.search("--", "node", "--test")) == ["top"]
 
-    def test_an_unreachable_registry_is_an_error_at_once(self, upgraded):
+    @pytest.mark.parametrize("is_listening", [False, True])
+    def test_an_unreachable_registry_is_an_error_at_once(self, upgraded, monkeypatch, is_listening):
         project = upgraded("npm")
-        project.registry.close()
+        if is_listening:
+            monkeypatch.setattr(QuietHandler, "do_GET", lambda handler: handler.send_error(503))
+        else:
+            project.registry.close()
         shutil.rmtree(Path.home() / ".npm")
         result = project.repo.search(*project.needing_old("top"), exits=1)
         assert result["error"]["code"] == "registry-unreachable"

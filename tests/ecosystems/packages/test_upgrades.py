@@ -69,6 +69,15 @@ def test_neighbouring_lines_are_regions_of_their_own(repo, style):
         assert changes.store(changes.everything) == changes.sides.base_tree
 
 
+def test_a_pin_gives_the_version_of_a_package_that_also_has_a_range(repo):
+    def files(version):
+        return {"requirements.in": f"a>={version}\n", "requirements.txt": f"a=={version}.5\n"}
+
+    with changes_of(repo, files(1), files(2)) as changes:
+        assert labels(changes) == ["a 1.5 → 2.5"]
+        assert changes.store(changes.everything) == changes.sides.base_tree
+
+
 def test_every_mixture_of_upgrades_and_other_edits_is_the_manifest_that_it_names(repo):
     old = manifest({"a": "1.0.0", "b": "1.0.0", "z": "1.0.0"}, type="commonjs")
     new = manifest({"b": "2.0.0", "c": "2.0.0", "z": "1.0.0"}, type="module")
@@ -212,3 +221,24 @@ def test_an_upgrade_belongs_to_the_side_of_a_merge_that_made_it(repo):
         "ours": ["a"],
         "theirs": ["z"],
     }
+
+
+PYPROJECT = '[project]\nname = "{}"\ndependencies = ["a=={}"]\n'
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "is_said"),
+    [
+        ("composer.lock", "1\n", "2\n", True),
+        ("pyproject.toml", PYPROJECT.format("x", 1), PYPROJECT.format("x", 2), True),
+        ("pyproject.toml", PYPROJECT.format("x", 1), PYPROJECT.format("y", 1), False),
+        ("Gemfile", "gem 'a', '1'\n", "gem 'a', '2'\n", True),
+        ("go.sum", "1\n", "2\n", False),  # every build fetches what it names
+    ],
+)
+def test_a_failing_base_is_told_of_packages_that_cannot_be_searched(repo, path, old, new, is_said):
+    repo.commit({path: old})
+    repo.write({path: new})
+    done = repo.diffbisect("--isolation", "copy", "--", "false")
+    assert "does not pass on the base" in done.stderr
+    assert (f"The packages in {path} differ" in done.stderr) == is_said
