@@ -120,7 +120,8 @@ class Measuring:
             probe = next(steps)
             while True:
                 outcome = yield from self._answer(probe)
-                if outcome.verdict is not Verdict.UNRESOLVED:
+                is_of_hunks = probe.off <= self._problem.regions  # and not of their lines
+                if is_of_hunks and outcome.verdict is not Verdict.UNRESOLVED:
                     recent[probe] = outcome.verdict
                 expects_several = self._result is not None
                 if not (expects_several or _one_hunk_fits(recent, self._sampler.base)):
