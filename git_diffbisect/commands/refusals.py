@@ -58,7 +58,7 @@ def refusal_for(
         )
     if is_base:
         return _base_does_not_pass(error, run, doubts)
-    if options.oracle.measures and run.ending is Ending.EXITED:
+    if options.oracle.measures and run.ending in (Ending.EXITED, Ending.SIGNALLED):
         advice = "The command must exit 0 on both sides, for a run that fails is not measured."
         if run.code == 0:
             advice = "The first group of --metric matches no number in its output."

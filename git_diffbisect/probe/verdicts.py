@@ -72,6 +72,8 @@ class Judge:
         oracle = self.oracle
         if run.ending is Ending.BUILD_FAILED:
             return "--build failed"
+        if oracle.measures:
+            return f"exit {code}, so it was not measured"
         is_reserved = code >= SKIP and not _is_count_of_failures(run)
         crashed = is_reserved and code >= _FIRST_SIGNAL_CODE
         if code != oracle.exit_code and not (crashed and oracle.crash):
@@ -87,7 +89,7 @@ class Judge:
                 return "it failed without a crash"
         if oracle.match and not oracle.match.search(_whole_output(run, output)):
             return "the output does not match"
-        return f"exit {code}, so it was not measured" if oracle.measures else ""
+        return ""
 
 
 def _last_number(pattern: re.Pattern[str], output: str) -> float | None:

@@ -1,5 +1,6 @@
 """What the tools of many languages have in common: tagged caches, build output and lockfiles."""
 
+import os
 import re
 from collections.abc import Collection, Iterator
 
@@ -20,9 +21,11 @@ def _treatment(names: Collection[str]) -> Treatment:
 
 def _not_rebuilt(symptoms: Symptoms) -> Iterator[str]:
     builders = "|".join(each.builds for each in all_environments())
-    if symptoms.has_build or re.search(rf"\b({builders})( |$)", " ".join(symptoms.usage.command)):
+    usage = symptoms.usage
+    if symptoms.has_build or re.search(rf"\b({builders})( |$)", " ".join(usage.command)):
         return
-    for path in list(filter(_BUILD_OUTPUT.search, symptoms.ignored))[:1]:
+    programs = {os.path.relpath(usage.start / word, usage.checkout) for word in usage.command[:1]}
+    for path in [p for p in symptoms.ignored if p in programs or _BUILD_OUTPUT.search(p)][:1]:
         yield f"It runs what was built earlier, such as {path}: add --build 'YOUR BUILD COMMAND'."
 
 

@@ -55,6 +55,22 @@ def test_lines_of_one_hunk_each_have_their_share(repo):
     assert "in the witness" not in repo.diffbisect("show").stdout
 
 
+def test_a_program_that_was_not_rebuilt_is_named(repo):
+    repo.commit({".gitignore": "bench\n", "src/bench.sh": "#!/bin/sh\necho size 1\n"})
+    repo.write(dict.fromkeys(["src/bench.sh", "src/bench"], "#!/bin/sh\necho size 2\n"))
+    (repo.root / "src/bench").chmod(0o755)
+    error = repo.search(*METRIC, "--", "./bench", cwd="src", exits=2)["error"]
+    assert "such as src/bench: add --build" in error["message"]
+
+
+def test_a_candidate_that_crashes_is_not_measured(repo):
+    edit_notes(repo, {6: "larger"})
+    crash = "grep -q 'old 6' notes.txt || grep -q 'new 5' notes.txt || kill -SEGV $$"
+    result = repo.search(*METRIC, *shell(f"{crash}; {SIZE[-1]}"))
+    assert result["culprits"] == ["H6"]
+    assert any("exit 139" in probe.get("reason", "") for probe in result["log"])
+
+
 def test_a_cache_that_fits_only_full_is_not_timed(repo):
     repo.commit({".gitignore": "cache\n"})
     edit_notes(repo, {})
@@ -81,6 +97,7 @@ def test_numbers_are_read_as_people_print_them(repo, printed, value):
         ((*METRIC, *SIZE), "no-difference", "base gave 72 in 3 runs, and full 72 in 3 runs"),
         ((*METRIC, *shell("echo size")), "full-does-not-fail", "it printed no number"),
         ((*METRIC, *shell("echo size 1; false")), "full-does-not-fail", "must exit 0"),
+        (("--slower", *shell("kill -SEGV $$")), "full-does-not-fail", "must exit 0"),
         (("--slower", "--", "no-such-program"), "command-not-found", "no-such-program"),
         (("--metric", "size", *SIZE), "usage", "needs a group"),
         (("--slower", "--flaky", *SIZE), "usage", "--slower and --flaky"),
