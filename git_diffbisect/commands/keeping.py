@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cache
 from pathlib import PurePosixPath
 
 from git_diffbisect.diff import Changes, FileChange, Region
+from git_diffbisect.ecosystems.command_line import shell_words
 from git_diffbisect.ecosystems.packages import is_lockfile
 from git_diffbisect.ecosystems.syntax import (
     MAX_PARSED_BYTES,
@@ -124,17 +124,8 @@ def scripts_run_by(
                 yield posixpath.join(folder, path)
             for interpreter in interpreters() if depth < _MAX_NESTING else ():
                 line = interpreter.expand(before, word, lambda name: read(prefix + name))
-                yield from scripts(_shell_words(line), folder, depth + 1)
+                yield from scripts(shell_words(line), folder, depth + 1)
             before.append(word)
 
     found = scripts(command, posixpath.join(root, prefix), 0)
     return {posixpath.relpath(path, root) for path in found}
-
-
-def _shell_words(line: str) -> list[str]:
-    lexer = shlex.shlex(line.replace("\n", ";"), posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        return list(lexer)
-    except ValueError:  # not shell after all, such as the code that follows an interpreter's -c
-        return []

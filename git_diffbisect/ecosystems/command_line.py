@@ -68,13 +68,18 @@ def as_pattern(text: str) -> str:
     return re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", text)
 
 
-def _split(line: str) -> list[list[str]]:
-    """The simple commands of a shell line, but for those that only a shell can expand."""
+def shell_words(line: str) -> list[str]:
+    """Operators such as && are words too."""
     lexer = shlex.shlex(line.replace("\n", ";"), posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:
-        groups = groupby(list(lexer), lambda word: word in (";", "&&", "||", "|"))
-    except ValueError:  # not shell after all
+        return list(lexer)
+    except ValueError:  # not shell after all, such as the code that follows an interpreter's -c
         return []
+
+
+def _split(line: str) -> list[list[str]]:
+    """The simple commands of a shell line, but for those that only a shell can expand."""
+    groups = groupby(shell_words(line), lambda word: word in (";", "&&", "||", "|"))
     commands = [list(words) for is_separator, words in groups if not is_separator]
     return [words for words in commands if not re.search(r"[$`<>()&]", " ".join(words))]
