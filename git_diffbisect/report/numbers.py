@@ -42,7 +42,9 @@ def share(report: Report, hunk: Hunk) -> str:
     for each in report.metric.shares if report.metric else ():
         if hunk.index in each.culprit:
             cost = f"{'+' * (each.cost > 0)}{number(each.cost, report.unit)}"
-            return f"{cost}, {each.fraction:.0%} of the difference"
+            # Noise, or a gain elsewhere in the diff, can make it more than the whole.
+            part = f"{each.fraction:.0%}" if each.fraction < 1 else "all"
+            return f"{cost}, {part} of the difference"
     return ""
 
 
