@@ -4,6 +4,7 @@ import json
 
 import pytest
 from notes import NO_BUG, notes, shell
+from support import valid
 
 MARKED = {3: "fine\nBUG\nfine"}
 
@@ -36,4 +37,4 @@ def ask(repo, search, *options, exits=0):
     subcommand, *rest = search
     done = repo.diffbisect(subcommand, "--json", *options, *rest)
     assert done.returncode == exits, done.stderr
-    return json.loads(done.stdout)
+    return valid(json.loads(done.stdout))

@@ -4,14 +4,30 @@ import json
 import os
 import subprocess
 from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
+from jsonschema import Draft202012Validator
 
 
 def needs(*programs):
     """Mark a test that runs more than Python and git. conftest.py says what follows from that."""
     return pytest.mark.needs(*programs)
+
+
+@cache
+def validator():
+    schema = json.loads((files("git_diffbisect.report") / "result.schema.json").read_bytes())
+    Draft202012Validator.check_schema(schema)
+    return Draft202012Validator(schema)
+
+
+def valid(result):
+    """The JSON result, once it is checked against the schema."""
+    validator().validate(result)
+    return result
 
 
 @dataclass

@@ -2,6 +2,7 @@ import os
 import tempfile
 
 import pytest
+from support import valid
 
 
 @pytest.fixture
@@ -24,9 +25,9 @@ def test_it_lists_what_would_be_searched_kept_and_copied_and_runs_nothing(edited
     assert "No search has finished" in say("show", exits=2)
 
 
-def test_it_needs_no_command_and_can_be_json(edited, validator):
+def test_it_needs_no_command_and_can_be_json(edited):
     result = edited.search("--dry-run")
-    validator.validate(result)
+    valid(result)
     assert (result["status"], len(result["regions"]), result["kept"]) == ("dry-run", 4, ["H4"])
 
 

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from notes import NO_BUG, edit_notes, notes, shell
+from support import valid, validator
 
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
@@ -56,30 +57,30 @@ def test_two_formats_cannot_share_stdout(say):
         (("--nonsense",), 2, "error"),
     ],
 )
-def test_json_follows_the_schema(repo, validator, options, exits, status):
+def test_json_follows_the_schema(repo, options, exits, status):
     edit_notes(repo, {6: "fine\nBUG\nfine"}, count=30)
     result = repo.search(*options, "--", *NO_BUG, exits=exits)
-    validator.validate(result)
+    valid(result)
     assert result["status"] == status
 
 
-def test_the_schema_describes_every_key_of_a_range(repo, validator):
+def test_the_schema_describes_every_key_of_a_range(repo):
     repo.commit({"notes.txt": notes(), "from": notes(count=30), "bin": b"\0"})
     repo.write({"from": None, "to": notes(count=30), "bin": b"\0\0"})
     repo.commit({"notes.txt": notes({6: "BUG"}, "new")})
     result = repo.search("--target", "HEAD^!", "--", *NO_BUG)
-    validator.validate(result)
-    described = {name: part.get("properties") for name, part in validator.schema["$defs"].items()}
+    valid(result)
+    described = {name: part.get("properties") for name, part in validator().schema["$defs"].items()}
     assert result.keys() - described["result"].keys() == {"schemaVersion", "status"}
     parts = {"regions": "region", "log": "probe", "causes": "cause", "commits": "commit"}
     for key, name in parts.items():
         assert set().union(*result[key]) <= described[name].keys()
 
 
-def test_the_schema_tells_the_statuses_apart(validator):
+def test_the_schema_tells_the_statuses_apart():
     waiting = {"schemaVersion": 1, "worktree": "/try", "answers": 0, "stepsLeft": 3}
-    statuses = validator.schema["properties"]["status"]["enum"]
-    assert [s for s in statuses if validator.is_valid(waiting | {"status": s})] == ["waiting"]
+    statuses = validator().schema["properties"]["status"]["enum"]
+    assert [s for s in statuses if validator().is_valid(waiting | {"status": s})] == ["waiting"]
 
 
 def test_colour_follows_git_and_no_color_wins(repo, say):

@@ -2,6 +2,7 @@
 
 from markdown_it import MarkdownIt
 from notes import NO_BUG, edit_notes
+from support import valid
 
 from git_diffbisect.report.as_markdown import _sentence
 
@@ -58,10 +59,10 @@ def test_two_formats_cannot_share_a_file(say):
     assert "name the same file" in say("show", "--markdown", "x", "--patch", "./x", exits=2)
 
 
-def test_culprit_in_json_needs_no_other_key(repo, validator):
+def test_culprit_in_json_needs_no_other_key(repo):
     edit_notes(repo, {6: "BUG"})
     result = repo.search("--", *NO_BUG)
-    validator.validate(result)
+    valid(result)
     (culprit,) = result["culpritDetails"]
     assert (culprit["id"], culprit["path"], culprit["newStart"]) == ("H6", "notes.txt", 11)
     assert "\n-old 6\n+BUG 6\n" in culprit["diff"]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from notes import NO_BUG, edit_notes, notes
+from support import valid
 
 from git_diffbisect.git import Repository
 from git_diffbisect.report import store
@@ -37,10 +38,10 @@ def last(repo):
     return path
 
 
-def test_version_1_opens_in_every_format(repo, last, say, follow, validator):
+def test_version_1_opens_in_every_format(repo, last, say, follow):
     guilty = build_history(repo)
     result = json.loads(say("show", "--json"))
-    validator.validate(result)
+    valid(result)
     [culprit] = [region for region in result["regions"] if region["id"] in result["culprits"]]
     assert (culprit["path"], culprit["newStart"], culprit["pieceOf"]) == ("notes.txt", 12, "H3")
     assert culprit["commits"] == [guilty]

@@ -1,13 +1,10 @@
 """A project with one bug that shows in a file, and a scripted person who looks for it."""
 
 import json
-from importlib.resources import files
 from pathlib import Path
 
-import jsonschema
-from support import Repo
+from support import Repo, valid
 
-SCHEMA = json.loads((files("git_diffbisect.report") / "result.schema.json").read_text())
 BUGGY = "pages/p11.txt"
 CHECK = ("sh", "-c", f"! grep -q crooked {BUGGY}")
 
@@ -22,9 +19,7 @@ def say(repo, *args, exits=0, **options):
     """The JSON that a subcommand prints, checked against the schema."""
     done = repo.diffbisect(*args, "--json", **options)
     assert done.returncode == exits, done.stderr
-    state = json.loads(done.stdout)
-    jsonschema.validate(state, SCHEMA)
-    return state
+    return valid(json.loads(done.stdout))
 
 
 def refused(repo, *args, **options):

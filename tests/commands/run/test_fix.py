@@ -3,12 +3,10 @@
 import json
 import subprocess
 import sys
-from importlib.resources import files
 
-import jsonschema
 import pytest
 from notes import NO_BUG, notes, shell
-from support import culprit_paths
+from support import culprit_paths, valid
 
 pytestmark = pytest.mark.slow
 
@@ -36,10 +34,7 @@ CHECK = "from shop import price\n\nassert price(1.9) == 2\n"
 def fix(repo, *args, exits=0):
     done = repo.diffbisect("fix", "--json", *args)
     assert done.returncode == exits, done.stderr
-    result = json.loads(done.stdout)
-    schema = files("git_diffbisect.report") / "result.schema.json"
-    jsonschema.validate(result, json.loads(schema.read_bytes()))
-    return result
+    return valid(json.loads(done.stdout))
 
 
 def fixed_notes(repo):

@@ -1,13 +1,11 @@
 """`--merge`: two branches pass, and their merge fails."""
 
-import json
 import subprocess
 import sys
-from importlib.resources import files
 
-import jsonschema
 import pytest
 from notes import NO_BUG, notes
+from support import valid
 
 pytestmark = pytest.mark.slow
 
@@ -47,8 +45,7 @@ def test_both_ends_of_a_clash_have_their_side_and_commit(repo, is_committed):
         *(("--target", "HEAD^!") if is_committed else ("--merge", "topic")), *CHECK
     )
     assert repo.state() == before
-    schema = files("git_diffbisect.report") / "result.schema.json"
-    jsonschema.validate(result, json.loads(schema.read_bytes()))
+    valid(result)
     ends = [("prices.py", "ours", [ours]), ("shop.py", "theirs", [theirs])]
     assert origins(result, result["causes"][0]["witness"]) == ends
     assert [r["side"] for r in result["regions"] if r["path"] == "notes.txt"] == ["ours", "theirs"]

@@ -1,11 +1,8 @@
 """`--metric` and `--slower` from end to end."""
 
-import json
-from importlib.resources import files
-
-import jsonschema
 import pytest
 from notes import edit_notes, shell
+from support import valid
 
 pytestmark = pytest.mark.slow
 
@@ -18,8 +15,7 @@ def test_every_format_has_the_numbers_and_the_shares(repo):
     before = repo.state()
     result = repo.search(*METRIC, "--jobs", 2, *SIZE)
     assert repo.state() == before
-    schema = files("git_diffbisect.report") / "result.schema.json"
-    jsonschema.validate(result, json.loads(schema.read_bytes()))
+    valid(result)
     metric = result["metric"]
     assert (result["question"], result["culprits"]) == ("worsened", ["H2", "H7"])
     assert (metric["base"], metric["full"], metric["reverted"]) == (72, 172, 72)
@@ -30,6 +26,11 @@ def test_every_format_has_the_numbers_and_the_shares(repo):
         assert words in text
         assert words in page
     assert page.count("<circle") == sum("value" in probe for probe in result["log"])
+
+
+def test_a_culprit_that_hides_a_gain_has_no_more_than_the_whole_difference(repo):
+    edit_notes(repo, {2: "x" * 43, 7: ""})
+    assert "+40, all of the difference" in repo.diffbisect(*METRIC, *SIZE).stdout
 
 
 def test_a_search_that_was_cut_short_resumes(repo):
