@@ -6,7 +6,7 @@ from pathlib import Path
 from support import Repo, valid
 
 BUGGY = "pages/p11.txt"
-CHECK = ("sh", "-c", f"! grep -q crooked {BUGGY}")
+CHECK = ("sh", "-c", "! grep -rq crooked pages")
 
 
 def break_pages(repo, count=16, buggy=(BUGGY,)):
