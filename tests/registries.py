@@ -188,6 +188,12 @@ def workspaces(versions, url):
     }
 
 
+def catalog(versions, url):
+    entries = "".join(f"  {name}: {version}\n" for name, version in versions.items())
+    listed = {"pnpm-workspace.yaml": f"packages: [app]\ncatalog:\n{entries}"}
+    return workspaces(dict.fromkeys(versions, "catalog:"), url) | listed
+
+
 def yarn_1_project(versions, url):
     settings = f'registry "{url}"\ndisable-self-update-check true\n'
     return package_json(versions, url) | {".yarnrc": settings}
@@ -280,7 +286,7 @@ TOOLS = {
     "npm-workspaces": Tool("npm", publish_npm, workspaces, *NPM, *IN_WORKSPACE),
     "pnpm": Tool("pnpm", publish_npm, workspaces, *PNPM, *IN_WORKSPACE),
     "yarn": Tool("yarn", publish_npm, package_json, *YARN, "yarn node show.js", {"show.js": JS}),
-    "pnpm-12": Tool("pnpm-12", publish_npm, workspaces, *PNPM, *IN_WORKSPACE),
+    "pnpm-12": Tool("pnpm-12", publish_npm, catalog, *PNPM, *IN_WORKSPACE),
     "yarn-1": Tool("yarn-1", publish_npm, yarn_1_project, *YARN_1, *IN_ROOT),
     "uv": Tool(
         "uv",

@@ -317,12 +317,13 @@ def _by_root(
     manager: Manager, changed: Iterable[str], full: Callable[[], Collection[str]]
 ) -> dict[str, list[str]]:
     """The manager's files, by the nearest folder above them that has its lockfile."""
-    rivals = [m.lockfile for m in all_managers() if m.manifests == manager.manifests and m.lockfile]
     roots = defaultdict(list)
     for path in changed:
         if posixpath.basename(path) == manager.lockfile:
             roots[posixpath.dirname(path)].append(path)
         elif is_named(path, manager.manifests):
+            fitting = (each for each in all_managers() if is_named(path, each.manifests))
+            rivals = [each.lockfile for each in fitting if each.lockfile]
             folders = ["" if f.name == "" else str(f) for f in PurePosixPath(path).parents]
             locks = [(f, n) for f in folders for n in rivals if posixpath.join(f, n) in full()]
             root = locks[0][0] if locks else folders[0]

@@ -48,15 +48,25 @@ _UNPACKING = Unpacking(
     lambda place, *words: Installation(("sh", "-c", _COPY, "sh", *map(str, words))),
     lambda place, *words: Installation(("sh", "-c", _SUBSTITUTE, "sh", *map(str, words))),
 )
+# The package at the end of an override's key: `a@<2`, `parent>a`, `**/@scope/a`.
+_SELECTOR = re.compile(r"(@[^/@>]+/)?[^/@>]+(?=(@([^/>]|>[=\d])*)?$)")
 _PNPM_CHECKSUM = "packageExtensionsChecksum:"
 _PNPM_KEY = re.compile(r"'?/?(@?[^@]+)@([^(]+?)(\(.*\))?'?:( \{\})?")
 _PNPM_REFERENCE = re.compile(r"(?m)^( {6}'?([^\s']+?)'?: )(\d\S*)$")
 
 
 def _requirement(item: Item, text: str) -> tuple[str, str] | None:
-    if item.path[0] not in _LISTS:
-        return None
-    return item.path[1], str(json.loads(f"{{{text}}}")[item.path[1]])
+    where, name = item.path[0], _SELECTOR.search(item.path[-1])
+    if name and where in (*_LISTS, "overrides", "resolutions", "pnpm", "catalog", "catalogs"):
+        return name[0], re.split(r"""(?<=["'])\s*:|:\s""", text, maxsplit=1)[1].strip().strip("\"'")
+    return None
+
+
+def _pnpm_requirement(item: Item, text: str) -> tuple[str, str] | None:
+    """pnpm locks a package under its own name, and not under the project's alias for it."""
+    found = _requirement(item, text)
+    alias = found and re.fullmatch(r"npm:(@?[^@]+)@(.*)", found[1])
+    return (alias[1], alias[2]) if alias else found
 
 
 def _npm_packages(text: str) -> dict[str, Any]:
@@ -182,7 +192,11 @@ def _pnpm_draft(old: str, new: str, reverted: Collection[str]) -> str:
         old_owners = sections(before.get(title, ""), 2)
         for key, owner in sections(parts.get(title, ""), 2).items():
             entry = re.compile(rf"(?m)^ {{{indent}}}'?([^\s']+?)'?:\n(?: {{{indent + 2}}}.*\n)+")
-            olds = {m[1]: m[0] for m in entry.finditer(old_owners.get(key, "")) if m[1] in reverted}
+            olds = {
+                found[1]: found[0]
+                for found in entry.finditer(old_owners.get(key, ""))
+                if {found[1], *re.findall(r"npm:(@?[^@]+)@", found[0])} & set(reverted)
+            }
             edited = entry.sub(lambda found: olds.get(found[1], found[0]), owner)  # noqa: B023
             parts[title] = parts[title].replace(owner, edited)
     # pnpm takes the references on trust, unless the lockfile seems to be for other settings.
@@ -260,8 +274,8 @@ MANAGERS = (
     _WITH_LOCKFILE,
     Manager(
         "pnpm",
-        ("package.json",),
-        _requirement,
+        ("package.json", "pnpm-workspace.yaml"),
+        _pnpm_requirement,
         frozen=lambda manifests: "pnpm install --frozen-lockfile",
         installs=r"\bpnpm +(i|install|it)\b",
         install=lambda place: Installation((*_PNPM, "--frozen-lockfile")),

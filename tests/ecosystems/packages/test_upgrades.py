@@ -162,6 +162,29 @@ def test_the_document_that_locks_pnpm_itself_is_left_alone(repo):
         assert re.findall(r" version: (.*)", lock) == ["1.0.0"]
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("package.json", '{"resolutions": {"**/inner": "@V"}}'),
+        ("package.json", '{"overrides": {"inner@>=1 <2" : "@V"}}'),
+        ("package.json", '{"pnpm": {"overrides": {"@a/top@>1>inner": "@V"}}}'),
+        ("package.json", '{"dependencies": {"alias": "npm:inner@@V"}}'),
+        ("pnpm-workspace.yaml", "packages:\n  - app\ncatalog:\n  inner: ^@V # why\n  z: 1\n"),
+        ("pnpm-workspace.yaml", "catalogs:\r\n    old:\r\n\r\n        'inner': '>=@V <2'\r\n"),
+        ("pnpm-workspace.yaml", 'overrides:\n  # a: b\n  "top>inner": "@V"'),
+    ],
+)
+def test_every_way_to_ask_for_a_version_is_part_of_the_upgrade(repo, path, text):
+    old, new = (
+        {path: text.replace("@V", v).encode(), "pnpm-lock.yaml": PNPM_6.format(v)}
+        for v in ("1.0.0", "1.1.0")
+    )
+    with changes_of(repo, old, new) as changes:
+        assert sorted(labels(changes)) == ["inner 1.0.0 → 1.1.0", "top 1.0.0 → 1.1.0"]
+        assert reverting(changes, "inner 1.0.0 → 1.1.0")[path] == old[path]
+        assert reverting(changes, "top 1.0.0 → 1.1.0")[path] == new[path]
+
+
 def test_a_package_keeps_the_copy_that_it_pins(repo):
     def files(own, pinned):
         entries = {"a": {"version": own}, "b/node_modules/a": {"version": pinned}}
