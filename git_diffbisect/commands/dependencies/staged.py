@@ -99,7 +99,7 @@ class StagedSearch:
         if probe not in self._outcomes:
             if probe.name and not self._is_announced:
                 remarks = probe.remark, self._packages.announcement(self.stage)
-                probe, self._is_announced = replace(probe, remark=" ".join(remarks).strip()), True
+                probe, self._is_announced = replace(probe, remark="\n".join(remarks).strip()), True
             self._outcomes[probe] = yield probe
         return self._outcomes[probe]
 
