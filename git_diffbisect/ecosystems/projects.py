@@ -326,7 +326,9 @@ def _by_root(
             rivals = [each.lockfile for each in fitting if each.lockfile]
             folders = ["" if f.name == "" else str(f) for f in PurePosixPath(path).parents]
             locks = [(f, n) for f in folders for n in rivals if posixpath.join(f, n) in full()]
-            root = locks[0][0] if locks else folders[0]
+            # A pattern such as `requirements/*.txt` starts at the project's folder.
+            depth = max(glob.count("/") for glob in manager.manifests if is_named(path, [glob]))
+            root = locks[0][0] if locks else folders[depth]
             if (root, manager.lockfile) in locks or not (locks or manager.lockfile):
                 roots[root].append(path)
     return roots

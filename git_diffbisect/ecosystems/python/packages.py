@@ -8,8 +8,9 @@ from git_diffbisect.ecosystems.formats.items import Format, Item, TextSpan
 from git_diffbisect.ecosystems.formats.readers import TOML
 from git_diffbisect.ecosystems.packages import ManifestKind, under
 
-# As in pip, a backslash continues any line but one that is all comment.
-_LOGICAL_LINE = re.compile(r"(?:(?![ \t]*#)[^\n]*\\\r?\n)*[^\r\n]*")
+# As in pip, a backslash continues any line but one that is all comment. What pip-compile writes
+# below it, `# via` and a list, belongs to it.
+_LOGICAL_LINE = re.compile(r"(?:(?![ \t]*#)[^\n]*\\\r?\n)*[^\r\n]*(?:\r?\n +# (?:via|  )[^\r\n]*)*")
 _CONTINUATION = re.compile(r"\\(?:\r?\n|\Z)")
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _INCLUDE = re.compile(r"(?:-[rc]|--(?:requirement|constraint)[=\s])\s*(.+)")

@@ -85,7 +85,7 @@ def _poetry_entries(text: str) -> Iterator[Locked]:
 
 
 def _pip_options(manifests: Sequence[str]) -> list[str]:
-    files = [name for name in manifests if name.endswith(".txt")]
+    files = [name for name in manifests if name.endswith(".txt")] or list(manifests)
     if all("constraints" in name for name in files):
         files.append("requirements.txt")
     return [word for name in files for word in ("-c" if "constraints" in name else "-r", name)]

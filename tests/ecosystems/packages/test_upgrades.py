@@ -69,6 +69,15 @@ def test_neighbouring_lines_are_regions_of_their_own(repo, style):
         assert changes.store(changes.everything) == changes.sides.base_tree
 
 
+def test_a_compiled_requirement_goes_with_its_hashes_and_its_reason(repo):
+    entry = "{}=={} \\\n    --hash=sha256:{}\n    # via {}\n".format
+    old, new = entry("a", 1, "aa", "x") + entry("b", 1, "bb", "a"), entry("a", 2, "cc", "x")
+    with changes_of(repo, {"requirements.txt": old}, {"requirements.txt": new}) as changes:
+        assert labels(changes) == ["a 1 → 2", "b 1 removed"]
+        restored = reverting(changes, "b 1 removed")["requirements.txt"].decode()
+        assert restored == new + entry("b", 1, "bb", "a")
+
+
 def test_a_pin_gives_the_version_of_a_package_that_also_has_a_range(repo):
     def files(version):
         return {"requirements.in": f"a>={version}\n", "requirements.txt": f"a=={version}.5\n"}
@@ -76,6 +85,21 @@ def test_a_pin_gives_the_version_of_a_package_that_also_has_a_range(repo):
     with changes_of(repo, files(1), files(2)) as changes:
         assert labels(changes) == ["a 1.5 → 2.5"]
         assert changes.store(changes.everything) == changes.sides.base_tree
+
+
+@pytest.mark.parametrize(
+    ("paths", "line"),
+    [
+        (["requirements/a.in", "requirements/a.txt"], "pip install -r requirements/a.txt"),
+        (["requirements.in"], "pip install -r requirements.in"),
+        (["constraints.txt"], "pip install -c constraints.txt -r requirements.txt"),
+        (["api/requirements.txt"], "(cd api && pip install -r requirements.txt)"),
+    ],
+)
+def test_pip_runs_in_the_folder_that_an_editable_line_means(repo, paths, line):
+    repo.commit(dict.fromkeys(paths, "-e .\na==1\n"))
+    repo.write(dict.fromkeys(paths, "-e .\na==2\n"))
+    assert f"from full: {line}\n" in repo.diffbisect("--dry-run", "--", "true").stdout
 
 
 def test_every_mixture_of_upgrades_and_other_edits_is_the_manifest_that_it_names(repo):
