@@ -1,8 +1,8 @@
 """Find candidates in which a line that the test ran would use a name or module that is missing.
 
 The search never runs such a candidate, so none is reported where there is any doubt.
-Where a use is not known to have run, or the language looks names up in other ways, the looser
-links of names.py serve.
+Where a use is not known to run, or the language looks names up in other ways, the looser links
+of names.py serve. With no trace, only the lines outside functions are known to run.
 """
 
 import re
@@ -40,7 +40,7 @@ def binding_conflicts(
     scopes = {
         file: Scopes(sources, file, outline, execution)
         for file in files
-        if execution.lines(file) and (outline := side.outline(file))
+        if (execution.lines(file) or not execution.is_known) and (outline := side.outline(file))
         if outline.language.imports_names
     }
     modules = {module_name(file.path): scopes[file] for file in scopes}

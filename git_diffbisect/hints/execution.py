@@ -49,8 +49,12 @@ class Execution:
         return self._trace.idle_lines.get(entry.path) if entry else None
 
     def sure_lines(self, file: FileChange) -> frozenset[int]:
-        """From 0. A tracer may report only the first line of a function's header or an import."""
+        """From 0. With no trace, they are those that run whenever the file is loaded."""
         outline = self.side.outline(file)
+        if outline and not self.is_known:
+            bodies = (block.body for block in outline.blocks if block.is_function)
+            return frozenset(range(len(outline.code))).difference(*bodies)
+        # A tracer may report only the first line of a function's header or an import.
         ran = {line - 1 for line in self.lines(file) or () if outline and line <= len(outline.code)}
         if not outline or not ran:
             return frozenset()

@@ -74,16 +74,18 @@ class Hints(Guide):
         self._reading = reading
         self._pieces = cache(self._split)
         self._links = Ties(ends.suspects)
-        self._find_links(files, evidence.active(), needs)
+        self._find_links(files, evidence.active(), needs, any(rerun.places for rerun in reruns))
 
     def _find_links(
-        self, files: list[FileChange], active: list[Region], needs: list[BuildTie]
+        self, files: list[FileChange], active: list[Region], needs: list[BuildTie], has_stack: bool
     ) -> None:
+        """With no trace, a stack shows at least that the command loads the project's code."""
         sources, links = self._sources, self._links
         links.forbid(Conflict((first,), (second,)) for first, second in self._changes.clashes)
         for execution in (self._full, self._base):
             links.link(name_links(sources, files, execution))
-            links.forbid(binding_conflicts(sources, files, execution))
+            if execution.is_known or has_stack:
+                links.forbid(binding_conflicts(sources, files, execution))
         links.forbid(need.conflict for need in needs if need.strength is Strength.CERTAIN)
         links.avoid(need.conflict for need in needs if need.strength is Strength.LIKELY)
         links.link(call_links(sources, [r for r in active if not sources.is_compiled(r.file)]))
@@ -166,7 +168,10 @@ class Hints(Guide):
         if clash := self._clash(off):
             return [clash]
         if file := self._parsing.broken_file(off):
-            return list(self._mismatches.of_syntax_error(off, self._parsing.offender(off, file)))
+            offender = self._parsing.offender(off, file)
+            group = self._parsing.partners(self._changes[self._changes.whole(offender.index)])
+            exact = [Mismatch(group & off, group - off)] if group & off and group - off else []
+            return [*exact, *self._mismatches.of_syntax_error(off, offender)]
         guesses = list(self._mismatches.of_failure(off, failure)) if failure else []
         guesses += self._packages.mismatches(off, failure) if failure and self._packages else ()
         return list(dict.fromkeys(guess for guess in guesses if guess.reverted or guess.applied))

@@ -19,7 +19,7 @@ from git_diffbisect.hints.clues import (
 from git_diffbisect.hints.compiled import BuildTie
 from git_diffbisect.hints.sources import Sources, module_name, words_in
 from git_diffbisect.search.guide import Mismatch
-from git_diffbisect.subset import EMPTY, Subset
+from git_diffbisect.subset import Subset
 
 _MAX_MENTIONS = 200  # a name in more regions than this singles out none
 
@@ -90,7 +90,7 @@ class Mismatches:
                     )
                     unmet[*fit, need.strength] += members
         together = Subset.of(unmet[max(unmet)] if unmet else ())
-        return Mismatch(together & off, together - off, together if len(together) == 2 else EMPTY)
+        return Mismatch(together & off, together - off)
 
     def _words_at(self, off: Subset, position: Position) -> frozenset[bytes]:
         """Those of the error's line, or of the whole region if it is a reverted one."""
@@ -125,14 +125,12 @@ class Mismatches:
             definers = [r for r in definers if r.file is places[0].file] or definers
             function = in_same_function(self._sources, places[0])
             definers = [r for r in function if r in definers] or definers
-        pinpointed = Subset.of(r.index for r in at_error + (definers if len(definers) == 1 else []))
         narrow = _mismatch_among(off, at_error + definers)
         near = _mismatch_among(off, [r for r in mentions if r.file in files] + definers)
         wide = _mismatch_among(off, mentions)
         yield Mismatch(
             narrow.reverted or near.reverted or wide.reverted,
             narrow.applied or near.applied or wide.applied,
-            pinpointed,
         )
         yield from (near, wide)
 

@@ -58,7 +58,7 @@ class PackageEvidence:
         everything = Subset.of(self._upgrades)
         for reverted, applied in ((named, named), (named, everything), (everything, named)):
             if reverted & off and applied - off:
-                yield Mismatch(reverted & off, applied - off, named)
+                yield Mismatch(reverted & off, applied - off)
 
 
 def _said(failure: Failure) -> frozenset[str]:

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain, count
 
 from git_diffbisect.diff import FileChange, Kind, Region
 from git_diffbisect.ecosystems.outline import Outline
@@ -11,6 +12,7 @@ from git_diffbisect.hints.links import Link
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.subset import Subset
 
+_MOST_CUTS = 12  # of one size, when a group of hunks is cut down
 _Context = list[tuple[str, int]]
 _Pair = tuple[Region, Region]
 
@@ -97,6 +99,7 @@ class Parsing:
         self._files = set(files)
         self.brackets = cache(lambda file: list(bracket_links(sources, file)))
         self.broken_file = cache(self._broken_file)
+        self.partners = cache(self._partners)
         self._parses = cache(self._parse)
 
     def offender(self, off: Subset, file: FileChange) -> Region:
@@ -106,6 +109,20 @@ class Parsing:
         ends = [n for n, r in enumerate(reverted[:-1], 1) if r.index not in inside]
         place = bisect_left(ends, True, key=lambda end: not self._parses(file, reverted[:end]))
         return reverted[ends[place - 1] if place else 0]
+
+    def _partners(self, offender: Region) -> Subset:
+        """A few hunks, the offender among them, that parse when they alone are reverted."""
+        file, regions = offender.file, self._sources.regions(offender.file)
+        at = offender.index - file.regions.start
+        windows = (tuple(regions[max(at + 1 - 2**n // 2, 0) : at + 2**n]) for n in count(1))
+        group = next(w for w in chain([(offender,)], windows) if self._parses(file, w))
+        size = len(group)
+        while size := size // 2:
+            others = [region for region in group if region is not offender]
+            for start in range(0, len(others), size)[:_MOST_CUTS]:
+                fewer = tuple(r for r in group if r not in others[start : start + size])
+                group = fewer if self._parses(file, fewer) else group
+        return Subset.of(region.index for region in group)
 
     def _broken_file(self, off: Subset) -> FileChange | None:
         for file, reverted in self._sources.changes.by_file(off).items():

@@ -13,7 +13,6 @@ class Mismatch:
 
     reverted: Subset
     applied: Subset
-    pinpointed: Subset = EMPTY  # those that the error itself points to
 
 
 @dataclass(frozen=True)

@@ -18,16 +18,16 @@ from git_diffbisect.subset import EMPTY, Subset
 _LINE = re.compile(r"(?:([-+])(\w) )?(.*\n)")
 
 
-def hints_of(repo, trace=None):
+def hints_of(repo, trace=None, failure=None):
     repository = Repository.discover(repo.root)
     changes = Changes(repository, freeze(repository))
-    base, full = Outcome(Verdict.PASS, 0, trace=trace), Outcome(Verdict.FAIL, 1)
+    base, full = Outcome(Verdict.PASS, 0, trace=trace), Outcome(Verdict.FAIL, 1, failure=failure)
     ends = Ends(changes.everything, base, (full,), trace)
     return changes, Hints(changes, ends, EMPTY, EMPTY, Reading.SIGNATURES, None)
 
 
 class Marked:
-    def __init__(self, repo, files, trace=None):
+    def __init__(self, repo, files, trace=None, failure=None):
         lines = {path: _LINE.findall(dedent(text).lstrip("\n")) for path, text in files.items()}
         old, new = (
             {path: [line for line in listed if line[0] != other] for path, listed in lines.items()}
@@ -36,7 +36,7 @@ class Marked:
         repo.commit({path: _text(listed) for path, listed in old.items() if listed})
         repo.write({path: _text(listed) or None for path, listed in new.items()})
         self._repo, self._lines = repo, lines
-        self.changes, self.hints = hints_of(repo, trace)
+        self.changes, self.hints = hints_of(repo, trace, failure)
         self.marks = []
         for region in self.changes.regions:
             before, after = self.changes.spans(region)

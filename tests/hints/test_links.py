@@ -8,6 +8,7 @@ from hints.marked import Marked, hints_of
 from hints.programs import PROGRAMS
 from support import needs
 
+from git_diffbisect.failure import Failure, Place
 from git_diffbisect.trace import Trace
 
 
@@ -24,6 +25,43 @@ def test_links_and_conflicts_hold_although_nothing_ran(repo, name):
     diff = Marked(repo, program.files, Trace(watched_suffixes=suffixes))
     assert diff.links == program.links
     assert ill_formed(diff) == program.ill_formed.split()
+
+
+ANNOTATED = """
+    +a from typing import Sized
+    import os
+    -b def first(items):
+    +b def first(items: Sized):
+        os.sync()
+    -c     return items
+    +c     return Sized
+"""
+
+
+def test_with_no_trace_a_stack_shows_that_lines_outside_functions_run(repo):
+    stack = Failure("", places=(Place("a.py", 1),))
+    assert ill_formed(Marked(repo, {"a.py": ANNOTATED}, failure=stack)) == ["a", "ac"]
+
+
+def test_with_no_trace_and_no_stack_nothing_is_known_to_run(repo):
+    assert ill_formed(Marked(repo, {"a.py": ANNOTATED}, failure=Failure(""))) == []
+
+
+def test_a_syntax_error_is_blamed_on_the_very_hunks_that_mend_it(repo):
+    text = """
+        -a (function () {
+        one();
+        +b two();
+        three();
+        +c four();
+        five();
+        -d })();
+        six();
+        +e seven();
+    """
+    diff = Marked(repo, {"a.js": text.rstrip(" ")})
+    narrowest, *_ = diff.hints.mismatches(diff.subset("a"), None)
+    assert (diff.named(narrowest.reverted), diff.named(narrowest.applied)) == ("a", "d")
 
 
 def test_crlf_and_a_byte_order_mark_change_nothing(repo):
