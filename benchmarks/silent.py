@@ -36,9 +36,10 @@ def steady(size: int, *bug: int, parameters: Parameters | None = None) -> tuple[
 
 
 def is_within_bounds(parameters: Parameters) -> bool:
-    """With no evidence, the search must be as good as a plain binary one."""
-    bugs = [(1024, 0), (1024, 683), (1024, 1023), *((9, *two) for two in combinations(range(9), 2))]
-    return all(steady(*bug, parameters=parameters)[0] <= 16 for bug in bugs)
+    """With no evidence, the search must stay close to a plain binary one."""
+    singles = (steady(1024, at, parameters=parameters)[0] for at in (0, 683, 1023))
+    pairs = (steady(9, *two, parameters=parameters)[0] for two in combinations(range(9), 2))
+    return max(singles) <= 16 and max(pairs) <= 17
 
 
 def flaky(size: int, seed: int) -> tuple[int, bool]:

@@ -13,109 +13,17 @@ prior weights, and nothing else.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from math import exp, log2, prod, sqrt
-from typing import TypeVar
+from math import prod
 
 from git_diffbisect.search.goals import Goal
 from git_diffbisect.search.guide import Ranking
+from git_diffbisect.search.hazards import Hazards, parted
+from git_diffbisect.search.needs import Explanations, Need, Weights, likeliest
 from git_diffbisect.search.parameters import Parameters
 from git_diffbisect.subset import Subset
-
-T = TypeVar("T")
-
-_MOST_EXPLANATIONS = 12  # the others are too unlikely to change a choice
-
-
-@dataclass(frozen=True)
-class Need:
-    """One of the `sources` cannot be chosen without one of the `targets`.
-
-    With no sources, it is the goal that needs one of the targets: that region is a culprit.
-    """
-
-    sources: Subset | None
-    targets: Subset
-
-    def unmet(self, chosen: Subset) -> "Need":
-        """What is left of this need if the choice did not meet it."""
-        return Need(self.sources and self.sources & chosen, self.targets - chosen)
-
-    def met(self, chosen: Subset) -> Iterator["Need"]:
-        """The ways in which the choice can have met it."""
-        yield Need(self.sources and self.sources & chosen, self.targets & chosen)
-        if self.sources:
-            yield Need(self.sources - chosen, self.targets)
-
-
-# Sets of needs that would each explain the probes, with their chances, the likeliest first.
-Explanations = Mapping[tuple[Need, ...], float]
-
-
-class Weights:
-    """Sums weights over a set in a few steps, by rounding them to a few levels."""
-
-    def __init__(self, weights: Mapping[int, float]) -> None:
-        self.of = weights
-        self._places = {index: place for place, index in enumerate(weights)}
-        levels = defaultdict(list)
-        for index, weight in weights.items():
-            levels[round(2 * log2(weight))].append(index)
-        self._levels = [
-            (sum(map(weights.__getitem__, members)) / len(members), Subset.of(members).bits)
-            for members in levels.values()
-        ]
-        self._total = lru_cache(maxsize=2**14)(self._sum)
-
-    def _sum(self, regions: int) -> float:
-        return sum([weight * (regions & bits).bit_count() for weight, bits in self._levels])
-
-    def total(self, regions: Subset) -> float:
-        return self._total(regions.bits)
-
-    def order(self, regions: Iterable[int]) -> list[int]:
-        """Heaviest first."""
-        return sorted(regions, key=self._places.__getitem__)
-
-    def size(self, need: Need) -> float:
-        return (1 if need.sources is None else self.total(need.sources)) * self.total(need.targets)
-
-    def chance_unmet(self, need: Need, chosen: Subset) -> float:
-        total, targets = self._total, need.targets.bits
-        missing = targets & ~chosen.bits
-        if not missing or need.sources is None:
-            return missing and total(missing) / total(targets)
-        present = need.sources.bits & chosen.bits
-        return present and total(present) / total(need.sources.bits) * total(missing) / total(
-            targets
-        )
-
-    def chance_met(self, explanations: Explanations, chosen: Subset) -> float:
-        return sum(
-            chance * prod([1 - self.chance_unmet(need, chosen) for need in needs])
-            for needs, chance in explanations.items()
-        )
-
-    def explain(
-        self, explanations: Explanations, chosen: Subset, new_needs: Mapping[Need, float]
-    ) -> Explanations:
-        """The choice left some need unmet: one that is already assumed, or else a new one."""
-        grown: dict[tuple[Need, ...], float] = defaultdict(float)
-        for needs, chance in explanations.items():
-            rest = list(needs)
-            for place, need in enumerate(needs):
-                if share := self.chance_unmet(need, chosen):
-                    grown[*rest[:place], need.unmet(chosen), *rest[place + 1 :]] += chance * share
-                    chance *= 1 - share
-                    rest[place] = max(need.met(chosen), key=self.size)
-                if not self.size(rest[place]):
-                    break
-            else:
-                for need, odds in new_needs.items():
-                    grown[*rest, need] += chance * odds
-        return _likeliest(grown) or explanations
 
 
 @dataclass(frozen=True)
@@ -126,7 +34,6 @@ class Breakdown:
     guesses: tuple[Need, ...]  # from its error, the narrowest first
     error: str  # the same for the same error
     can_hide: bool  # behind the failure, since it shows only when the code gets that far
-    was_run: bool  # as against foreseen by a hint
 
 
 @dataclass(frozen=True)
@@ -147,6 +54,10 @@ class Belief:
         return min(self.enough, key=len, default=None)
 
     @cached_property
+    def tried(self) -> set[Subset]:
+        return {*self.enough, *self.short, *(breakdown.chosen for breakdown in self.breakdowns)}
+
+    @cached_property
     def suspects(self) -> Subset:
         """What the choices that were enough have in common, unless probes speak against that."""
         common = self.goal.choices if self.ceiling is None else self.ceiling
@@ -165,7 +76,7 @@ class Belief:
     @cached_property
     def activity(self) -> Weights:
         """How likely each region is to need another, or to be needed. Hints say less of that."""
-        return _weights(self.ranking, self.goal.choices, self.parameters.trust / 4, ())
+        return _weights(self.ranking, self.goal.needable, self.parameters.trust / 4, ())
 
     @cached_property
     def culprits(self) -> Explanations:
@@ -193,9 +104,14 @@ class Belief:
         open_ = (errors for errors in kinds.values() if not all(map(self._is_over, errors)))
         return list(map(self._explain_errors, open_))
 
+    @property
+    def likely_needs(self) -> list[Need]:
+        return [need for explanations in self.needs for need in next(iter(explanations))]
+
     def _is_over(self, breakdown: Breakdown) -> bool:
         """It cannot come back, since the suspects lie wholly inside it or wholly outside."""
-        return self.suspects <= breakdown.chosen or not self.suspects & breakdown.chosen
+        chosen = breakdown.chosen
+        return (self.suspects <= chosen and bool(self.enough)) or not self.suspects & chosen
 
     def chance_enough(self, chosen: Subset) -> float:
         """Given that it builds."""
@@ -204,7 +120,7 @@ class Belief:
 
     def chance_builds(self, chosen: Subset) -> float:
         known = prod(self.activity.chance_met(needs, chosen) for needs in self.needs)
-        return known and known * exp(-self._fragility * self._hazard(chosen))
+        return known and known * self._hazards.chance_spared(chosen)
 
     def safest(self, regions: Subset) -> list[int]:
         """By suspicion, but each error that a region took part in counts against it."""
@@ -224,27 +140,9 @@ class Belief:
         return (*self.enough, *self.short, *self.built)
 
     @cached_property
-    def _fragility(self) -> float:
-        """The hazards grow with the share of probes that did not build."""
-        return (sum(b.was_run for b in self.breakdowns) + 2) / (len(self._all_built) + 2)
-
-    def _hazard(self, chosen: Subset) -> float:
-        """Of an error that has not been seen. Unions and intersections of choices build too."""
-        added = chosen - Subset.union(built for built in self._all_built if built <= chosen)
-        missing = self.suspects - chosen
-        for built in self._all_built:
-            if chosen <= built:
-                missing &= built
-        parameters, outside = self.parameters, set(missing)
-
-        def parted(others: Callable[[int], Iterable[int]]) -> float:
-            return sqrt(sum(not outside.isdisjoint(others(index)) for index in added))
-
-        return (
-            parameters.link_hazard * parted(self.goal.companions)
-            + parameters.associate_hazard * parted(self.goal.guide.associates)
-            + parameters.distance_hazard * log2(1 + min(len(added), len(missing)))
-        )
+    def _hazards(self) -> Hazards:
+        broken = (breakdown.chosen for breakdown in self.breakdowns)
+        return Hazards(self.goal, self.parameters, self._all_built, broken)
 
     def _explain_errors(self, breakdowns: list[Breakdown]) -> Explanations:
         explanations: Explanations = {(): 1.0}
@@ -257,17 +155,15 @@ class Belief:
     def _reasons(self, breakdown: Breakdown) -> Mapping[Need, float]:
         """What may have been unmet, less what the choices that built rule out."""
         chosen, size, goal = breakdown.chosen, self.activity.size, self.goal
-        outside = set(goal.choices - chosen)
         guesses = list(breakdown.guesses)
-        for others in (goal.companions, goal.guide.associates):
-            pairs = [(a, b) for a in chosen for b in others(a) if b in outside]
-            guesses += [Need(*map(Subset.of, zip(*pairs, strict=True)))] if pairs else []
+        for pairs in filter(None, parted(goal, chosen)):
+            guesses.append(Need(*map(Subset.of, zip(*pairs, strict=True))))
         reasons: dict[Need, float] = defaultdict(float)
         left = 1.0
         for guess in filter(size, dict.fromkeys(guesses)):
             reasons[guess] = left * self.parameters.first_guess
             left -= reasons[guess]
-        reasons[Need(chosen, goal.choices - chosen)] += left
+        reasons[Need(chosen, goal.needable - chosen)] += left
         found: Mapping[Need, float] = {need: c for need, c in reasons.items() if size(need)}
         for built in self._all_built:
             hides = breakdown.can_hide and built not in self.enough
@@ -279,14 +175,8 @@ class Belief:
                     (need.unmet(built), doubt),
                 ):
                     split[part] += chance * weight * size(part) / size(need)
-            found = _likeliest(split) or found
+            found = likeliest(split) or found
         return found
-
-
-def _likeliest(odds: Mapping[T, float]) -> dict[T, float]:
-    best = sorted((key for key in odds if odds[key] > 0), key=odds.__getitem__, reverse=True)
-    total = sum(odds[key] for key in best[:_MOST_EXPLANATIONS])
-    return {key: odds[key] / total for key in best[:_MOST_EXPLANATIONS]}
 
 
 @lru_cache(maxsize=64)

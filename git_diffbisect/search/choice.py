@@ -4,12 +4,14 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property, lru_cache
-from itertools import product
+from itertools import count, product
 from math import log2, sqrt
 
 from git_diffbisect.search.belief import Belief
 from git_diffbisect.search.goals import Goal
 from git_diffbisect.subset import EMPTY, Subset
+
+_NARROW_MENDS = 12  # for one probe; each takes several parses, so whole files come after these
 
 
 class Care(IntEnum):
@@ -71,50 +73,64 @@ class Choices:
 
     @cached_property
     def untried(self) -> list[Subset]:
-        """Those that could teach most come first."""
-        belief = self.belief
-        tried = {*belief.enough, *belief.short, *(b.chosen for b in belief.breakdowns)}
-        made = dict.fromkeys([*self._guesses, *self._parts(), *self._thinner(), belief.suspects])
-        return sorted((c for c in made if c not in tried), key=self._most_gain, reverse=True)
+        made = [*self._guesses, *self._parts(), *self._thinner(), self.belief.suspects]
+        return [chosen for chosen in dict.fromkeys(made) if chosen not in self.belief.tried]
 
     @cached_property
     def best(self) -> Choice | None:
-        best = None
-        for chosen in self.untried:
-            if best and best.gain >= self._most_gain(chosen):
-                break
-            choice = self.weigh(chosen)
-            best = choice if best is None or choice.gain > best.gain else best
-        return best
+        """Weighing is slow and mending slower, so each is done only for a choice in the lead."""
+        weighed: dict[Subset, Choice] = {}
+        mends = count()
+        hopes = {c: sum(self._gains(c, c in self._guesses)) for c in self.untried}
+        while hopes:
+            chosen = max(hopes, key=hopes.__getitem__)
+            is_guess = chosen in self._guesses
+            if choice := weighed.get(chosen):
+                del hopes[chosen]
+                chosen, is_guess = self._mended(chosen, mends), choice.is_guess
+                if chosen == choice.regions:
+                    return choice
+            if chosen not in weighed and chosen not in self.belief.tried:
+                weighed[chosen] = self.weigh(chosen, is_guess)
+                hopes[chosen] = weighed[chosen].gain
+        return None
 
-    def weigh(self, chosen: Subset) -> Choice:
+    def _mended(self, chosen: Subset, mends: Iterator[int]) -> Subset:
+        """With what it takes to be well formed, which costs parses but no run to find out."""
+        goal, suspects = self.belief.goal, self.belief.suspects
+        while not goal.guide.is_well_formed(off := goal.probe(chosen).off):
+            sides = map(goal.sides, goal.guide.mismatches(off, None))
+            ways = [way for _, missing in sides if (way := missing & suspects - chosen)]
+            if not ways:
+                return suspects
+            chosen |= ways[0 if next(mends) < _NARROW_MENDS else -1]
+        return chosen
+
+    def weigh(self, chosen: Subset, is_guess: bool = False) -> Choice:
         enough, builds = self.belief.chance_enough(chosen), self.belief.chance_builds(chosen)
-        if_built, if_in_doubt = self._gains(chosen)
+        if_built, if_in_doubt = self._gains(chosen, is_guess)
         gain = builds * if_built + _entropy(builds) * if_in_doubt
-        return Choice(chosen, gain, enough * builds, chosen in self._guesses)
+        return Choice(chosen, gain, enough * builds, is_guess)
 
-    def _gains(self, chosen: Subset) -> tuple[float, float]:
+    def _gains(self, chosen: Subset, is_guess: bool) -> tuple[float, float]:
         """What a probe teaches if it builds, and what it is worth to learn whether it does."""
-        belief, parameters = self.belief, self.belief.parameters
+        belief, parameters, fixed = self.belief, self.belief.parameters, self.belief.goal.fixed
         enough = belief.chance_enough(chosen)
-        closeness = self._guesses.get(chosen, 0.0)
+        closeness = is_guess * max(len(self.likeliest), 1) / max(len(chosen - fixed), 1)
         passing = parameters.answer_worth * closeness
         if belief.needs:  # the culprits alone will not do, so any smaller answer is progress
-            fixed, open_ = belief.goal.fixed, Subset.union(belief.windows)
+            open_ = Subset.union(belief.windows)
             before, after = (len(s - fixed - open_) + len(open_) for s in (belief.suspects, chosen))
             passing += parameters.shrinking_worth * log2((before + 1) / (after + 1))
         support = parameters.support_worth * sqrt(closeness)
         return _entropy(enough) + passing * enough, support * enough
-
-    def _most_gain(self, chosen: Subset) -> float:
-        return sum(self._gains(chosen))
 
     def completed(self, chosen: Subset, care: Care, *, halve: bool = False) -> Subset:
         """With what hints and errors say that it needs. With `halve`, half of an error's guess."""
         belief = self.belief
         members: set[int] = set()
         roots = chosen | belief.goal.fixed
-        needs = [need for explanations in belief.needs for need in next(iter(explanations))]
+        needs = belief.likely_needs
         while roots:
             chosen = chosen | Subset.of(along(belief.goal, roots, care, members, self._within))
             unmet = [n for n in needs if belief.activity.chance_unmet(n, chosen) > 0.5]
@@ -128,11 +144,10 @@ class Choices:
         return frozenset(self.belief.suspects)
 
     @cached_property
-    def _guesses(self) -> dict[Subset, float]:
-        """The likeliest culprits with their supports, and the share that the culprits make up."""
-        fixed, likeliest = self.belief.goal.fixed, self.likeliest
-        made = (self.completed(likeliest, c, halve=h) for c, h in product(Care, (True, False)))
-        return {c: max(len(likeliest), 1) / max(len(c - fixed), 1) for c in made}
+    def _guesses(self) -> list[Subset]:
+        """The likeliest culprits, with ever more of what they may need."""
+        ways = product(Care, (True, False))
+        return [self.completed(self.likeliest, care, halve=halve) for care, halve in ways]
 
     @cached_property
     def _widest(self) -> Subset:
@@ -148,7 +163,7 @@ class Choices:
         """Choices that add a part of the window that is least known."""
         order = self.belief.suspicion.order(self._widest)
         parts = self._prefixes(start, order, self._widest, Care.LINKS)
-        return [self.completed(part, Care.LINKS) for part in parts]
+        return [self._mended(self.completed(part, Care.LINKS), count()) for part in parts]
 
     def _parts(self) -> Iterator[Subset]:
         """Parts of the window that is least known, alone and on top of all that was short."""
@@ -173,7 +188,7 @@ class Choices:
         belief = self.belief
         weights = {index: belief.suspicion.of[index] for index in window}
         half, members, too_wide = sum(weights.values()) / 2, set(start | belief.goal.fixed), set()
-        mass, count = sum(weights.get(index, 0) for index in members), 0
+        mass, groups = sum(weights.get(index, 0) for index in members), 0
         for root in pool if mass < half else ():
             group = []
             for index in along(belief.goal, [root], care, members, self._within):
@@ -185,12 +200,12 @@ class Choices:
                 members.difference_update(group)
                 too_wide.add(root)
             elif group:
-                if count and mass + more > half * (1 + 1e-9):
+                if groups and mass + more > half * (1 + 1e-9):
                     yield Subset.of(members.difference(group))
-                mass, count = mass + more, count + 1
+                mass, groups = mass + more, groups + 1
                 if mass >= half * (1 - 1e-9):
                     break
-                if count.bit_count() == 1 and (belief.needs or mass > half / 4):
+                if groups.bit_count() == 1 and (belief.needs or mass > half / 4):
                     yield Subset.of(members)
         yield Subset.of(members)
 
@@ -200,8 +215,7 @@ class Choices:
         if not (belief.needs and belief.enough):
             return
         spare = belief.suspects - belief.goal.fixed - self.likeliest
-        needs = (need for explanations in belief.needs for need in next(iter(explanations)))
-        wanted = Subset.union(need.targets for need in needs)
+        wanted = Subset.union(need.targets for need in belief.likely_needs)
         for pool in dict.fromkeys([spare - wanted, spare - Subset.union(belief.windows), spare]):
             dropped = belief.suspicion.order(pool)
             while dropped:

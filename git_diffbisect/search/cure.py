@@ -105,12 +105,18 @@ class Cure:
         seen = self.suite.ledger(test).settled.get(self.revert)
         return bool(seen and seen.verdict is Verdict.PASS)
 
-    def _search(self, test: Test | None, choices: Subset) -> Shrinking:
+    def _search(self, test: Test | None, choices: Subset, barred: Subset = EMPTY) -> Shrinking:
         revert, ledger = self.revert, self.suite.ledger(*filter(None, [test]))
         failure = ledger.settled.get(revert) if test or revert else None
-        goal = Goal(self.guide, choices | revert, failure or self.ends.failures[-1], revert)
-        is_side_effect = bool(test and self.suite.full.has_passed(test))
-        return Shrinking(ledger, replace(goal, is_side_effect=is_side_effect), self.settings)
+        goal = Goal(
+            self.guide,
+            (choices - barred) | revert,
+            failure or self.ends.failures[-1],
+            revert,
+            is_side_effect=bool(test and self.suite.full.has_passed(test)),
+            barred=(choices & barred) - revert,
+        )
+        return Shrinking(ledger, goal, self.settings)
 
     def _next_searches(self) -> Iterator[tuple[Shrinking, Test | None, int | None]]:
         """Ways to cure one more failure, each with its test and its limit of probes."""
@@ -123,7 +129,7 @@ class Cure:
         if test and suite.needs_its_hunks(test):
             # Taking a test out always cures it, so any cure in the code is sought first.
             if suite.full.has_failed(test):
-                yield self._search(test, choices - suite.test_code), test, few
+                yield self._search(test, choices, barred=suite.test_code), test, few
             yield self._search(test, choices & suite.test_code), test, None
         yield (
             self._search(test, choices),

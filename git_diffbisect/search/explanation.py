@@ -6,7 +6,7 @@ from git_diffbisect.failure import Likeness
 from git_diffbisect.failure.results import Test
 from git_diffbisect.search.choice import Care
 from git_diffbisect.search.cure import Cure, Part
-from git_diffbisect.search.goals import Answer, WitnessGoal
+from git_diffbisect.search.goals import Answer, WitnessGoal, is_recognised
 from git_diffbisect.search.model import Cause, Finding, Outcome, Steps
 from git_diffbisect.search.settings import Effort
 from git_diffbisect.search.shrinking import Shrinking
@@ -74,10 +74,11 @@ class Explanation:
         whole, shown = cure.whole(cure.revert), EMPTY
         yield from whole.prove(cure.revert, 0.95)
         self._parts = cure.causes()
-        # A test that fails with its culprit alone on base needs that culprit reverted.
-        if len({part.test for part in self._parts}) > 1 and self._effort is Effort.DEFAULT:
+        # A known failure that shows with its culprit alone on base needs that culprit reverted.
+        if len(cure.revert) > 1 and self._effort is Effort.DEFAULT:
             for part in self._parts:
-                if len(part.seed) == 1 and part.test not in self._suite.new:
+                is_known = part.test or is_recognised(part.failure)
+                if is_known and len(part.seed) == 1 and part.test not in self._suite.new:
                     search = self._witnessing(part)
                     guess = search.choices().completed(EMPTY, Care.LINKS)
                     is_alone = guess & cure.revert == part.seed

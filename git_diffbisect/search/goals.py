@@ -26,6 +26,11 @@ def likeness(guide: Guide, reference: Outcome, seen: Outcome) -> Likeness:
     return Likeness.SAME if seen.timed_out else guide.compare(reference.failure, seen.failure)
 
 
+def is_recognised(outcome: Outcome) -> bool:
+    """Its failure can be told from any other, as a bare exit code cannot."""
+    return bool(outcome.failure and outcome.failure.faults)
+
+
 @dataclass(frozen=True)
 class Goal:
     """Revert some of `choices`, beside all of `fixed`, so that `failure` is gone."""
@@ -38,6 +43,11 @@ class Goal:
     splits: tuple[tuple[Subset, Subset], ...] = ()
     is_side_effect: bool = False  # reverting `fixed` is what brought the failure on
     must_pass: bool = False  # as against getting on to a later failure
+    barred: Subset = EMPTY  # they may not be chosen, though a choice may need them to build
+
+    @property
+    def needable(self) -> Subset:
+        return self.choices | self.barred
 
     def probe(self, chosen: Subset, chance: float = 0.5) -> Probe:
         """`chance` is how likely the choice is to be enough."""

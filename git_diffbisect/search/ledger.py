@@ -78,7 +78,7 @@ class Ledger:
             attempt=runs.attempts[probe.off],
             clean=wants_clean or (probe.clean and probe.purpose is Purpose.CONFIRM),
             criterion=self._criterion,
-            remark=" ".join(runs.remarks),
+            remark="\n".join(runs.remarks),
         )
         runs.remarks.clear()
         outcome = yield probe

@@ -21,9 +21,11 @@ class Parameters:
     hidden_error: float = 0.2
     # How often a probe does not build: if it parts linked regions, if it parts associated ones,
     # and for each doubling of its distance from the probes that did build.
-    link_hazard: float = 0.7
-    associate_hazard: float = 0.15
-    distance_hazard: float = 0.04
+    link_hazard: float = 0.2
+    associate_hazard: float = 0.05
+    distance_hazard: float = 0.02
+    # In a given diff, each of those hazards may be this many times greater or smaller.
+    spread: float = 4.0
     # What is left of a region's weight when a probe without it, or anything related to it,
     # changed the failure but did not cure it.
     untouched: float = 0.4
@@ -31,7 +33,7 @@ class Parameters:
     unrelated: float = 0.01
     # What it is worth, in bits about the culprit: to learn a bit about what the culprit needs,
     # to halve the best answer, and to pass with nothing but the likeliest culprits reverted.
-    support_worth: float = 0.7
+    support_worth: float = 0.3
     shrinking_worth: float = 0.3
     answer_worth: float = 0.7
     # The model stops when its best probe promises fewer bits than this, divided by the suspects.

@@ -4,17 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from git_diffbisect.failure import Likeness
-from git_diffbisect.search.belief import Belief, Breakdown, Need
+from git_diffbisect.search.belief import Belief, Breakdown
 from git_diffbisect.search.choice import Care, Choice, Choices, along, choices_for, without
-from git_diffbisect.search.goals import Answer, Goal, WitnessGoal, likeness
+from git_diffbisect.search.goals import Answer, Goal, WitnessGoal, is_recognised, likeness
 from git_diffbisect.search.ledger import Ledger
 from git_diffbisect.search.model import Outcome, Steps, Verdict
+from git_diffbisect.search.needs import Need
 from git_diffbisect.search.settings import Effort, Settings
 from git_diffbisect.subset import EMPTY, Subset
 
-_FORESEEN = Outcome(Verdict.UNRESOLVED, reason="a hint says that it cannot build")
 _LONG_SHOT = 0.1  # the chance below which a probe that proves nothing is not made
-_MOST_FORESEEN = 100  # they cost no run, but each costs a parse
 
 
 class Shrinking:
@@ -24,7 +23,6 @@ class Shrinking:
         self.ledger, self.goal = ledger, goal
         self.has_given_up = False
         self.settings = settings
-        self._foreseen: list[Subset] = []
         self._resisted: set[int] = set()  # `trim` could not drop these from a larger answer
 
     def shrink(
@@ -37,26 +35,17 @@ class Shrinking:
         probes = unclear = 0
         self.has_given_up = False
         while choice := self._next():
-            if (
-                probes == most_probes
-                or unclear == (patience or self.settings.patience)
-                or len(self._foreseen) >= _MOST_FORESEEN
-            ):
+            if probes == most_probes or unclear == (patience or self.settings.patience):
                 self.has_given_up = True
                 break
-            outcome = yield from self.sample(choice)
-            answer = self.goal.answer(outcome)
-            if outcome is not _FORESEEN:
-                probes, unclear = probes + 1, unclear + 1 if answer is Answer.UNCLEAR else 0
+            answer = self.goal.answer((yield from self.sample(choice)))
+            probes, unclear = probes + 1, unclear + 1 if answer is Answer.UNCLEAR else 0
             if answer is Answer.SHORT and choice.is_guess and choice.chance > 0.5:
                 yield from self.ledger.spot_check()
         return self.choices().belief.ceiling
 
     def sample(self, choice: Choice) -> Steps[Outcome]:
         """Where the failure is flaky, the model rather than a rerun makes up for a lucky pass."""
-        if self._is_foreseen(choice.regions):
-            self._foreseen.append(choice.regions)
-            return _FORESEEN
         probe = self.goal.probe(choice.regions, choice.chance)
         is_single = len(self.choices().belief.windows) == 1  # that works for one culprit only
         is_hopeful = is_single and not isinstance(self.goal, WitnessGoal)
@@ -77,13 +66,14 @@ class Shrinking:
         unclear = 0
         for tries, smaller in enumerate(self._without_each(chosen, proven, stride)):
             if (yield from self.prove(smaller, 0.15)) is Answer.ENOUGH:
-                return (yield from self.trim(smaller, proven, 1 if tries else 2 * stride))
+                stride = (stride + 1) // 2 if tries else 2 * stride
+                return (yield from self.trim(smaller, proven, stride))
             unclear = unclear + 1 if self.is_opaque(smaller) else 0
             if unclear == self.settings.patience:
                 self.has_given_up = True
                 return chosen
         # Regions that only build together may all be bystanders, and the model now knows more.
-        if any(b.was_run and b.chosen < chosen for b in self.choices().belief.breakdowns):
+        if any(b.chosen < chosen for b in self.choices().belief.breakdowns):
             best = yield from self.shrink()
             if best and best < chosen:
                 return (yield from self.trim(best, proven))
@@ -102,8 +92,8 @@ class Shrinking:
     def choices(self) -> Choices:
         goal = self.goal
         enough, short, breakdowns, built, telling = [], [], [], [], []
-        seen = [(goal.chosen(off), outcome) for off, outcome in self.ledger.settled.items()]
-        for chosen, outcome in [*seen, *((chosen, _FORESEEN) for chosen in self._foreseen)]:
+        for off, outcome in self.ledger.settled.items():
+            chosen = goal.chosen(off)
             answer, is_about_goal = goal.answer(outcome), goal.fixed <= chosen
             if answer is Answer.SHORT and not goal.choices <= chosen:
                 chosen &= goal.choices  # reverting less would not have been enough either
@@ -175,7 +165,7 @@ class Shrinking:
         return any(
             chosen <= goal.chosen(larger)
             and not goal.choices <= goal.chosen(larger)
-            and bool(seen.failure and seen.failure.faults)
+            and is_recognised(seen)
             and likeness(goal.guide, goal.failure, seen) is Likeness.SAME
             and ledger.is_proven(larger)
             for larger, seen in ledger.settled.items()
@@ -185,7 +175,7 @@ class Shrinking:
         goal, failure = self.goal, outcome.failure
         mismatches = goal.guide.mismatches(goal.probe(chosen).off, failure)
         sides = [
-            (a & chosen or chosen, b & goal.choices - chosen)
+            (a & chosen or chosen, b & goal.needable - chosen)
             for a, b in map(goal.sides, mismatches)
         ]
         guesses = tuple(Need(sources, targets) for sources, targets in sides if targets)
@@ -194,7 +184,7 @@ class Shrinking:
         if guesses and len(guesses[0].targets) == 1 and not _is_a_failed_check(outcome):
             error += repr(guesses[0])
         can_hide = bool(failure) and not any(fault.unbuilt for fault in faults)
-        return Breakdown(chosen, guesses, error, can_hide, outcome is not _FORESEEN)
+        return Breakdown(chosen, guesses, error, can_hide)
 
 
 def _is_a_failed_check(outcome: Outcome) -> bool:

@@ -6,7 +6,7 @@ from oracles import FAIL, PASS, SKIP, regions, search
 
 from git_diffbisect.search.guide import Conflict, Guide, Mismatch
 from git_diffbisect.search.model import Stop
-from git_diffbisect.subset import Subset
+from git_diffbisect.subset import EMPTY, Subset
 
 SIZE = 12
 regions_ = st.integers(0, SIZE - 1)
@@ -93,6 +93,34 @@ def test_a_culprit_takes_along_what_it_needs_but_not_a_rename(order):
     pairs = rename | {(culprit, helper)}
     searched = search(SIZE, oracle_for(culprit, pairs), guide=Compiler(pairs))
     assert searched.finding.revert == Subset.of([culprit, helper])
+
+
+class Parser(Compiler):
+    """It also knows, with no run, that a candidate which parts a pair cannot build."""
+
+    def is_well_formed(self, off):
+        return not self.mismatches(off, None)
+
+
+def test_candidates_that_cannot_parse_are_mended_and_cost_no_run():
+    pairs = {pair for n in range(0, 60, 2) for pair in ((n, 127 - n), (127 - n, n))}
+    for culprit in (1, 63, 126):
+        searched = search(128, oracle_for(culprit, pairs), guide=Parser(pairs))
+        assert searched.finding.culprits == Subset.of([culprit])
+        assert all(entry.outcome is not SKIP for entry in searched.log)
+        assert searched.runs <= 16
+
+
+class OneFunction(Guide):
+    def associates(self, index):
+        return range(SIZE)
+
+
+@settings(max_examples=30)
+@given(regions_, needs)
+def test_hunks_that_a_hint_ties_together_are_still_told_apart(culprit, pairs):
+    finding = search(SIZE, oracle_for(culprit, pairs), guide=OneFunction()).finding
+    assert (finding.culprits, finding.unproven) == (closure(culprit, pairs), EMPTY)
 
 
 class Linking(Guide):

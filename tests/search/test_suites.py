@@ -158,14 +158,17 @@ def test_a_flaky_test_is_followed():
     assert (list(found.finding.culprits), found.finding.confidence >= 0.99) == ([11], True)
 
 
-def test_a_new_test_that_goes_with_its_new_module_is_cured_by_other_code_first():
+@pytest.mark.parametrize("culprit", range(B, H))
+def test_a_new_test_that_goes_with_its_new_module_is_cured_by_other_code_first(culprit):
     """Reverting a takes the test out with it, which is no cure of it."""
 
     def new_test(on):
-        return F not in on if {A, H} <= on else None
+        return culprit not in on if {A, H} <= on else None
 
     found = suite(8, {"b:new": new_test}, problem=LAST_IS_TEST_CODE, guide=Linking())
-    assert (found.culprits, found.finding.never_passed) == ("f", EMPTY)
+    assert (list(found.finding.culprits), found.finding.never_passed) == ([culprit], EMPTY)
+    narrowing = [e.outcome.verdict for e in found.log if e.probe.purpose is Purpose.NARROW]
+    assert narrowing.count(Verdict.UNRESOLVED) <= 1
 
 
 class Linking(Guide):
