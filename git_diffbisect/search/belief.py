@@ -96,17 +96,26 @@ class Belief:
         return [need.targets for need in next(iter(self.culprits))]
 
     @cached_property
-    def needs(self) -> list[Explanations]:
+    def needs(self) -> dict[str, Explanations]:
         """For each kind of error."""
         kinds = defaultdict(list)
         for breakdown in self.breakdowns:
             kinds[breakdown.error].append(breakdown)
-        open_ = (errors for errors in kinds.values() if not all(map(self._is_over, errors)))
-        return list(map(self._explain_errors, open_))
+        return {
+            kind: self._explain_errors(errors)
+            for kind, errors in kinds.items()
+            if not all(map(self._is_over, errors))
+        }
 
     @property
     def likely_needs(self) -> list[Need]:
-        return [need for explanations in self.needs for need in next(iter(explanations))]
+        return [need for explanations in self.needs.values() for need in next(iter(explanations))]
+
+    def repeats_an_error(self, chosen: Subset) -> bool:
+        """A build error that named what it lacked would almost surely come back."""
+        named = {b.error for b in self.breakdowns if b.guesses and not b.can_hide}
+        chances = (self.activity.chance_met(self.needs[k], chosen) for k in named & set(self.needs))
+        return min(chances, default=1) < self.parameters.retry_chance
 
     def _is_over(self, breakdown: Breakdown) -> bool:
         """It cannot come back, since the suspects lie wholly inside it or wholly outside."""
@@ -119,7 +128,7 @@ class Belief:
         return self.suspicion.chance_met(self.culprits, chosen) / (1 + unknown)
 
     def chance_builds(self, chosen: Subset) -> float:
-        known = prod(self.activity.chance_met(needs, chosen) for needs in self.needs)
+        known = prod(self.activity.chance_met(needs, chosen) for needs in self.needs.values())
         return known and known * self._hazards.chance_spared(chosen)
 
     def safest(self, regions: Subset) -> list[int]:

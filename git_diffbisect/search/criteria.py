@@ -25,6 +25,9 @@ def is_evidence(probe: Probe, outcome: Outcome, criterion: Criterion) -> bool:
     run = probe.criterion
     if run is None:  # a person's verdict
         return True
+    is_unbuilt = outcome.failure and any(fault.unbuilt for fault in outcome.failure.faults)
+    if is_unbuilt and not outcome.tests and not set(run.tests).isdisjoint(criterion.tests):
+        return True  # to run more tests would not make it build
     if run.focus is not None and (criterion.focus is None or not _covers(run, criterion)):
         return False
     # A run that was not about a test may have stopped before it got there.

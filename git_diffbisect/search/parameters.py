@@ -36,5 +36,7 @@ class Parameters:
     support_worth: float = 0.3
     shrinking_worth: float = 0.3
     answer_worth: float = 0.7
+    # A proof is skipped if its chance of getting past a build error already seen is below this.
+    retry_chance: float = 0.1
     # The model stops when its best probe promises fewer bits than this, divided by the suspects.
     least_gain: float = 1.0

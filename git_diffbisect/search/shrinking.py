@@ -13,6 +13,7 @@ from git_diffbisect.search.needs import Need
 from git_diffbisect.search.settings import Effort, Settings
 from git_diffbisect.subset import EMPTY, Subset
 
+_FEW = 6  # an answer with no more regions gets all its proofs
 _LONG_SHOT = 0.1  # the chance below which a probe that proves nothing is not made
 
 
@@ -141,7 +142,7 @@ class Shrinking:
             yield from [rest] if proven <= rest else []
         for index in sorted(order, key=self._resisted.__contains__):
             smaller = chosen - Subset.of([index])
-            if not self._is_shown_short(smaller):
+            if not (self._is_shown_short(smaller) or self._would_repeat(smaller)):
                 yield smaller
                 self._resisted.add(index)
             rest = without(self.goal, chosen, [index], Care.CONFLICTS)
@@ -151,6 +152,10 @@ class Shrinking:
                 and self.choices().weigh(rest).chance > _LONG_SHOT
             ):
                 yield rest
+
+    def _would_repeat(self, chosen: Subset) -> bool:
+        is_thorough = self.settings.effort is Effort.MINIMAL or len(chosen) < _FEW
+        return not is_thorough and self.choices().belief.repeats_an_error(chosen)
 
     def _is_shown_short(self, chosen: Subset) -> bool:
         """By its own probe, or by a larger revert that left the very same, recognised failure."""

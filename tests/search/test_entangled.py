@@ -1,11 +1,15 @@
 """Searches in which most subsets do not build."""
 
+import random
+from itertools import combinations
+
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from oracles import FAIL, PASS, SKIP, regions, search
 
 from git_diffbisect.search.guide import Conflict, Guide, Mismatch
 from git_diffbisect.search.model import Stop
+from git_diffbisect.search.parameters import Parameters
 from git_diffbisect.subset import EMPTY, Subset
 
 SIZE = 12
@@ -93,6 +97,16 @@ def test_a_culprit_takes_along_what_it_needs_but_not_a_rename(order):
     pairs = rename | {(culprit, helper)}
     searched = search(SIZE, oracle_for(culprit, pairs), guide=Compiler(pairs))
     assert searched.finding.revert == Subset.of([culprit, helper])
+
+
+def test_a_large_revert_does_not_run_into_the_same_build_errors_again():
+    pairs = set(random.Random(1).sample(list(combinations(range(24), 2)), 36))
+    oracle, guide = oracle_for(0, pairs), Compiler(pairs)
+    searched = search(24, oracle, guide=guide)
+    retrying = search(24, oracle, guide=guide, parameters=Parameters(retry_chance=0))
+    assert searched.finding.culprits == retrying.finding.culprits == closure(0, pairs)
+    assert searched.runs < 0.8 * retrying.runs
+    assert searched.finding.unproven and not retrying.finding.unproven
 
 
 class Parser(Compiler):
