@@ -34,7 +34,7 @@ def test_a_file_over_32_mib_is_one_region(repo):
     [
         ({}, shell(f"cd ROOT && {CHECK}"), "tests your checkout and not the candidate"),
         ({"dist/notes": "BUG"}, shell("! grep -q BUG dist/notes"), "built earlier, such as dist"),
-        ({"yarn.lock": "2"}, shell("true"), "yarn.lock changed"),
+        ({"yarn.lock": "2"}, shell("true"), "packages in yarn.lock differ"),
         ({"dist/x": ""}, ("--without", "dist", *shell("cat dist/x")), "--without leaves out"),
         ({"local.cfg": ""}, shell("cat local.cfg && false"), "local.cfg, which is untracked"),
         ({"../sibling": ""}, shell("cat ../sibling"), "../sibling, which is outside"),
