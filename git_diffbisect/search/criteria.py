@@ -25,9 +25,8 @@ def is_evidence(probe: Probe, outcome: Outcome, criterion: Criterion) -> bool:
     run = probe.criterion
     if run is None:  # a person's verdict
         return True
-    is_unbuilt = outcome.failure and any(fault.unbuilt for fault in outcome.failure.faults)
-    if is_unbuilt and not outcome.tests and not set(run.tests).isdisjoint(criterion.tests):
-        return True  # to run more tests would not make it build
+    if any(_did_not_build(outcome, test) for test in set(run.tests) & set(criterion.tests)):
+        return True  # to run more tests would not change that
     if run.focus is not None and (criterion.focus is None or not _covers(run, criterion)):
         return False
     # A run that was not about a test may have stopped before it got there.
@@ -38,6 +37,11 @@ def is_evidence(probe: Probe, outcome: Outcome, criterion: Criterion) -> bool:
 def has_all_results(outcome: Outcome) -> bool:
     """Whether the runner got to its tests, so that one with no result does not exist."""
     return outcome.tests is not None and (bool(outcome.tests) or outcome.exit_code == 0)
+
+
+def _did_not_build(outcome: Outcome, test: Test) -> bool:
+    failure = outcome.tests.failure_of(test) if outcome.tests else outcome.failure
+    return bool(failure and any(fault.unbuilt for fault in failure.faults))
 
 
 def _covers(run: Criterion, wanted: Criterion) -> bool:

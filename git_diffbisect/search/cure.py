@@ -126,6 +126,8 @@ class Cure:
         choices = suite.bases[test] if test else self.ends.suspects
         # About what it takes to halve them down to one.
         few = len(choices).bit_length() + 3
+        if test and not suite.full.has_failed(test) and (unfit := choices & self._unfit(test)):
+            yield self._search(test, choices, barred=choices - unfit), test, few
         if test and suite.needs_its_hunks(test):
             # Taking a test out always cures it, so any cure in the code is sought first.
             if suite.full.has_failed(test):
@@ -136,6 +138,13 @@ class Cure:
             test,
             few if self.settings.effort is Effort.FAST else None,
         )
+
+    def _unfit(self, test: Test) -> Subset:
+        """The regions that, by a test's build error, cannot stay beside the revert so far."""
+        seen = self.suite.ledger(test).settled.get(self.revert)
+        failure = seen and seen.failure
+        guesses = self.guide.mismatches(self.revert, failure) if failure and failure.broken else ()
+        return next((guess.applied for guess in guesses if guess.applied), EMPTY)
 
     def _search_together(self) -> Steps[None]:
         """Each test has suspects of its own, so one probe can halve them for all the tests."""

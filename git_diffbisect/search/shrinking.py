@@ -126,6 +126,8 @@ class Shrinking:
         """None once the model expects less of its best probe than `trim` will learn anyway."""
         choices = self.choices()
         best = choices.best
+        if best and best.chance > 0.5 and not choices.belief.enough:
+            return best  # there is no answer to trim yet
         open_ = len(choices.belief.suspects - self.goal.fixed)
         return best if best and best.gain * open_ > self.settings.parameters.least_gain else None
 

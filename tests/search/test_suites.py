@@ -7,7 +7,7 @@ from oracles import regions, search_probes
 
 from git_diffbisect.failure import Failure
 from git_diffbisect.failure.results import Result, Results, Test
-from git_diffbisect.search.guide import Guide
+from git_diffbisect.search.guide import Guide, Mismatch
 from git_diffbisect.search.model import Outcome, Purpose, Verdict
 from git_diffbisect.search.preconditions import AlreadyFailingError
 from git_diffbisect.subset import EMPTY, Subset
@@ -16,7 +16,7 @@ A, B, C, D, E, F, G, H = range(8)
 LAST_IS_TEST_CODE = {"keepable": (regions("h"), EMPTY), "tests": regions("h")}
 
 
-def suite(size, tests, can_focus=True, lint=lambda on: True, **options):
+def suite(size, tests, can_focus=True, lint=lambda on: True, unbuilt=(), **options):
     """A test gives True, False, or None if the candidate lacks it. It is named `file:name`."""
 
     def run(probe):
@@ -27,7 +27,7 @@ def suite(size, tests, can_focus=True, lint=lambda on: True, **options):
                 continue
             if (passed := passes(on | {r.test.name for r in results})) is not None:
                 results.append(Result(test, passed))
-        told = Results(results, lambda result: Failure(str(result.test)))
+        told = Results(results, lambda r: Failure(str(r.test), broken=r.test.name in unbuilt))
         if told.failed or not lint(on):
             return Outcome(Verdict.FAIL, 1, failure=Failure("failed"), tests=told)
         return Outcome(Verdict.PASS, 0, tests=told)
@@ -94,6 +94,18 @@ def test_tests_that_the_revert_breaks_join_the_search():
     found = suite(8, tests)
     assert (found.culprits, len(found.finding.causes), len(whole_runs(found))) == ("bc", 1, 3)
     assert names(found.finding.tests.broken) == ["a:one"]
+
+
+def test_what_the_revert_keeps_from_building_is_first_sought_where_its_error_points():
+    class Compiler(Guide):
+        def mismatches(self, off, failure):
+            return [Mismatch(Subset.of([A]), Subset.of([40]))]
+
+    tests = {"a:one": broken_by(A), "b:example": lambda on: A in on or 40 not in on}
+    found = suite(64, tests, unbuilt=["b:example"], guide=Compiler())
+    assert list(found.finding.culprits) == [A, 40]
+    narrowing = [e.probe for e in found.log if e.probe.purpose is Purpose.NARROW and not e.memoized]
+    assert [list(probe.off) for probe in narrowing if len(probe.focus) == 2] == [[A, 40]]
 
 
 def test_a_new_test_that_needs_the_culprit_is_lost():
