@@ -11,7 +11,7 @@ from git_diffbisect.search.belief import Belief
 from git_diffbisect.search.goals import Goal
 from git_diffbisect.subset import EMPTY, Subset
 
-_NARROW_MENDS = 12  # for one probe; each takes several parses, so whole files come after these
+_NARROW_MENDS = 100  # for one probe; each takes several parses, so whole files come after these
 
 
 class Care(IntEnum):

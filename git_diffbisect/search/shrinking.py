@@ -140,20 +140,30 @@ class Shrinking:
         order = self.choices().belief.suspicion.order(chosen - proven)[::-1]
         untried = [index for index in order if index not in self._resisted]
         if 1 < stride < len(untried):
-            rest = without(self.goal, chosen, untried[:stride], Care.CONFLICTS)
+            rest = self._well_formed(without(self.goal, chosen, untried[:stride], Care.CONFLICTS))
             yield from [rest] if proven <= rest else []
         for index in sorted(order, key=self._resisted.__contains__):
             smaller = chosen - Subset.of([index])
             if not (self._is_shown_short(smaller) or self._would_repeat(smaller)):
                 yield smaller
                 self._resisted.add(index)
-            rest = without(self.goal, chosen, [index], Care.CONFLICTS)
+            rest = self._well_formed(without(self.goal, chosen, [index], Care.CONFLICTS))
             if (
                 rest != smaller
                 and proven <= rest
                 and self.choices().weigh(rest).chance > _LONG_SHOT
             ):
                 yield rest
+
+    def _well_formed(self, chosen: Subset) -> Subset:
+        """Less the regions that cannot even parse without some that are not chosen."""
+        goal = self.goal
+        while self._is_foreseen(chosen):
+            sides = map(goal.sides, goal.guide.mismatches(goal.probe(chosen).off, None))
+            if not (stranded := next(sides, (EMPTY,))[0] & chosen - goal.fixed):
+                break
+            chosen = without(goal, chosen, stranded, Care.CONFLICTS)
+        return chosen
 
     def _would_repeat(self, chosen: Subset) -> bool:
         is_thorough = self.settings.effort is Effort.MINIMAL or len(chosen) < _FEW

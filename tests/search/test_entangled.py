@@ -3,13 +3,18 @@
 import random
 from itertools import combinations
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from oracles import FAIL, PASS, SKIP, regions, search
 
+from git_diffbisect.search.goals import Goal
 from git_diffbisect.search.guide import Conflict, Guide, Mismatch
+from git_diffbisect.search.ledger import Ledger, Runs
 from git_diffbisect.search.model import Stop
 from git_diffbisect.search.parameters import Parameters
+from git_diffbisect.search.settings import Settings
+from git_diffbisect.search.shrinking import Shrinking
 from git_diffbisect.subset import EMPTY, Subset
 
 SIZE = 12
@@ -123,6 +128,17 @@ def test_candidates_that_cannot_parse_are_mended_and_cost_no_run():
         assert searched.finding.culprits == Subset.of([culprit])
         assert all(entry.outcome is not SKIP for entry in searched.log)
         assert searched.runs <= 16
+
+
+def test_bystanders_that_only_parse_in_pairs_go_in_pairs():
+    pairs = {pair for n in range(1, 9, 2) for pair in ((n, n + 1), (n + 1, n))}
+    goal = Goal(Parser(pairs), Subset.span(range(9)), FAIL)
+    steps = Shrinking(Ledger(Runs()), goal, Settings()).trim(goal.choices)
+    with pytest.raises(StopIteration) as end:
+        probe = next(steps)
+        while True:
+            probe = steps.send(oracle_for(0, pairs)(probe.off))
+    assert end.value.value == Subset.of([0])
 
 
 class OneFunction(Guide):
