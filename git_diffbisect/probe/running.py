@@ -1,7 +1,9 @@
 """The probes that are running just now, each on a thread of its own."""
 
+import math
 import queue
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -10,6 +12,9 @@ from dataclasses import dataclass
 from git_diffbisect.probe.backend import Backend
 from git_diffbisect.search.model import Probe
 from git_diffbisect.worktree.job import Job, Run
+
+# A signal that another thread received is handled only once the main one wakes.
+_LONGEST_SLEEP = 0.25
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,14 @@ class RunningProbes:
         self._news.put(None)
 
     def wait(self, seconds: float | None) -> None:
-        with suppress(queue.Empty):
-            self._news.get(timeout=seconds)
-            while True:  # one look serves for all the news so far
-                self._news.get_nowait()
+        end = time.monotonic() + (math.inf if seconds is None else seconds)
+        has_news = False
+        while not has_news and (left := end - time.monotonic()) > 0:
+            with suppress(queue.Empty):
+                self._news.get(timeout=min(left, _LONGEST_SLEEP))
+                has_news = True
+                while True:  # one look serves for all the news so far
+                    self._news.get_nowait()
 
     def finished(self) -> Iterator[tuple[Probe, Run]]:
         for probe, running in list(self.running.items()):
