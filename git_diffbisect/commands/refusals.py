@@ -109,8 +109,8 @@ def fix_was_meant(typed: Sequence[str]) -> Refusal:
 def _base_does_not_pass(error: PreconditionError, run: Run, doubts: list[str]) -> Refusal:
     reasons = [
         *doubts,
-        "It already failed before these changes: name an older base with --base REV, "
-        "or shrink the failure with `git diffbisect reduce`.",
+        "It already failed before these changes: search from an older commit, with --base REV "
+        "alone or as --target REV..HEAD, or shrink the failure with `git diffbisect reduce`.",
         "It needs one of the changes in order to run at all: add --keep PATH.",
     ]
     if run.ending is Ending.TIMED_OUT:
