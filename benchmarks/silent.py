@@ -39,7 +39,7 @@ def is_within_bounds(parameters: Parameters) -> bool:
     """With no evidence, the search must stay close to a plain binary one."""
     singles = (steady(1024, at, parameters=parameters)[0] for at in (0, 683, 1023))
     pairs = (steady(9, *two, parameters=parameters)[0] for two in combinations(range(9), 2))
-    return max(singles) <= 16 and max(pairs) <= 17
+    return max(*singles, *pairs) <= 16
 
 
 def flaky(size: int, seed: int) -> tuple[int, bool]:

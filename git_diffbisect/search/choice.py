@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property, lru_cache
 from itertools import count, product
-from math import log2, sqrt
+from math import isclose, log2, sqrt
 
 from git_diffbisect.search.belief import Belief
 from git_diffbisect.search.goals import Goal
@@ -202,6 +202,8 @@ class Choices:
             elif group:
                 if groups and mass + more > half * (1 + 1e-9):
                     yield Subset.of(members.difference(group))
+                    if isclose(mass + more / 2, half):  # of two even splits, take the smaller
+                        return
                 mass, groups = mass + more, groups + 1
                 if mass >= half * (1 - 1e-9):
                     break

@@ -171,11 +171,11 @@ def test_one_silent_culprit_among_1024_takes_at_most_16_runs():
         assert found.runs <= 16
 
 
-def test_any_silent_pair_among_9_takes_at_most_17_runs_and_15_on_average():
+def test_any_silent_pair_among_9_takes_at_most_16_runs_and_15_on_average():
     found = {a + b: search(9, formula(f"{a} and {b}")) for a, b in combinations("abcdefghi", 2)}
     assert all(result.culprits == pair for pair, result in found.items())
     runs = [result.runs for result in found.values()]
-    assert max(runs) <= 17
+    assert max(runs) <= 16
     assert mean(runs) <= 15
 
 
