@@ -125,12 +125,13 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
             if is_fixed:
                 raise fix_was_meant(request.typed) from None
             run = driver.run_of(error.probe)
-            doubts = likely_reasons(project, options.recipe, isolation, run.output)
+            doubts = likely_reasons(project, options.recipe, isolation, run)
             doubts += packages.doubts(error.probe)
             doubts += unseen_edits(repository, sides)
             refusal = (for_fix if is_fix else refusal_for)(error, run, options, doubts)
             if may_copy and refusal.code in _ALIKE and run.ending is not Ending.TIMED_OUT:
-                raise _OverlayInDoubtError("Base and full behave alike", refusal) from None
+                symptom = refusal.code.replace("-", " ").capitalize()
+                raise _OverlayInDoubtError(symptom, refusal) from None
             raise refusal from None
         except Refusal as error:
             if may_copy and error.code == "setup-failed":

@@ -8,20 +8,20 @@ from pathlib import Path
 from git_diffbisect.ecosystems.environment import Symptoms, Treatment, all_environments
 from git_diffbisect.git import Repository, split_nul
 from git_diffbisect.worktree.ignored import IgnoredFiles
-from git_diffbisect.worktree.job import Project, Recipe
+from git_diffbisect.worktree.job import Project, Recipe, Run
 from git_diffbisect.worktree.maker import usage_of
 from git_diffbisect.worktree.submodules import checked_out, listed
 
 
-def likely_reasons(project: Project, recipe: Recipe, isolation: str, output: str) -> list[str]:
+def likely_reasons(project: Project, recipe: Recipe, isolation: str, run: Run) -> list[str]:
     """For base and full giving the same result."""
     repository = project.repository
     ignored = IgnoredFiles.of(repository, recipe)
     usage = usage_of(project, recipe)
     symptoms = Symptoms(usage, ignored.topmost, recipe.link, bool(recipe.build))
     return [
-        *(_not_in_a_copy(repository, ignored, output) if isolation != "overlay" else ()),
-        *_lacking(project, recipe, output),
+        *(_not_in_a_copy(repository, ignored, run.output) if isolation != "overlay" else ()),
+        *_lacking(project, recipe, run),
         *(doubt for each in all_environments() for doubt in each.doubts(symptoms)),
     ]
 
@@ -44,9 +44,9 @@ def _not_in_a_copy(repository: Repository, ignored: IgnoredFiles, output: str) -
         yield f"It needs the build folder {path}, which cannot be copied: make it with --setup."
 
 
-def _lacking(project: Project, recipe: Recipe, output: str) -> Iterator[str]:
+def _lacking(project: Project, recipe: Recipe, run: Run) -> Iterator[str]:
     """What the checkout has, and a probe has not."""
-    repository = project.repository
+    repository, output = project.repository, run.output
     for path in recipe.without:
         yield f"It needs {path}, which --without leaves out."
     for path, submodule in checked_out(repository):
@@ -57,6 +57,8 @@ def _lacking(project: Project, recipe: Recipe, output: str) -> Iterator[str]:
             yield f"The submodule {path} is empty: run `git submodule update --init`."
     for path in split_nul(repository.run("ls-files", "-z", "--others", "--exclude-standard")):
         if re.search(rf"(?<![\w.-]){re.escape(os.path.basename(path) or path)}(?![\w-])", output):
-            is_in_full = repository.resolve(f"{project.commit}:{path}")
-            remedy = f"add --keep {path}" if is_in_full else "commit it, or have git ignore it"
-            yield f"It needs {path}, which is untracked, so the base lacks it: {remedy}."
+            untracked = f"It needs {path}, which is untracked"
+            if not repository.resolve(f"{project.commit}:{path}"):
+                yield f"{untracked}, so probes lack it: commit it, or have git ignore it."
+            elif run.code:  # a run that passes names the files that it had
+                yield f"{untracked}, so the base lacks it: add --keep {path}."

@@ -46,3 +46,11 @@ def test_the_likely_cause_comes_first(repo, files, args, words):
     repo.write(files)
     args = [arg.replace("ROOT", str(repo.root)) for arg in args]
     assert words in repo.search(*args, exits=2)["error"]["message"].splitlines()[1]
+
+
+def test_a_passing_run_is_not_said_to_lack_a_file_that_it_names(repo):
+    edit_notes(repo, {3: "BUG"})
+    repo.write({"new_test.py": ""})
+    error = repo.search("--", "ls", exits=2)["error"]
+    assert error["code"] == "full-does-not-fail"
+    assert "untracked" not in error["message"]
