@@ -78,7 +78,8 @@ def _results(plan: Plan, output: str) -> Iterator[Result]:
         for start, stop in pairwise([*starts, len(lines)]):
             ended = stop in starts or _ENDED in lines[start:stop]
             body = until(lines[start + 1 : stop], re.compile(_ENDED))
-            results += _target_results(starts[start], body, ended)
+            runs_again = any(at > start and suite == starts[start] for at, suite in starts.items())
+            results += _target_results(starts[start], body, ended, runs_again)
         # A library with no tests of its own is asked for when it did not compile.
         loaded = {Test(_NAME, suite) for suite in starts.values()}
         results += [Result(t, True) for t in plan.focus_of(_NAME) if t in loaded]
@@ -113,12 +114,14 @@ def _unbuilt_targets(lines: Sequence[str], asked: set[str]) -> Iterator[Result]:
         yield from (Result(Test(_NAME, suite), False, errors) for suite in sorted(asked or named))
 
 
-def _target_results(suite: str, lines: Sequence[str], ended: bool) -> Iterator[Result]:
+def _target_results(
+    suite: str, lines: Sequence[str], ended: bool, runs_again: bool
+) -> Iterator[Result]:
     # Above the harness's last line, such an error is that of a cargo which a test started.
     failed = bool(matches(_TARGET_FAILED, until(lines[::-1], _HARNESS_END)))
     last_words = [*until(lines, _TARGET_FAILED), *(end[1] for end in matches(HOW_IT_ENDED, lines))]
     runs = list(outermost(lines, _HARNESS_START, _HARNESS_END))
-    results = [result for run in runs for result in _harness_results(suite, run)]
+    results = [result for run in runs for result in _harness_results(suite, run, runs_again)]
     yield from results
     if not runs and ended and not suite.endswith("--doc"):
         test = Test(_NAME, suite, suite.rpartition(" ")[2], _WHOLE_TARGET)
@@ -127,8 +130,11 @@ def _target_results(suite: str, lines: Sequence[str], ended: bool) -> Iterator[R
         yield Result(Test(_NAME, suite), False, "\n".join(last_words))
 
 
-def _harness_results(suite: str, lines: Sequence[str]) -> Iterator[Result]:
-    """One run of the harness, from "running 3 tests" to "test result" or to a crash."""
+def _harness_results(suite: str, lines: Sequence[str], runs_again: bool) -> Iterator[Result]:
+    """One run of the harness, from "running 3 tests" to "test result" or to a crash.
+
+    A crash can cut short the line of a test in another thread, so a later run decides such a test.
+    """
     is_complete = bool(_HARNESS_END.match(lines[-1]))
     # The last list of failures holds their bare names.
     listed = [line.strip() for _, body in list(sections(lines, _LISTS))[-1:] for line in body]
@@ -146,7 +152,7 @@ def _harness_results(suite: str, lines: Sequence[str]) -> Iterator[Result]:
             continue
         elif is_complete or said == "ok" or "ok" in below:
             yield Result(test, True)
-        else:
+        elif said == "FAILED" or not runs_again:
             ends = [end[1] for end in matches(HOW_IT_ENDED, below) if said != "FAILED"]
             yield Result(test, False, "\n".join([*until([said, *below], _TARGET_FAILED), *ends]))
 

@@ -98,6 +98,20 @@ def test_a_crash_fails_the_running_test(project):
     assert "SIGABRT" in run.reader.read(run.output, run.exit_code).summary
 
 
+def test_a_crash_that_cuts_the_line_of_another_test_does_not_fail_that_test(project):
+    tests = """use std::io::Write;
+    #[test] fn a() {}
+    #[test] fn b() {
+        if std::env::var("RUST_TEST_THREADS").unwrap() == "2" {
+            std::io::stderr().write_all(b"test a ... ").unwrap();
+        }
+        std::process::abort()
+    }"""
+    project.write({"calc/tests/from-outside.rs": tests})
+    run = probe(project, "cargo test --test from-outside", env={"RUST_TEST_THREADS": "2"})
+    assert run.verdicts == ["FAIL b", "ok a"]
+
+
 def test_the_users_runner_is_kept_and_an_inner_cargo_is_left_alone(project):
     host = re.search(r"host: (.*)", subprocess.check_output(["rustc", "-vV"], text=True))[1]
     test = """#[test] fn outside() {
