@@ -8,7 +8,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 from git_diffbisect.ecosystems import gathered
@@ -18,8 +18,10 @@ from git_diffbisect.failure.results import Focus, Result, Test
 
 # Names `Plan.folder` to code that runs inside a runner. Such code reads `plan.json` there, and
 # appends a line of JSON for each test to a file `*.results`:
-#   {"runner": ..., "suite": ..., "name": ..., "selector": ..., "passed": ..., "details": ...}
+# the fields of `Test` and of `Result`, in one object. Those that have a default may be left out.
 FOLDER_VARIABLE = "DIFFBISECT_TESTS"
+SHUFFLED = "shuffled"  # a runner that was given `Plan.seed` makes this file in the folder
+_TEST_FIELDS = [field.name for field in fields(Test)]
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,10 @@ class Plan:
     focus: Focus
     # Afterwards: where to read each file that it wrote below the root, with its path from there.
     written: Callable[[], Mapping[Path, str]]
+    # A failed test should neither stop the runner nor make it exit with an error. Then every test
+    # runs, and so do the command's later steps, whose fate the exit code tells.
+    forgiving: bool = False
+    seed: int = 1  # for a runner that shuffles its tests, unless the user gave it one
 
     def focus_of(self, runner: str) -> list[Test]:
         """Empty if this runner should run all its tests."""
@@ -65,7 +71,8 @@ def all_runners() -> tuple[Runner, ...]:
 def prepare(plan: Plan) -> dict[str, str]:
     """The variables to add to the command's environment."""
     focus = plan.focus and [asdict(test) for test in plan.focus]
-    (plan.folder / "plan.json").write_text(json.dumps({"root": str(plan.root), "focus": focus}))
+    told = {"root": str(plan.root), "focus": focus, "forgiving": plan.forgiving, "seed": plan.seed}
+    (plan.folder / "plan.json").write_text(json.dumps(told))
     added = {FOLDER_VARIABLE: str(plan.folder)}
     for runner in all_runners():
         added |= runner.prepare(replace(plan, env={**plan.env, **added}))
@@ -87,6 +94,7 @@ def _written_results(plan: Plan) -> Iterator[Result]:
         for line in file.read_bytes().splitlines() if file.is_file() else ():
             with suppress(ValueError, KeyError, TypeError):  # a killed process leaves half a line
                 entry = json.loads(line.decode(errors="replace"))
-                suite = entry["suite"].removeprefix(f"{plan.root}{os.sep}")
-                test = Test(entry["runner"], suite, entry["name"], entry.get("selector", ""))
-                yield Result(test, entry["passed"], entry.get("details", ""))
+                entry["suite"] = entry["suite"].removeprefix(f"{plan.root}{os.sep}")
+                test = Test(**{key: entry[key] for key in _TEST_FIELDS if key in entry})
+                details, forgiven = entry.get("details", ""), entry.get("forgiven", False)
+                yield Result(test, entry["passed"], details, forgiven)

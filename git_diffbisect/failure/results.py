@@ -24,9 +24,13 @@ class Test:
     suite: str  # what the runner loads as one: a file's path from the root, a class or a package
     name: str = ""  # as the runner prints it
     selector: str = field(default="", compare=False)  # if the runner selects by something else
+    ordinal: int = 0  # how many tests of this name stand before it in its suite
+    # If its name may come from data, as a parametrised case's does: the name of the test or
+    # group that holds it.
+    enclosing: str = field(default="", compare=False)
 
     def __str__(self) -> str:
-        return self.name or self.suite
+        return f"{self.name} #{self.ordinal + 1}" if self.ordinal else self.name or self.suite
 
     @property
     def whole_suite(self) -> "Test":
@@ -46,6 +50,7 @@ class Result:
     test: Test
     passed: bool
     details: str = ""  # of a failure: its message and stack, in the runner's own format
+    forgiven: bool = False  # a failure that did not stop the runner, nor change its exit code
 
 
 # The tests that a probe should run. None asks for all of them.

@@ -18,6 +18,7 @@ class Probed:
     results: list
     reader: FailureReader
     trace: object
+    is_shuffled: bool
 
     @property
     def outcomes(self):
@@ -45,7 +46,7 @@ class Probed:
         return self.reader.read_test(self.result(name))
 
 
-def probe(repo, command, focus=None, env=None, prefix="plan", traced=()):
+def probe(repo, command, focus=None, env=None, prefix="plan", traced=(), **wishes):
     root = repo.root
 
     def times():
@@ -62,7 +63,9 @@ def probe(repo, command, focus=None, env=None, prefix="plan", traced=()):
     folder = Path(tempfile.mkdtemp(prefix=prefix))
     recording = coverage.Recording(root, folder / "trace", frozenset(traced), env)
     env = env | (coverage.prepare(recording) if traced else {})
-    plan = runners.Plan(root, root, folder, root.parent, env, focus and tuple(focus), written)
+    plan = runners.Plan(
+        root, root, folder, root.parent, env, focus and tuple(focus), written, **wishes
+    )
     done = subprocess.run(
         command,
         shell=True,
@@ -80,4 +83,5 @@ def probe(repo, command, focus=None, env=None, prefix="plan", traced=()):
         for result in runners.collect(plan, output)
     ]
     reader = FailureReader([str(path.relative_to(root)) for path in before], "")
-    return Probed(done.returncode, from_root(output), results, reader, coverage.collect(recording))
+    trace, is_shuffled = coverage.collect(recording), (folder / runners.SHUFFLED).exists()
+    return Probed(done.returncode, from_root(output), results, reader, trace, is_shuffled)
