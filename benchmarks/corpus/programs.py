@@ -55,6 +55,15 @@ def plain_git(*args: str | Path, cwd: Path) -> bytes:
     return git(*args, cwd=cwd, env=NO_GIT_CONFIG)
 
 
+def commit_all(repo: Path, message: str) -> None:
+    """Commit every file, ignored or not, with an id that is the same on every machine."""
+    identity = {"NAME": "Benchmarks", "EMAIL": "bench@example.invalid", "DATE": "2026-01-01T12:00Z"}
+    roles = "AUTHOR", "COMMITTER"
+    env = {f"GIT_{role}_{key}": value for role in roles for key, value in identity.items()}
+    plain_git("add", "-Af", cwd=repo)
+    git("commit", "-q", "-m", message, cwd=repo, env=NO_GIT_CONFIG | env)
+
+
 def hunks(repo: Path, *diff_args: str) -> list[Hunk]:
     """The zero-context hunks of a `git diff`."""
     patch = plain_git("diff", "-U0", "--no-renames", "--text", *diff_args, cwd=repo)
