@@ -1,9 +1,9 @@
 """What each isolation costs, side by side.
 
-python -m benchmarks.isolation [--files 50000] [--rounds 3] [--cases FOLDER] [--no-build]
+python -m benchmarks.isolation [--files 50000] [--rounds 3] [--no-build]
 
 The first table times a search with and without a large node_modules. The second counts the C files
-that the probes of the c-jansson suite case compile, in a checkout that has been built.
+that the probes of a generated CMake project compile, in a checkout that has been built.
 """
 
 import argparse
@@ -16,8 +16,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.suites.build import build
-from benchmarks.suites.case import OWN_CASES, load
+from benchmarks.corpus.programs import commit_all
 
 _ISOLATIONS = ("overlay", "copy")
 _FILES_PER_PACKAGE = 10
@@ -27,6 +26,13 @@ _TEST = (
     'started=$EPOCHREALTIME; ! grep -q BUG *.txt; verdict=$?; echo $started $EPOCHREALTIME >>"$0"; '
     "exit $verdict"
 )
+_CMAKE_LISTS = """\
+cmake_minimum_required(VERSION 3.13)
+project(sum C)
+file(GLOB sources *.c)
+add_executable(check ${sources})
+"""
+_BUILD_AND_TEST = "cmake --build build && build/check"
 _ENV = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "LC_NUMERIC": "C"}
 
 
@@ -48,8 +54,7 @@ def make_repository(root: Path, ignored_files: int) -> None:
     for path in notes:
         path.write_text("old\n")
     run(root, "git", "init")
-    run(root, "git", "add", "-A")
-    run(root, "git", "-c", "user.name=Bench", "-c", "user.email=b@example.invalid", "commit", "-m1")
+    commit_all(root, "Base")
     for path in notes:
         path.write_text("BUG\n" if path == notes[5] else "new\n")
     for number in range(ignored_files):
@@ -86,17 +91,35 @@ def ignored_files_table(files: int, rounds: int) -> bool:
     return delays[files, "overlay"] - delays[0, "overlay"] <= _ALLOWED_DELAY
 
 
-def build_table(cases: Path) -> bool:
+def make_c_project(root: Path) -> None:
+    """Every function is changed, and one is broken. The build folder is that of full."""
+    numbers = range(_CHANGED_FILES)
+    root.mkdir()
+    (root / ".gitignore").write_text("/build\n")
+    (root / "CMakeLists.txt").write_text(_CMAKE_LISTS)
+    declarations = "".join(f"int f{n}(void);\n" for n in numbers)
+    calls = " + ".join(f"f{n}()" for n in numbers)
+    (root / "main.c").write_text(f"{declarations}int main(void) {{ return {calls}; }}\n")
+    for n in numbers:
+        (root / f"f{n}.c").write_text(f"int f{n}(void) {{ return 0; }}\n")
+    run(root, "git", "init")
+    commit_all(root, "Base")
+    for n in numbers:
+        (root / f"f{n}.c").write_text(f"int f{n}(void) {{ return 0 + {int(n == 5)}; }}\n")
+    run(root, "cmake", "-B", "build")
+    run(root, "cmake", "--build", "build")
+
+
+def build_table(folder: Path) -> bool:
     """Whether, under overlays, full compiles nothing and the one-line revert only its own file."""
     print("\n| Isolation | Files compiled for full | For the confirmed revert | In all | Time |")
     print("|---|--:|--:|--:|--:|")
-    case, ends = load(cases / "c-jansson"), {}
+    ends = {}
     for isolation in _ISOLATIONS:
-        root = build(case)
-        run(root, "cmake", "--build", "build")
+        make_c_project(root := folder / isolation)
         began = time.monotonic()
         logs = sorted(
-            search(root, isolation, "sh", "-c", case.command).iterdir(), key=os.path.getmtime
+            search(root, isolation, "sh", "-c", _BUILD_AND_TEST).iterdir(), key=os.path.getmtime
         )
         seconds = time.monotonic() - began
         compiled = [log.read_bytes().count(b"Building C object") for log in logs]
@@ -111,13 +134,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=50_000)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--cases", type=Path, default=OWN_CASES, help="as for benchmarks.suites")
     parser.add_argument("--no-build", action="store_true", help="leave out the second table")
     options = parser.parse_args()
-    met = [
-        ignored_files_table(options.files, options.rounds),
-        options.no_build or build_table(options.cases),
-    ]
+    met = [ignored_files_table(options.files, options.rounds)]
+    if not options.no_build:
+        with tempfile.TemporaryDirectory() as folder:
+            met.append(build_table(Path(folder)))
     return int(not all(met))
 
 

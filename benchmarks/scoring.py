@@ -87,6 +87,10 @@ def is_small(lines: int, reference_lines: int) -> bool:
     return lines <= 2 * reference_lines + 10
 
 
+def changed_lines(repo: Path, *diff_args: str) -> int:
+    return sum(hunk.old_lines + hunk.new_lines for hunk in hunks(repo, *diff_args))
+
+
 def touches_a_place(places: tuple[Place, ...], reverted: Path, *diff_args: str) -> bool:
     # The old side of this diff is the failing tree. An insertion touches both of its neighbours.
     return any(

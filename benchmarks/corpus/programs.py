@@ -5,13 +5,14 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
 from git_diffbisect.errors import DiffbisectError, RuntimeFault
-from git_diffbisect.git import git
+from git_diffbisect.git import git, unlocated_environment
 from git_diffbisect.text import printable, tail
 
 CACHE = Path(os.environ.get("CORPUS_CACHE", Path(tempfile.gettempdir()) / "diffbisect-corpus"))
@@ -43,8 +44,9 @@ def main(scorer: click.Group) -> None:
         sys.exit(f"error: {error}.")
 
 
-def run(*argv: str | Path, cwd: Path | None = None) -> str:
-    done = subprocess.run(argv, cwd=cwd, capture_output=True, check=False, text=True)
+def run(*argv: str | Path, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> str:
+    whole_env = unlocated_environment() | dict(env or {})
+    done = subprocess.run(argv, cwd=cwd, env=whole_env, capture_output=True, check=False, text=True)
     if done.returncode:
         command = " ".join(map(str, argv))
         raise RuntimeFault("command-failed", f"`{command}` failed; see above.", done.stderr)

@@ -15,7 +15,7 @@ from benchmarks.corpus.build import build
 from benchmarks.corpus.case import Case
 from benchmarks.corpus.programs import hunks, plain_git
 from benchmarks.corpus.tools import PEERS, TOOLS, Job, peer_program
-from benchmarks.scoring import Score, bisection_runs, touches_a_place
+from benchmarks.scoring import Score, bisection_runs, changed_lines, touches_a_place
 
 _CHECK_SECONDS = 30
 
@@ -51,7 +51,7 @@ def score(case: Case, tool: str, flags: list[str], timeout: int) -> Row:
             seconds=round(seconds, 1),
             on_target=touches_a_place(case.places, copy),
             passes=_passes(case, copy),
-            lines=sum(hunk.old_lines + hunk.new_lines for hunk in hunks(copy)),
+            lines=changed_lines(copy),
             reference_lines=case.revert_lines,
         )
 

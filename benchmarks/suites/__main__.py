@@ -55,7 +55,7 @@ def build_command(folder: Path, only: str) -> None:
 @_only
 @_timeout
 def verify_command(folder: Path, only: str, timeout: int) -> None:
-    """Check that base passes, full fails and the reference revert passes."""
+    """Check that base passes and full fails."""
     is_sound = True
     for case in select(folder, only):
         found = defects(case, timeout)

@@ -1,19 +1,17 @@
 """Turn a case into a dirty git repository, with its dependencies installed.
 
-HEAD holds base. The index and the working tree hold full, which is head with the fixes reversed.
-A ready case brings its trees as an archive and two patches. Any other gets them from a clone.
+HEAD holds base. The index and the working tree hold full.
 """
 
 import hashlib
-import os
 import shutil
-import tempfile
 from pathlib import Path
 
-from benchmarks.corpus.programs import plain_git, run
-from benchmarks.suites.case import Case, Fix
+from benchmarks.corpus.programs import CACHE, NO_GIT_CONFIG, commit_all, plain_git, run
+from benchmarks.releases import release
+from benchmarks.suites.case import Case
 
-_CACHE = Path(os.environ.get("SUITES_CACHE", Path(tempfile.gettempdir(), "diffbisect-suites")))
+_IGNORED = ".venv\nnode_modules\n__pycache__\n*.egg-info\n"
 
 
 def build(case: Case) -> Path:
@@ -23,25 +21,10 @@ def build(case: Case) -> Path:
     if not full.exists():
         shutil.rmtree(home, ignore_errors=True)
         repo.mkdir(parents=True)
-        if not _is_ready(case):
-            _export(case, home)
-        (archive,) = _files(case).glob("base.tar*")
-        run("tar", "xmf", archive, "--no-same-owner", cwd=repo)
-        plain_git("init", "-q", "-b", "main", cwd=repo)
-        plain_git("add", "-Af", cwd=repo)
-        identity = "-c", "user.name=Suites", "-c", "user.email=suites@example.invalid"
-        plain_git(*identity, "commit", "-q", "-m", "base", cwd=repo)
-        plain_git("apply", "--index", _files(case) / "change.patch", cwd=repo)
-        tree = index_tree(repo)
-        run("sh", "-ec", case.prepare, cwd=repo)
-        full.write_text(tree)
+        full.write_text(_make(case, repo))
     check_out(repo, full.read_text())
     shutil.rmtree(repo / ".git/diffbisect", ignore_errors=True)
     return repo
-
-
-def reference_revert(case: Case) -> Path:
-    return _files(case) / "fix.patch"
 
 
 def check_out(repo: Path, tree: str) -> None:
@@ -52,51 +35,33 @@ def index_tree(repo: Path) -> str:
     return plain_git("write-tree", cwd=repo).decode().strip()
 
 
-def _is_ready(case: Case) -> bool:
-    return (case.folder / "change.patch").exists()
+def _make(case: Case, repo: Path) -> str:
+    """Returns the tree of full."""
+    env = NO_GIT_CONFIG | {"CASE": str(case.folder)}
+    for name, version in case.versions.items():
+        env[name] = str(release(case.form, case.package, version))
 
+    def run_scripts(*scripts: str) -> None:
+        for script in scripts:
+            run("sh", "-ec", script, cwd=repo, env=env)
 
-def _files(case: Case) -> Path:
-    """The folder of the archive and the patches."""
-    return case.folder if _is_ready(case) else _home(case)
+    plain_git("init", "-q", "-b", "main", cwd=repo)
+    run_scripts('cp -R "$BASE/." .', case.adapt)
+    commit_all(repo, f"{case.package} {case.versions['BASE']}")
+    plain_git("rm", "-rq", ".", cwd=repo)
+    run_scripts('cp -R "$FULL/." .', case.adapt, case.change)
+    plain_git("add", "-Af", cwd=repo)
+    full = index_tree(repo)
+    (repo / ".git/info").mkdir(exist_ok=True)
+    (repo / ".git/info/exclude").write_text(_IGNORED)
+    run_scripts(case.prepare)
+    return full
 
 
 def _home(case: Case) -> Path:
-    inputs = b"".join(path.read_bytes() for path in sorted(case.folder.iterdir()) if path.is_file())
-    return _CACHE.absolute() / f"{case.name}-{hashlib.sha256(inputs).hexdigest()[:8]}"
-
-
-def _export(case: Case, dest: Path) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        clone = Path(name)
-        # Only this step reads the user's configuration, where `insteadOf` may name a mirror.
-        run("git", "clone", "-q", "--no-checkout", "--template=", "--", case.source, clone)
-        base, head = (_adapted_tree(case, clone, commit) for commit in (case.base, case.head))
-        for fix in case.fixes:
-            _reverse(fix, clone)
-        full = index_tree(clone)
-        (clone / ".git/info").mkdir(exist_ok=True)
-        (clone / ".git/info/attributes").write_text("* -export-ignore -export-subst\n")
-        plain_git("archive", "-o", dest / "base.tar", base, cwd=clone)
-        for patch, trees in (("change.patch", (base, full)), ("fix.patch", (full, head))):
-            (dest / patch).write_bytes(plain_git("diff", "--binary", *trees, cwd=clone))
-
-
-def _adapted_tree(case: Case, clone: Path, commit: str) -> str:
-    check_out(clone, commit)
-    run("env", f"CASE={case.folder}", "sh", "-ec", case.adapt, cwd=clone)
-    plain_git("add", "-Af", cwd=clone)
-    return index_tree(clone)
-
-
-def _reverse(fix: Fix, clone: Path) -> None:
-    if fix.lines:
-        first, last = fix.lines
-        lines = (clone / fix.path).read_bytes().splitlines(keepends=True)
-        (clone / fix.path).write_bytes(b"".join(lines[: first - 1] + lines[last:]))
-    else:
-        sides = clone / ".git/fixed", clone / ".git/unfixed"
-        for side, commit in zip(sides, (fix.commit, f"{fix.commit}^"), strict=True):
-            side.write_bytes(plain_git("show", f"{commit}:{fix.path}", cwd=clone))
-        plain_git("merge-file", fix.path, *sides, cwd=clone)
-    plain_git("add", "-f", fix.path, cwd=clone)
+    """A changed recipe gets a new folder. A changed label does not."""
+    files = [file for file in sorted(case.folder.iterdir()) if file.is_file()]
+    extras = [file.read_bytes() for file in files if file.name != "case.toml"]
+    recipe = case.form, case.package, case.versions, case.adapt, case.change, case.prepare, extras
+    digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:8]
+    return CACHE.absolute() / "suites" / f"{case.name}-{digest}"

@@ -1,4 +1,4 @@
-"""A case: a range of a project's commits, the older fixes that are reversed, and the labels."""
+"""A case: two releases of a project, the scripts that make its suite run, and the labels."""
 
 import re
 import shlex
@@ -9,29 +9,23 @@ from benchmarks.scoring import Place, case_file, places_of
 from git_diffbisect.errors import Refusal
 
 OWN_CASES = Path(__file__).with_name("cases")
-
-
-@dataclass(frozen=True)
-class Fix:
-    """A commit whose change to one file is taken out of the head again."""
-
-    commit: str
-    path: str
-    lines: tuple[int, ...]  # if it no longer applies: the first and last line that it is in head
+# The form of a release that holds its tests, by registry.
+_FORMS = {"pypi": "sdist", "npm": "npm", "debian": "debian"}
 
 
 @dataclass(frozen=True)
 class Case:
     folder: Path
     language: str
-    source: str
-    base: str
-    head: str
-    fixes: tuple[Fix, ...]
+    form: str
+    package: str
+    versions: dict[str, str]  # by the variable that names the release in a script
     adapt: str
+    change: str
     prepare: str
     command: str
     check: str
+    tests: tuple[str, ...]
     places: tuple[Place, ...]
     revert_lines: int
     causes: int
@@ -49,20 +43,19 @@ class Case:
 
 def load(folder: Path) -> Case:
     with case_file(folder, "benchmarks/suites/README.md") as spec:
+        later = {"LATER": spec["later"]} if "later" in spec else {}
         return Case(
             folder=folder.absolute(),
             language=spec["language"],
-            source=spec["source"],
-            base=spec["base"],
-            head=spec["head"],
-            fixes=tuple(
-                Fix(fix["commit"], fix["path"], tuple(fix.get("lines", ())))
-                for fix in spec.get("reversed", [])
-            ),
+            form=_FORMS[spec["registry"]],
+            package=spec["package"],
+            versions={"BASE": spec["base"], "FULL": spec["full"], **later},
             adapt=spec.get("adapt", ""),
+            change=spec.get("change", ""),
             prepare=spec.get("prepare", ""),
             command=spec["command"],
             check=spec.get("check", spec["command"]),
+            tests=tuple(spec["tests"]),
             places=places_of(spec["places"]),
             revert_lines=spec["revert_lines"],
             causes=spec.get("causes", 1),

@@ -6,7 +6,7 @@ from benchmarks.scoring import VERDICT_COLUMNS, Columns, heading, line
 from benchmarks.suites.score import Row
 
 CASE_COLUMNS: Columns = {
-    "Case": -22,
+    "Case": -23,
     "Hunks": 5,
     "Runs": 4,
     "Whole": 5,
@@ -14,10 +14,12 @@ CASE_COLUMNS: Columns = {
     "Seconds": 7,
     "Suite": 5,
     "Cost": 5,
+    "Test lines": 10,
     **VERDICT_COLUMNS,
 }
 _SUMMARY_COLUMNS: Columns = {
     "Solved": 6,
+    "Total runs": 10,
     "Median whole runs": 17,
     "Median cost": 11,
     "Median runs/bisection": 21,
@@ -35,12 +37,13 @@ def case_cells(row: Row) -> list[object]:
         f"{row.seconds:.1f}",
         f"{row.suite_seconds:.1f}",
         f"{row.cost:.1f}",
+        row.test_lines,
         *row.verdict_cells(f"MISSED ({row.status})"),
     ]
 
 
 def summary(rows: list[Row]) -> str:
-    """All figures but the first are of the solved cases."""
+    """All figures but the first two are of the solved cases."""
     solved = [row for row in rows if row.solved]
     figures = ["-"] * 4
     if solved:
@@ -51,5 +54,6 @@ def summary(rows: list[Row]) -> str:
             f"{median(ratios):.2f}",
             f"{max(ratios):.2f}",
         ]
-    totals = line(_SUMMARY_COLUMNS, f"{len(solved)}/{len(rows)}", *figures)
+    runs = sum(row.runs for row in rows)
+    totals = line(_SUMMARY_COLUMNS, f"{len(solved)}/{len(rows)}", runs, *figures)
     return f"{heading(_SUMMARY_COLUMNS)}\n{totals}"
