@@ -211,6 +211,7 @@ class Driver:
             output=self.output_of(probe),
             timeout=limits.total,
             silence=limits.silence,
+            repetition=limits.repetition,
             reads_tests=probe.criterion is not None,
             focus=probe.focus,
             clean=probe.clean,

@@ -68,6 +68,7 @@ class Job:
     reads_tests: bool = False  # ask the runner for each test's result
     focus: Focus = None
     silence: float | None = None  # it times out if it prints nothing for this many seconds
+    repetition: float | None = None  # or only repeats itself for this many
     packages: PackageWork | None = None
 
 

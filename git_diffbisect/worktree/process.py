@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import select
 import signal
 import subprocess
@@ -20,11 +21,17 @@ from git_diffbisect.worktree.job import Ending
 MARK = "DIFFBISECT_PROBE"
 KEPT_HEAD_BYTES = 4 * 2**20
 KEPT_TAIL_BYTES = 4 * 2**20
+LONGEST_SECONDS = 4 * 3600.0  # for a command whose duration is unknown
 
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
 _GRACE_SECONDS = 1.0
 _POLL_SECONDS = 0.02
 _CHUNK = 2**20
+_REPEATS = 20
+_MOST_LINES_KEPT, _LONGEST_LINE = 100_000, 4096
+# Numbers that tell of progress: "42%", "3/90", "3 of 90", "ok 3", "case 3 passed".
+_PROGRESS = re.compile(rb"\d[\d.]{0,8}(?: ?%|/\d| of \d|\W{1,9}(?:ok|pass))|ok \d+", re.IGNORECASE)
+_ROW_OF_DOTS = b"." * 20  # one for each test
 
 
 @dataclass(frozen=True)
@@ -33,8 +40,9 @@ class Launch:
     folder: Path
     env: Mapping[str, str]
     mark: str
-    timeout: float | None = None
+    timeout: float | None = None  # None is LONGEST_SECONDS
     silence: float | None = None  # it also times out if it prints nothing for this long
+    repetition: float | None = None  # or only repeats itself for this long
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,41 @@ class Finished:
         return self.ending is Ending.EXITED and self.code == 0
 
 
+class Repeats:
+    """Tells when a command has printed only lines that it printed before, but for their numbers.
+
+    The limit is cut into periods, and those with a repeat are counted. So a burst of equal
+    warnings counts once, and the quiet work after it not at all.
+    """
+
+    def __init__(self, limit: float) -> None:
+        self._period = limit / _REPEATS
+        self._periods: set[float] = set()  # since the last news
+        self._seen: set[int] = set()
+        self._unfinished = b""
+
+    @property
+    def is_looping(self) -> bool:
+        return len(self._periods) > _REPEATS
+
+    def add(self, data: bytes, now: float) -> None:
+        text, _, rest = (self._unfinished + data).replace(b"\r", b"\n").rpartition(b"\n")
+        self._unfinished = rest[-_LONGEST_LINE:]
+        lines = text.translate(None, b"0123456789").split(b"\n")
+        if self._learn(lines) or _ROW_OF_DOTS in text or self._learn(_PROGRESS.findall(text)):
+            self._periods.clear()
+        elif text:
+            self._periods.add(now // self._period)
+
+    def _learn(self, texts: list[bytes]) -> bool:
+        """Whether any of them is new."""
+        if len(self._seen) > _MOST_LINES_KEPT:
+            self._seen.clear()
+        known = len(self._seen)
+        self._seen.update(map(hash, texts))
+        return len(self._seen) > known
+
+
 class HeadAndTail:
     """The head and the tail of a stream of any length."""
 
@@ -57,10 +100,13 @@ class HeadAndTail:
         self._sizes = head, tail
         self._dropped = False
         self.last_added = time.monotonic()
+        self.repeats: Repeats | None = None
 
     def add(self, data: bytes) -> "HeadAndTail":
         if data:
             self.last_added = time.monotonic()
+            if self.repeats:
+                self.repeats.add(data, self.last_added)
         head_size, tail_size = self._sizes
         room = head_size - len(self._head)
         self._head += data[:room]
@@ -86,11 +132,13 @@ def run_process(launch: Launch, cancel: threading.Event) -> Finished:
     def reason_to_stop() -> Ending | None:
         if cancel.is_set():
             return Ending.CANCELLED
-        limits = (launch.timeout, started), (launch.silence, output.last_added)
+        limits = (launch.timeout or LONGEST_SECONDS, started), (launch.silence, output.last_added)
         is_late = any(limit and time.monotonic() - since > limit for limit, since in limits)
-        return Ending.TIMED_OUT if is_late else None
+        is_looping = output.repeats and output.repeats.is_looping
+        return Ending.TIMED_OUT if is_late or is_looping else None
 
     output = HeadAndTail()
+    output.repeats = Repeats(launch.repetition) if launch.repetition else None
     with process:
         try:
             stop = _watch(process, output, reason_to_stop)

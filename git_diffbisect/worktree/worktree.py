@@ -138,7 +138,8 @@ class Worktree:
         )
         if job.reads_tests:
             env |= runners.prepare(plan)
-        finished = self._launch(self._recipe.command, cancel, job.timeout, env, job.silence)
+        command = self._recipe.command
+        finished = self._launch(command, cancel, job.timeout, env, job.silence, job.repetition)
         output = finished.output.decode(errors="replace")
         results = runners.collect(plan, output) if job.reads_tests else []
         trace = None if job.trace is None else coverage.collect(recording)
@@ -151,13 +152,14 @@ class Worktree:
         timeout: float | None = None,
         added: Mapping[str, str] | None = None,
         silence: float | None = None,
+        repetition: float | None = None,
     ) -> Finished:
         site, start = self._site, self._site.root / self._prefix
         if not os.path.lexists(folder := self.isolation.checkout.root / self._prefix):
             folder.mkdir(parents=True)  # the candidate has no file there
         env = {**self._env, **(added or {})}
         command = [_moved_argument(site, argument) for argument in command]
-        launch = Launch(command, start, env, str(self.home), timeout, silence)
+        launch = Launch(command, start, env, str(self.home), timeout, silence, repetition)
         if self._container:
             remove(self.home / TRASH)
             return self._container(launch, site, self.home / "plan", cancel)
