@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 _ESCAPE_SEQUENCE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-Z\\^-~])"
@@ -12,6 +12,37 @@ _ESCAPE_SEQUENCE = re.compile(
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+# What stands just before an absolute path. After anything else, a slash continues a longer name.
+_BEFORE_PATH = re.compile(
+    r"""(?: (?<![\w./@~+*%)\]}-])
+        | :// | /@fs                # in a URL
+        | \x1b\[[\d;]*[A-Za-z]      # a colour
+        | [\\|][nrt]                # an escaped line break or tab
+        | (?<!\S)(?:-[A-Za-z]+|[-+])  # an option, or a line of a diff
+        | \.{3}                     # progress
+    )\Z""",
+    re.VERBOSE,
+)
+_LOOK_BACK = 24
+
+
+def paths_into(folder: str, text: str) -> Iterator[re.Match[str]]:
+    """Each place where a path starts with this folder. The match takes in a slash after it."""
+    pattern, position = re.compile(rf"{re.escape(folder)}(?:/|(?![\w.@+-]))"), 0
+    while found := pattern.search(text, position):
+        position = found.start() + 1
+        if _BEFORE_PATH.search(text, max(0, found.start() - _LOOK_BACK), found.start()):
+            position = found.end()
+            yield found
+
+
+def relative_paths(folder: str, text: str) -> str:
+    """The text with each path into this folder made relative to it."""
+    parts, position = [], 0
+    for found in paths_into(folder, text):
+        parts += [text[position : found.start()], "." if found[0] == folder else ""]
+        position = found.end()
+    return "".join(parts) + text[position:]
 
 
 def without_escapes(output: str) -> str:

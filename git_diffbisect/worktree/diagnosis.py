@@ -7,6 +7,7 @@ from pathlib import Path
 
 from git_diffbisect.ecosystems.environment import Symptoms, Treatment, all_environments
 from git_diffbisect.git import Repository, split_nul
+from git_diffbisect.text import paths_into
 from git_diffbisect.worktree.ignored import IgnoredFiles
 from git_diffbisect.worktree.job import Project, Recipe, Run
 from git_diffbisect.worktree.maker import usage_of
@@ -29,9 +30,9 @@ def likely_reasons(project: Project, recipe: Recipe, isolation: str, run: Run) -
 def _not_in_a_copy(repository: Repository, ignored: IgnoredFiles, output: str) -> Iterator[str]:
     root, command = str(repository.root), ignored.recipe.command
     borrowed = tuple(f"{folder}/" for folder in ignored.treated(Treatment.REPLACED))
-    reached = re.findall(re.escape(root) + r"/(\S*)", output)
-    in_shell = any(root in word and not word.startswith(root) for word in command)
-    if in_shell or any(not path.startswith(borrowed) for path in reached):
+    reached = [found.end() for found in paths_into(root, output) if found[0] != root]
+    in_shell = any(any(paths_into(root, word)) and not word.startswith(root) for word in command)
+    if in_shell or any(not output.startswith(borrowed, rest) for rest in reached):
         yield (
             f"It reaches into {root} by that name, so it tests your checkout and not the "
             "candidate: use relative paths."

@@ -1,7 +1,6 @@
 """One reusable worktree, and the running of a job in it."""
 
 import os
-import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ from git_diffbisect.ecosystems import coverage, environment, runners
 from git_diffbisect.ecosystems.environment import Site
 from git_diffbisect.errors import Refusal
 from git_diffbisect.failure.results import Result
+from git_diffbisect.text import relative_paths
 from git_diffbisect.trace import Trace
 from git_diffbisect.worktree.disk import let_clock_tick, remove, set_aside
 from git_diffbisect.worktree.installing import Installer
@@ -44,7 +44,6 @@ class Worktree:
         self._slowest_build: float | None = None
         self._slowest_warm_up = 0.0
         self._env = command_environment(site)
-        self._root_pattern = re.compile(rb"%s(/|(?![\w.-]))" % re.escape(bytes(site.root)))
         self._installer = Installer(isolation, self._launch, self._env, home)
 
     def run(self, job: Job, cancel: threading.Event) -> Run:
@@ -177,20 +176,16 @@ class Worktree:
         def placeless(text: str) -> str:
             return self._placeless(text.encode(errors="replace")).decode()
 
-        test = replace(
-            result.test, suite=placeless(result.test.suite), name=placeless(result.test.name)
-        )
-        return Result(test, result.passed, placeless(result.details))
+        test = result.test
+        suite, name, enclosing = map(placeless, (test.suite, test.name, test.enclosing))
+        test = replace(test, suite=suite, name=name, enclosing=enclosing)
+        return replace(result, test=test, details=placeless(result.details))
 
     def _placeless(self, output: bytes) -> bytes:
         """The same text wherever the probe ran."""
         home = bytes(self.home)
-        output = self._root_pattern.sub(_from_root, output)
+        output = os.fsencode(relative_paths(str(self._site.root), os.fsdecode(output)))
         return output.replace(home + b"/tmp", b"$TMPDIR").replace(home, b"$PROBE")
-
-
-def _from_root(match: re.Match[bytes]) -> bytes:
-    return b"" if match[1] else b"."
 
 
 def command_environment(site: Site) -> dict[str, str]:

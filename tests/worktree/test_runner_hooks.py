@@ -1,10 +1,14 @@
 """A runner reports each test, and runs a focus, however its Python is started."""
 
 import sys
+from dataclasses import astuple
 from pathlib import Path
 
 import pytest
 from worktree.kit import UNITTESTS
+
+from git_diffbisect.ecosystems import runners
+from git_diffbisect.failure import results
 
 pytestmark = pytest.mark.slow
 
@@ -37,3 +41,16 @@ def test_a_report_that_the_command_writes_is_read(repo, prober):
     repo.write({"out/old.tap": "1..1\nok 1 - old\n"})
     run = prober(repo).run("printf '1..1\\nnot ok 1 - new\\n' >out/new.tap", reads_tests=True)
     assert {result.test.suite for result in run.results} == {"out/new.tap"}
+
+
+def test_the_root_is_cut_only_from_the_start_of_a_path_in_a_result(repo, prober, monkeypatch):
+    def collect(plan, output):
+        text = f"{plan.root}/src{repo.root}/a"
+        return [results.Result(results.Test("r", text, text, "s", 2, text), False, text, True)]
+
+    repo.commit({"a": ""})
+    monkeypatch.setattr(runners, "collect", collect)
+    text = f"src{repo.root}/a"
+    run = prober(repo).run(f"echo $PWD/{text}", reads_tests=True)
+    assert run.output == f"{text}\n"
+    assert astuple(run.results[0]) == (("r", text, text, "s", 2, text), False, text, True)

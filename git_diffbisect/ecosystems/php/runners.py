@@ -14,6 +14,7 @@ from git_diffbisect.ecosystems.command_line import UsersCommand
 from git_diffbisect.ecosystems.php.errors import failed_test
 from git_diffbisect.ecosystems.runners import Plan, Runner
 from git_diffbisect.failure.results import Result, Test
+from git_diffbisect.text import relative_paths
 
 _NAME = "phpunit"
 _PREPEND = Path(__file__).with_name("injected") / "prepend.php"
@@ -59,10 +60,10 @@ def _pattern(test: Test) -> str:
 
 
 def _results(plan: Plan, output: str) -> Iterator[Result]:
-    folder = plan.folder / "php"
+    folder, root = plan.folder / "php", str(plan.root)
     for name in sorted({path.name.removesuffix(".fatal") for path in folder.glob("*.teamcity*")}):
         log, fatal = (
-            path.read_text("utf-8", "replace").replace(f"{plan.root}/", "") if path.exists() else ""
+            relative_paths(root, path.read_text("utf-8", "replace")) if path.exists() else ""
             for path in (folder / name, folder / f"{name}.fatal")
         )
         last_file, _, error = fatal.partition("\n")

@@ -34,7 +34,7 @@ module DiffbisectTests
     # One line of UTF-8, without what differs between two runs of the same test.
     def plain(text)
       @root ||= lines("root").first
-      text = utf8(text).gsub("#{@root}/", "")
+      text = utf8(text).gsub(%r{(?<![[:word:].@~+*%)\]\}-])#{Regexp.escape(@root)}/}, "")
       text = text.gsub(TEMPORARY, "$TMPDIR") if TEMPORARY && TEMPORARY.length > 1
       text.gsub(/(?<=:0x)\h{8,}/, "").gsub(/[\x00-\x1f]/) { |control| control.dump[1..-2] }
     end
