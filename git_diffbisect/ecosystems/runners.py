@@ -6,6 +6,7 @@ So every runner is prepared for every probe, through the environment, and most s
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
@@ -14,13 +15,17 @@ from pathlib import Path
 from git_diffbisect.ecosystems import gathered
 from git_diffbisect.ecosystems.command_line import UsersCommand
 from git_diffbisect.ecosystems.errors import Reader
+from git_diffbisect.ecosystems.output.checks import join_checks
 from git_diffbisect.failure.results import Focus, Result, Test
 
 # Names `Plan.folder` to code that runs inside a runner. Such code reads `plan.json` there, and
 # appends a line of JSON for each test to a file `*.results`:
 # the fields of `Test` and of `Result`, in one object. Those that have a default may be left out.
+# Failures that have the key `check`, a label or "", are the failed checks of one result.
+# The line `{"forgiven": true}` says so of all the failures above it.
 FOLDER_VARIABLE = "DIFFBISECT_TESTS"
 SHUFFLED = "shuffled"  # a runner that was given `Plan.seed` makes this file in the folder
+_FORGIVEN_LINE = b'{"forgiven": true}\n'
 _TEST_FIELDS = [field.name for field in fields(Test)]
 
 
@@ -89,12 +94,26 @@ def collect(plan: Plan, output: str) -> list[Result]:
     return [*_written_results(plan), *found_by(fallbacks=False)] or found_by(fallbacks=True)
 
 
+def _written_lines(folder: Path) -> Iterator[tuple[bytes, bool]]:
+    """Each line, and whether a later one of its file forgives it."""
+    for file in sorted(filter(Path.is_file, folder.glob("*.results"))):
+        *forgiven, rest = file.read_bytes().split(_FORGIVEN_LINE)
+        yield from ((line, True) for line in b"".join(forgiven).splitlines())
+        yield from ((line, False) for line in rest.splitlines())
+
+
 def _written_results(plan: Plan) -> Iterator[Result]:
-    for file in sorted(plan.folder.glob("*.results")):
-        for line in file.read_bytes().splitlines() if file.is_file() else ():
-            with suppress(ValueError, KeyError, TypeError):  # a killed process leaves half a line
-                entry = json.loads(line.decode(errors="replace"))
-                entry["suite"] = entry["suite"].removeprefix(f"{plan.root}{os.sep}")
-                test = Test(**{key: entry[key] for key in _TEST_FIELDS if key in entry})
-                details, forgiven = entry.get("details", ""), entry.get("forgiven", False)
-                yield Result(test, entry["passed"], details, forgiven)
+    checks = defaultdict[tuple[Test, bool], list[tuple[str, str]]](list)
+    for line, is_forgiven in _written_lines(plan.folder):
+        with suppress(ValueError, KeyError, TypeError):  # a killed process leaves half a line
+            entry = json.loads(line.decode(errors="replace"))
+            entry["suite"] = entry["suite"].removeprefix(f"{plan.root}{os.sep}")
+            test = Test(**{key: entry[key] for key in _TEST_FIELDS if key in entry})
+            passed, details = entry["passed"], entry.get("details", "")
+            forgiven = entry.get("forgiven", is_forgiven and not passed)
+            if "check" in entry and not passed:
+                checks[test, forgiven].append((entry["check"], details))
+            else:
+                yield Result(test, passed, details, forgiven)
+    for (test, forgiven), failed in checks.items():
+        yield Result(test, False, join_checks(failed), forgiven)

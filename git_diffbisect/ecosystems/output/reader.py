@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from git_diffbisect.ecosystems.errors import Sign, any_pattern, faults_in, first_match
 from git_diffbisect.ecosystems.generic.diagnostics import findings_in
+from git_diffbisect.ecosystems.output.checks import split_checks
 from git_diffbisect.ecosystems.output.faults import fault, is_broken_code, named, names_in, unbuilt
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
 from git_diffbisect.ecosystems.output.sections import matches
@@ -74,11 +75,13 @@ class FailureReader:
         """The failure of one test, from the details that its runner gave."""
         lines = _lines_as_shown(result.details)
         runner = next(runner for runner in all_runners() if runner.name == result.test.runner)
-        faults = list(runner.read_failure(lines, self._paths))
-        faults = faults or [fault("failed", lines, [], lines)]
-        failure = _recognised(
-            [named(f if result.test.name else unbuilt(f), str(result.test)) for f in faults]
-        )
+        faults = [
+            named(found if result.test.name else unbuilt(found), f"{result.test} {label}".rstrip())
+            for label, part in split_checks(lines)
+            for found in list(runner.read_failure(part, self._paths))
+            or [fault("failed", part, [], part)]
+        ]
+        failure = _recognised(faults)
         places = failure.places or _first_few(places_in(lines, self._paths))
         return replace(failure, places=places, tests_run=1)
 

@@ -4,18 +4,19 @@ from collections.abc import Iterator, Sequence
 
 from git_diffbisect.ecosystems.command_line import UsersCommand
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
-from git_diffbisect.ecosystems.python import console, errors
+from git_diffbisect.ecosystems.python import console, doctests, errors
 from git_diffbisect.ecosystems.runners import Runner
 from git_diffbisect.failure.model import Fault
 from git_diffbisect.failure.results import Test
 
 
 def _pytest_failure(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
-    yield console.traceback(lines, paths)
+    yield from doctests.failed_examples(lines, paths) or [console.traceback(lines, paths)]
 
 
 def _unittest_failure(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
-    yield from filter(None, [errors.last_traceback(lines, paths)])
+    examples = doctests.failed_examples(lines, paths)
+    yield from examples or filter(None, [errors.last_traceback(lines, paths)])
 
 
 def _pytest_command(test: Test, user: UsersCommand) -> list[str]:

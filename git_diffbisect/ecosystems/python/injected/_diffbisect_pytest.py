@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 
 from pluggy import HookimplMarker
@@ -16,14 +17,16 @@ if TYPE_CHECKING:
 
 hookimpl = HookimplMarker("pytest")  # pytest itself is only half imported when this loads
 
-_NO_TESTS = 5
+_TESTS_FAILED, _NO_TESTS = 1, 5
+_SUBTEST_COUNT = re.compile(r"contains \d+ failed subtests?")
 _FEW = 20  # tests that run sooner in one process than xdist can start its workers
 
 
 @hookimpl(hookwrapper=True)
 def pytest_cmdline_main(config: Any) -> Iterator[None]:
     recorder = sys.modules["_diffbisect_tests"].Recorder
-    if recorder.is_wanted():
+    # Before version 7, pytest would refuse our hooks. It has no `version_tuple` either.
+    if recorder.is_wanted() and hasattr(sys.modules.get("pytest"), "version_tuple"):
         config.pluginmanager.register(_Plugin(config, recorder("pytest")))
     yield
 
@@ -35,75 +38,131 @@ class _Plugin:
         self._is_worker = hasattr(config, "workerinput")
         self._suites = {os.path.join(recorder.root, suite) for suite, _ in recorder.focus}
         config.add_cleanup(recorder.close)
-        if recorder.focus:
+        self._twins: dict[str, list[Any]] = {}
+        self._is_cut_short = False
+        self._failures = 0
+        # In every run, so that a doctest's failure reads the same in all of them.
+        config.option.doctest_continue_on_failure = True
+        self._pin_seed(config.option)
+        if recorder.runs_past_failures:
             config.option.maxfail = 0
             config.option.continue_on_collection_errors = True
         if recorder.is_narrow and len(recorder.focus) <= _FEW and not self._is_worker:
             config.option.numprocesses = 0
 
+    def _pin_seed(self, option: Any) -> None:
+        """pytest-randomly shuffles once it is installed, and pytest-random-order on request."""
+        if getattr(option, "randomly_seed", None) == "default" and option.randomly_reorganize:
+            option.randomly_seed = self._recorder.take_seed()
+        if str(getattr(option, "random_order_seed", "")).startswith("default:"):
+            bucket = option.random_order_bucket
+            is_asked = option.random_order_enabled or not bucket.startswith("default:")
+            if is_asked and bucket != "none":
+                option.random_order_seed = f"default:{self._recorder.take_seed()}"
+
+    def pytest_itemcollected(self, item: Any) -> None:
+        self._twins.setdefault(item.nodeid, []).append(item)
+
     @hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         if self._recorder.focus:
-            items[:] = [i for i in items if self._recorder.selects(*self._test(i.nodeid))]
+            self._recorder.widen_focus({(self._suite(item.nodeid), item.nodeid) for item in items})
+            items[:] = filter(self._selects, items)
+
+    def _selects(self, item: Any) -> bool:
+        test = self._test(item.nodeid, 0)
+        names = test["name"], test["enclosing"] or test["name"]
+        return any(self._recorder.selects(test["suite"], name) for name in names)
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed and not self._is_worker:
-            self._recorder.record(self._test(report.nodeid)[0], "", report.longreprtext)
+            self._failures += 1
+            suite = {"suite": self._suite(report.nodeid)}
+            self._recorder.record_failure(suite, report.longreprtext)
 
     @hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: Any) -> None:
-        self._recorder.begin(*self._test(item.nodeid))
+        self._recorder.begin(self._test(item.nodeid, self._ordinal(item)))
 
     @hookimpl(hookwrapper=True)
-    def pytest_runtest_makereport(self, call: Any) -> Iterator[None]:
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
         made: Any = yield
+        report = made.get_result()
+        if ordinal := self._ordinal(item):
+            report.diffbisect_ordinal = ordinal
+        if hasattr(report.longrepr, "reprlocation_lines"):  # a doctest's, whole in every style
+            return
         # These two styles leave the stack out.
         if call.excinfo and self._config.option.tbstyle in ("no", "line"):
-            made.get_result().diffbisect_details = str(call.excinfo.getrepr(style="native"))
+            report.diffbisect_details = str(call.excinfo.getrepr(style="native"))
 
+    @hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
+        # A subtest's values would be quoted once more on their way to the controller.
+        label = vars(report).setdefault("diffbisect_label", _subtest_label(report))
         if self._is_worker:
             return
+        test = self._test(report.nodeid, getattr(report, "diffbisect_ordinal", 0))
+        self._is_cut_short |= report.when == "???"  # its worker crashed
         if report.failed:
+            self._failures += 1
             details = getattr(report, "diffbisect_details", None) or report.longreprtext
-            self._recorder.record(*self._test(report.nodeid), details)
-        elif report.when == "call" and (report.passed or hasattr(report, "wasxfail")):
-            self._recorder.record(*self._test(report.nodeid), None)
+            if not _SUBTEST_COUNT.fullmatch(details):
+                self._recorder.record_failure(test, details, label or "")
+        elif (
+            report.when == "call"
+            and label is None
+            and (report.passed or hasattr(report, "wasxfail"))
+        ):
+            self._recorder.record_pass(test)
+
+    def pytest_keyboard_interrupt(self) -> None:
+        """Also called for pytest.exit(), which may choose any exit code."""
+        self._is_cut_short = True
 
     def pytest_runtest_logfinish(self) -> None:
         self._recorder.end()
 
+    @hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:
         self._recorder.end()
+        # pytest-cov counts a missed threshold as one more failure.
+        is_whole = not (
+            self._is_cut_short or session.shouldfail or session.testsfailed > self._failures
+        )
+        if session.exitstatus == _TESTS_FAILED and is_whole and self._recorder.forgive():
+            session.exitstatus = 0
         if self._recorder.focus and session.exitstatus == _NO_TESTS:
             session.exitstatus = 0  # the focus may be in the command's next run of pytest
 
     @hookimpl(tryfirst=True)
-    def pytest_collection(self) -> None:
-        """Skip the files that hold no test of the focus. pytest 7 renamed this hook's argument."""
-        plugin = self
-
-        class Current:
-            def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
-                return plugin._ignores(str(collection_path))
-
-        class Old:
-            def pytest_ignore_collect(self, path: Any) -> bool | None:
-                return plugin._ignores(str(path))
-
-        if self._suites:
-            is_current = getattr(sys.modules["pytest"], "version_tuple", (6,)) >= (7,)
-            self._config.pluginmanager.register(Current() if is_current else Old())
-
-    def _ignores(self, path: str) -> bool | None:
-        """None leaves the decision to the project's own rules."""
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+        """Skip the files that hold no test of the focus. None leaves it to the project's rules."""
+        path = str(collection_path)
         path = os.path.dirname(path) if os.path.basename(path) == "__init__.py" else path
         is_related = any(
             f"{suite}/".startswith(f"{path}/") or path.startswith(f"{suite}/")
             for suite in self._suites
         )
-        return None if is_related else True
+        return True if self._suites and not is_related else None
 
-    def _test(self, node_id: str) -> tuple[str, str]:
+    def _ordinal(self, item: Any) -> int:
+        twins = self._twins.get(item.nodeid, [])
+        return twins.index(item) if item in twins else 0
+
+    def _test(self, node_id: str, ordinal: int) -> dict[str, Any]:
+        file, _, inside = node_id.partition("::")
+        function, is_case, _ = inside.partition("[")
+        test = {"suite": self._suite(node_id), "name": node_id, "ordinal": ordinal}
+        return {**test, "enclosing": f"{file}::{function}" if is_case else ""}
+
+    def _suite(self, node_id: str) -> str:
         file = os.path.join(str(self._config.rootdir), node_id.partition("::")[0])
-        return os.path.relpath(file, self._recorder.root), node_id
+        return os.path.relpath(file, self._recorder.root)
+
+
+def _subtest_label(report: Any) -> str | None:
+    """None unless the report is a subtest's, from pytest 9 or from pytest-subtests."""
+    if type(report).__name__.lower() != "subtestreport":
+        return None
+    return str(report.head_line[len(report.location[2]) :].strip())

@@ -20,7 +20,12 @@ _HERE = os.path.dirname(__file__)
 
 def start() -> None:
     if _VARIABLE in os.environ and not any(isinstance(f, _AfterImport) for f in sys.meta_path):
-        hooks = {"_pytest.config": _add_plugin, "unittest": _patch_unittest, "tox": _pass_through}
+        hooks = {
+            "_pytest.config": _add_plugin,
+            "unittest": _patch_unittest,
+            "django.test.runner": _patch_django,
+            "tox": _pass_through,
+        }
         sys.meta_path.insert(0, _AfterImport(hooks))
 
 
@@ -35,9 +40,14 @@ class Recorder:
         with open(f"{self._folder}/plan.json", encoding="utf-8") as file:
             plan = json.load(file)
         self.root: str = plan["root"]
-        self.focus = {(t["suite"], t["name"]) for t in plan["focus"] or () if t["runner"] == runner}
+        self._tests = [test for test in plan["focus"] or () if test["runner"] == runner]
+        self.focus = {(test["suite"], test["name"]) for test in self._tests}
         self._whole_suites = [suite for suite, name in self.focus if not name]
         self.is_narrow = bool(self.focus) and not self._whole_suites
+        self.is_forgiving: bool = plan["forgiving"]
+        self.runs_past_failures = self.is_forgiving or bool(self.focus)
+        self.has_failure = False
+        self._seed: int = plan["seed"]
         flags, stem = os.O_WRONLY | os.O_CREAT | os.O_APPEND, f"{self._folder}/{os.getpid()}"
         self._results = os.open(f"{stem}.results", flags, 0o666)
         self._running = os.open(f"{stem}-running.results", flags, 0o666)
@@ -52,25 +62,45 @@ class Recorder:
             for whole in self._whole_suites
         )
 
-    def begin(self, suite: str, name: str) -> None:
+    def widen_focus(self, found: set[tuple[str, str]]) -> None:
+        """A case that is missing may have been renamed, so all those beside it run."""
+        for test in self._tests:
+            if test["enclosing"] and (test["suite"], test["name"]) not in found:
+                self.focus.add((test["suite"], test["enclosing"]))
+
+    def take_seed(self) -> int:
+        with open(f"{self._folder}/shuffled", "w"):
+            return self._seed
+
+    def begin(self, test: dict[str, Any]) -> None:
         """A test counts as failed until it ends, in case it takes the process with it."""
         os.environ.pop(_VARIABLE, None)  # a runner that the test starts is not the user's
-        self._write(self._running, suite, name, "Crash: the process ended during this test")
+        details = "Crash: the process ended during this test"
+        self._write(self._running, **test, passed=False, details=details)
 
     def end(self) -> None:
         ftruncate(self._running, 0)
 
-    def record(self, suite: str, name: str, failure: str | None) -> None:
-        self._write(self._results, suite, name, failure)
+    def record_pass(self, test: dict[str, Any]) -> None:
+        self._write(self._results, **test, passed=True)
+
+    def record_failure(self, test: dict[str, Any], details: str, check: str = "") -> None:
+        self.has_failure = True
+        self._write(self._results, **test, passed=False, details=details, check=check)
+
+    def forgive(self) -> bool:
+        """For a run that reached its end. Returns whether it must now seem to have passed."""
+        if self.is_forgiving and self.has_failure:
+            write(self._results, b'{"forgiven": true}\n')
+        return self.is_forgiving and self.has_failure
 
     def close(self) -> None:
         os.environ[_VARIABLE] = self._folder
         os.close(self._results)
         os.close(self._running)
 
-    def _write(self, file: int, suite: str, name: str, failure: str | None) -> None:
-        entry = {"runner": self._runner, "suite": suite, "name": name}
-        line = self._dumps({**entry, "passed": failure is None, "details": failure or ""})
+    def _write(self, file: int, **entry: Any) -> None:
+        line = self._dumps({"runner": self._runner, **entry})
         write(file, f"{line}\n".encode())
 
 
@@ -118,6 +148,10 @@ def _add_plugin(config: Any) -> None:
 
 def _patch_unittest(unittest: Any) -> None:
     _load("_diffbisect_unittest").patch(unittest)
+
+
+def _patch_django(module: Any) -> None:
+    _load("_diffbisect_unittest").patch_django(module.DiscoverRunner)
 
 
 def _pass_through(tox: Any) -> None:

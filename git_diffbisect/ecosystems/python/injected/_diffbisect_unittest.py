@@ -8,6 +8,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
     from git_diffbisect.ecosystems.python.injected._diffbisect_tests import Recorder
@@ -21,18 +22,25 @@ def patch(unittest: Any) -> None:
         if not new_recorder.is_wanted():
             return run(runner, suite)
         recorder = new_recorder("unittest")
-        if recorder.focus:
+        ordinals = _ordinals(suite)
+        if recorder.runs_past_failures:
             runner.failfast = False
+            if hasattr(suite, "subsuites"):  # Django's --parallel
+                suite.failfast = False
+        if recorder.focus:
             _keep_focus(suite, recorder)
         make_result = runner._makeResult
-        runner._makeResult = lambda: _recording(make_result(), recorder)
+        runner._makeResult = lambda: _recording(make_result(), recorder, ordinals)
         try:
             result = run(runner, suite)
             for test, text in result.errors:
                 if not isinstance(test, unittest.TestCase):
-                    recorder.record(_module_of_fixture(test), "", text)
-            if recorder.focus and not result.testsRun:  # or Python 3.12 would exit with 5
-                result.skipped.append((suite, "not in focus"))
+                    recorder.record_failure({"suite": _module_of_fixture(test)}, text, str(test))
+            is_forgiven = not result.shouldStop and recorder.forgive()
+            if is_forgiven:  # whoever chooses the exit code goes by these
+                result.failures, result.errors, result.unexpectedSuccesses = [], [], []
+            if (recorder.focus or is_forgiven) and not result.testsRun:
+                result.skipped.append((suite, "not run"))  # or Python 3.12 would exit with 5
             return result
         finally:
             del runner._makeResult
@@ -45,10 +53,44 @@ def patch(unittest: Any) -> None:
         recorder = new_recorder("unittest")
         recorder.close()
         stems = {module.rpartition(".")[2] for module, _ in recorder.focus}
-        is_needed = not recorder.is_narrow or os.path.splitext(name)[0] in stems
+        is_narrow = recorder.is_narrow and "doctest" not in stems  # any module may load those
+        is_needed = not is_narrow or os.path.splitext(name)[0] in stems
         return is_needed and matches(loader, name, *rest)
 
     unittest.TextTestRunner.run, unittest.TestLoader._match_path = run_focus, matches_focus
+
+
+def patch_django(runner_class: Any) -> None:
+    new_recorder = sys.modules["_diffbisect_tests"].Recorder
+    set_up = getattr(runner_class, "setup_shuffler", None)  # since Django 4.0
+    if not set_up:
+        return
+
+    def set_up_with_seed(runner: Any) -> None:
+        if runner.shuffle is None and new_recorder.is_wanted():  # False means no shuffling
+            recorder = new_recorder("unittest")
+            runner.shuffle = recorder.take_seed()
+            recorder.close()
+        set_up(runner)
+
+    runner_class.setup_shuffler = set_up_with_seed
+
+
+def _ordinals(suite: Any) -> dict[int, int]:
+    """By the `id` of each test, since twins compare equal."""
+    counts: dict[tuple[str, str], int] = {}
+    ordinals = {}
+    for test in _tests_in(suite):
+        key = _test(test)
+        ordinals[id(test)] = counts[key] = counts.get(key, -1) + 1
+    return ordinals
+
+
+def _tests_in(suite: Any) -> Iterator[Any]:
+    if not hasattr(suite, "_tests"):
+        yield suite
+    for inner in getattr(suite, "_tests", ()):
+        yield from _tests_in(inner)
 
 
 def _keep_focus(suite: Any, recorder: Recorder) -> bool:
@@ -57,27 +99,34 @@ def _keep_focus(suite: Any, recorder: Recorder) -> bool:
         module, name = _test(suite)
         is_unloaded = not name and any(f"{m}.".startswith(f"{module}.") for m, _ in recorder.focus)
         return is_unloaded or recorder.selects(module, name)
-    suite._tests[:] = [test for test in suite._tests if _keep_focus(test, recorder)]
+    tests = getattr(suite, "subsuites", suite._tests)
+    tests[:] = [test for test in tests if _keep_focus(test, recorder)]
     return True
 
 
-def _recording(result: Any, recorder: Recorder) -> Any:
+def _recording(result: Any, recorder: Recorder, ordinals: dict[int, int]) -> Any:
     start, stop = result.startTest, result.stopTest
     lists = result.failures, result.errors, result.unexpectedSuccesses, result.skipped
     sizes = [0] * len(lists)
 
+    def fields(test: Any) -> dict[str, Any]:
+        module, name = _test(test)
+        return {"suite": module, "name": name, "ordinal": ordinals.get(id(test), 0) if name else 0}
+
     def start_test(test: Any) -> None:
         sizes[:] = map(len, lists)
-        recorder.begin(*_test(test))
+        recorder.begin(fields(test))
         start(test)
 
     def stop_test(test: Any) -> None:
         stop(test)
         failures, errors, surprises, skips = (lists[n][size:] for n, size in enumerate(sizes))
         sizes[:] = map(len, lists)
-        texts = [text for _, text in failures + errors] + ["Unexpected success"] * len(surprises)
-        if texts or all(skipped is not test for skipped, _ in skips):  # a subtest may be skipped
-            recorder.record(*_test(test), texts[0] if texts else None)
+        failed = failures + errors + [(test, "Unexpected success")] * len(surprises)
+        for check, text in failed:  # a subtest's name is its test's and then its label
+            recorder.record_failure(fields(test), text, str(check)[len(str(test)) :].strip())
+        if not failed and all(skipped is not test for skipped, _ in skips):
+            recorder.record_pass(fields(test))
         recorder.end()
 
     result.startTest, result.stopTest = start_test, stop_test
