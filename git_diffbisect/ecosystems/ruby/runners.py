@@ -20,8 +20,9 @@ def _preload(plan: Plan) -> dict[str, str]:
     folder = plan.folder / "lib" / "ruby"
     shutil.copytree(_INJECTED, folder)
     (folder / "root").write_bytes(bytes(plan.root))
+    (folder / "settings").write_text(f"{plan.seed}\n{'forgiving' * plan.forgiving}")
     for runner in RUNNERS:
-        lines = (f"{test.suite}\t{test.name}\n" for test in plan.focus_of(runner.name))
+        lines = (f"{t.suite}\t{t.name}\t{t.enclosing}\n" for t in plan.focus_of(runner.name))
         (folder / f"{runner.name}.focus").write_bytes("".join(lines).encode(errors="replace"))
 
     options = plan.env.get("RUBYOPT", "")

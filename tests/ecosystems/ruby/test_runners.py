@@ -178,3 +178,67 @@ def test_minitest_reports_a_file_that_does_not_load(repo, command):
 def test_other_ruby_programs_see_no_difference(repo):
     ran = probe(repo, "ruby -e 'p defined?(JSON), $VERBOSE; exit 3'", env={"RUBYOPT": "-w"})
     assert (ran.exit_code, ran.output, ran.results) == (3, "nil\ntrue\n", [])
+
+
+# The same tests for both runners. ROWS stands for data that the source holds.
+ALIKE = """\
+require "minitest/autorun" unless defined?(RSpec)
+describe "Rows" do
+  it("is a twin") { raise "first" }
+  it("is a twin") {}
+  ENV.fetch("ROWS", "a b c d e f").split.each do |row|
+    it("takes #{row}") { exit!(1) if row == "fatal"; raise Interrupt if row == "stop" }
+  end
+end
+"""
+both_runners = pytest.mark.parametrize(
+    ("command", "prefix"),
+    [("rspec --order rand --fail-fast a_spec.rb", "Rows "), ("ruby a_spec.rb", "Rows#test_")],
+)
+
+
+@both_runners
+def test_twins_are_numbered_and_a_case_falls_back_on_its_group(repo, command, prefix):
+    repo.write({"a_spec.rb": ALIKE})
+    whole = probe(repo, command, forgiving=True)
+    twin, case = f"{prefix}is a twin", f"{prefix}takes a"
+    twins = {twin: False, f"{twin} #2": True}
+    assert [test.enclosing for test in whole.focus(twin, case)] == ["", "Rows"]
+    for seed in (1, 2, 3):
+        assert probe(repo, command, whole.focus(f"{twin} #2"), seed=seed).outcomes == twins
+    assert probe(repo, command, whole.focus(case)).outcomes == {case: True}
+    renamed = probe(repo, command, whole.focus(case), {"ROWS": "x y"})
+    assert renamed.verdicts == [f"ok {prefix}takes x", f"ok {prefix}takes y"]
+
+
+@both_runners
+def test_the_seed_is_pinned_unless_the_user_gave_one(repo, command, prefix):
+    def order(seed, own=""):
+        ran = probe(repo, f"{command} {own}", seed=seed, forgiving=True)
+        assert ran.is_shuffled == (not own)
+        return list(ran.outcomes)
+
+    repo.write({"a_spec.rb": ALIKE})
+    assert order(1) == order(1) != order(2) == order(1, "--seed 2")
+
+
+@both_runners
+def test_only_a_run_that_reaches_its_end_is_forgiven(repo, command, prefix):
+    repo.write({"a_spec.rb": ALIKE})
+    ran = probe(repo, f"{command} && exit 7", forgiving=True)
+    assert (ran.exit_code, len(ran.results)) == (7, 8)
+    assert [str(r.test) for r in ran.results if r.forgiven] == [f"{prefix}is a twin"]
+    in_order = "def self.test_order = :alpha"
+    for row in ("fatal", "stop"):
+        repo.write({"a_spec.rb": ALIKE.replace("  ENV", f"  {in_order}\n  ENV")})
+        cut = probe(repo, command.replace("rand", "defined"), env={"ROWS": row}, forgiving=True)
+        assert cut.outcomes[f"{prefix}is a twin"] is False
+        assert cut.exit_code
+        assert not any(result.forgiven for result in cut.results)
+
+
+def test_rspec_runs_past_a_file_that_does_not_load_and_does_not_forgive_it(repo):
+    repo.write({"spec/a_spec.rb": ALIKE, "spec/b_spec.rb": "Missing"})
+    ran = probe(repo, "rspec", forgiving=True)
+    assert (ran.exit_code, len(ran.results), ran.is_shuffled) == (1, 9, False)
+    assert not any(result.forgiven for result in ran.results)

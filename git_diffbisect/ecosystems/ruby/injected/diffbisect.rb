@@ -9,22 +9,54 @@ module DiffbisectTests
   FOLDER = ENV[VARIABLE]
   START = Dir.pwd # Tests may change the directory.
   TEMPORARY = ENV["TMPDIR"]
+  Test = Struct.new(:runner, :suite, :name, :enclosing, :ordinal, :wanted)
 
   class << self
-    # Whether a test should run. Without a name: whether any test of that suite should.
-    def wanted?(runner, suite, name = nil)
-      return true if focus(runner).empty?
-
-      names = focus(runner)[suite]
-      !names.nil? && (name.nil? || names.key?("") || names.key?(name))
+    # Whether any test of that suite should run.
+    def wanted?(runner, suite)
+      focus(runner).empty? || focus(runner).key?(suite)
     end
 
-    # The names to run, by suite. It is empty if the runner should run all its tests.
+    # Given all the tests in the order of their definition, number twins and mark those to run.
+    def catalog(tests)
+      tests.group_by { |test| [test.runner, test.suite] }.each do |(runner, suite), own|
+        twins = own.group_by(&:name)
+        twins.each_value { |alike| alike.each_with_index { |test, at| test.ordinal = at } }
+        names = focus(runner).empty? ? { "" => "" } : focus(runner).fetch(suite, {})
+        widened = names.reject { |name, enclosing| twins.key?(name) || enclosing.empty? }.values
+        own.each do |test|
+          test.wanted = names.key?("") || names.key?(test.name) || widened.include?(test.enclosing)
+        end
+      end
+    end
+
+    # By suite, each name to run with its enclosing test. Empty if all tests should run.
     def focus(runner)
       (@focus ||= {})[runner] ||= lines("#{runner}.focus").each_with_object({}) do |line, suites|
-        suite, name = line.split("\t", 2)
-        (suites[suite] ||= {})[name] = true
+        suite, name, enclosing = line.split("\t", 3)
+        (suites[suite] ||= {})[name] = enclosing
       end
+    end
+
+    def runs_past_failures?(runner)
+      !running && (settings.include?("forgiving") || !focus(runner).empty?)
+    end
+
+    def seed
+      settings.first.to_i
+    end
+
+    def note_shuffling(used_seed)
+      File.new("#{FOLDER}/shuffled", "w").close if used_seed == seed
+    end
+
+    # For a run that reached its end. Returns whether it must now seem to have passed.
+    def forgive
+      return false unless @has_failure && settings.include?("forgiving")
+
+      @has_failure = false
+      @results.each_value { |file| file.write(%({"forgiven": true}\n)) }
+      true
     end
 
     def suite(path)
@@ -41,14 +73,16 @@ module DiffbisectTests
 
     # The code in a block, which names a test that has no description.
     def source_of(block)
-      path, number = block&.source_location
-      return "" unless path && File.file?(path = File.expand_path(path, START))
-
-      file = (@sources ||= {})[path] ||= utf8(File.binread(path)).lines
-      first, *rest = file.drop(number - 1)
+      first, *rest = source_from(*block&.source_location)
       indent = first.to_s[/\A\s*/].length
       inner = rest.take_while { |line| line.strip.empty? || line[/\A\s*/].length > indent }
       [first, *inner].join.sub(/\A.*?(?:\{|\bdo\b)/, "").sub(/\}\s*\z/, "").split.join(" ")
+    end
+
+    # Whether a name is spelled out in the line that declares it, and so does not come from data.
+    def literal?(name, *location)
+      line, words = [source_from(*location).first, name].map { |text| utf8(text).gsub(/[\W_]/, "") }
+      line.include?(words)
     end
 
     # From now on, a runner in a child process belongs to a test, so it is left alone.
@@ -63,8 +97,7 @@ module DiffbisectTests
     end
 
     # Until it ends, the test is on record as failed, in case the process dies.
-    def start(runner, suite, name)
-      test = [runner, suite, name]
+    def start(test)
       Thread.current.thread_variable_set(:diffbisect_test, [test, results.size])
       write(test, false, "Crash: the process ended during this test")
     end
@@ -73,14 +106,27 @@ module DiffbisectTests
       test, size = running
       Thread.current.thread_variable_set(:diffbisect_test, nil)
       results.truncate(size)
-      write(test, error.nil?, error ? details(error) : "") unless skipped
+      return if skipped
+
+      @has_failure = true if error
+      write(test, error.nil?, error ? details(error) : "")
     end
 
     def not_loaded(runner, suite, error)
-      write([runner, suite, ""], false, details(error))
+      write(Test.new(runner, suite), false, details(error))
     end
 
     private
+
+    def settings
+      @settings ||= lines("settings")
+    end
+
+    def source_from(path = nil, number = 1)
+      return [] unless path && File.file?(path = File.expand_path(path, START))
+
+      ((@sources ||= {})[path] ||= utf8(File.binread(path)).lines).drop([number - 1, 0].max)
+    end
 
     def details(error)
       frames = Array(error.backtrace).map { |frame| "\tfrom #{utf8(frame)}" }
@@ -90,9 +136,9 @@ module DiffbisectTests
     end
 
     def write(test, passed, details)
-      runner, suite, name, details = [*test, details].map { |text| quoted(text) }
-      results.write(%({"runner":#{runner},"suite":#{suite},"name":#{name},) +
-                    %("passed":#{passed},"details":#{details}}\n))
+      texts = test.to_h.slice(:runner, :suite, :name, :enclosing).merge(details: details)
+      fields = texts.map { |key, text| %("#{key}":#{quoted(text.to_s)}) }.join(",")
+      results.write(%({#{fields},"ordinal":#{test.ordinal.to_i},"passed":#{passed}}\n))
     end
 
     # Each thread of each process has its own file. Tests may stub `File.open`, rarely `new`.
@@ -124,6 +170,7 @@ module DiffbisectTests
       when "RSpec::Core::Configuration" then event.self.prepend(RSpecHooks::Configuration)
       when "RSpec::Core::Runner" then event.self.prepend(RSpecHooks::Runner)
       when "RSpec::Core::Reporter" then event.self.prepend(RSpecHooks::Reporter)
+      when "RSpec::Core::Ordering::ConfigurationManager" then event.self.prepend(RSpecHooks::Seed)
       when "Minitest::Runnable" then MinitestHooks.install(event.self)
       end
     end.enable

@@ -7,7 +7,7 @@ module DiffbisectTests
     FILES = {} # by class, and by class and method
 
     class << self
-      attr_accessor :started
+      attr_accessor :started, :ended
 
       def install(runnable)
         runnable.singleton_class.prepend(Definitions)
@@ -19,14 +19,28 @@ module DiffbisectTests
         (frames.find { |frame| ["<top (required)>", "<main>"].include?(frame.label) } || frames.last).path
       end
 
-      # The suite and the name. A spec's method is numbered by its position, which is left out.
+      # A spec's method is numbered by its position, which is left out of its name.
       def identify(owner, method)
+        code = owner.instance_method(method) if owner.method_defined?(method)
         name = method.to_s.sub(/\Atest_\d{4}_/, "test_")
-        if name == "test_anonymous"
-          name = "test_#{DiffbisectTests.source_of(owner.instance_method(method))}"
-        end
+        is_fixed = name == "test_anonymous" ||
+                   DiffbisectTests.literal?(name.delete_prefix("test_"), *code&.source_location)
+        name = "test_#{DiffbisectTests.source_of(code)}" if name == "test_anonymous"
         file = FILES[[owner, method.to_sym]] || FILES[owner] || $PROGRAM_NAME
-        [DiffbisectTests.suite(file), DiffbisectTests.plain("#{owner.name}##{name}")]
+        names = ["#{owner.name}##{name}", is_fixed ? "" : owner.name]
+        Test.new("minitest", DiffbisectTests.suite(file), *names.map { |n| DiffbisectTests.plain(n) })
+      end
+
+      def test_for(owner, method)
+        @tests ||= catalog(::Minitest::Runnable.runnables.flat_map do |runnable|
+          runnable.public_instance_methods.grep(/\Atest_/).sort.map { |name| [runnable, name] }
+        end)
+        key = [owner, method.to_sym]
+        @tests[key] ||= catalog([key])[key]
+      end
+
+      def catalog(keys)
+        keys.to_h { |key| [key, identify(*key)] }.tap { |all| DiffbisectTests.catalog(all.values) }
       end
 
       # Rake passes the test files to its loader as arguments.
@@ -61,13 +75,23 @@ module DiffbisectTests
     end
 
     module Start
+      # The last seed counts, so the user's own replaces ours.
+      def process_args(args = [])
+        return super if ENV["SEED"] || DiffbisectTests.running
+
+        args.unshift("--seed", DiffbisectTests.seed.to_s)
+        super(args).tap { |options| DiffbisectTests.note_shuffling(options[:seed]) }
+      end
+
       # The other hooks go in this late because a library that wraps the same methods with
       # `alias_method` would otherwise call itself without end.
       def init_plugins(options)
         unless MinitestHooks.started
           MinitestHooks.started = true
           DiffbisectTests.hide_from_children
-          options[:fail_fast] = false unless DiffbisectTests.focus("minitest").empty?
+          options[:fail_fast] = false if DiffbisectTests.runs_past_failures?("minitest")
+          singleton_class.prepend(Ending)
+          reporter.extend(Verdict)
           ::Minitest::Test.singleton_class.prepend(Selection)
           ::Minitest::Test.prepend(Recording)
         end
@@ -75,11 +99,24 @@ module DiffbisectTests
       end
     end
 
+    # A plugin that fails fast raises Interrupt, and then this does not return.
+    module Ending
+      %i[__run run_all_suites].each do |name| # the second from minitest 6 on
+        define_method(name) { |*args| super(*args).tap { MinitestHooks.ended = !DiffbisectTests.running } }
+      end
+    end
+
+    module Verdict
+      def passed?
+        super || (@forgiven ||= MinitestHooks.ended && DiffbisectTests.forgive)
+      end
+    end
+
     module Selection
       def runnable_methods
         return super if DiffbisectTests.running || DiffbisectTests.focus("minitest").empty?
 
-        super.select { |method| DiffbisectTests.wanted?("minitest", *MinitestHooks.identify(self, method)) }
+        super.select { |method| MinitestHooks.test_for(self, method).wanted }
       end
     end
 
@@ -87,7 +124,7 @@ module DiffbisectTests
       def run(*)
         return super if DiffbisectTests.running
 
-        DiffbisectTests.start("minitest", *MinitestHooks.identify(self.class, name))
+        DiffbisectTests.start(MinitestHooks.test_for(self.class, name))
         super.tap { |result| DiffbisectTests.finish(result.failure&.error, result.skipped?) }
       end
     end

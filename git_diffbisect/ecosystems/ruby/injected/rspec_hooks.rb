@@ -4,9 +4,8 @@ module DiffbisectTests
   # A suite is a spec file, and an example's name is its full description.
   module RSpecHooks
     SUITES = {}.compare_by_identity # of the top-level groups
-    NAMES = {}.compare_by_identity # the suite and the name of each example
+    TESTS = {}.compare_by_identity # of the examples
     FOCUSED_SETTINGS = {
-      fail_fast: false,
       fail_if_no_examples: false,
       # To quote more than one line, RSpec parses the whole file, which can triple a probe's time.
       max_displayed_failure_line_count: 1,
@@ -26,6 +25,36 @@ module DiffbisectTests
       name.empty? ? "example" : DiffbisectTests.plain(name)
     end
 
+    # The last of an example's groups above the first description that is made from data.
+    def self.enclosing_of(example, suite)
+      levels = [*example.example_group.parent_groups.reverse, example].map(&:metadata)
+      fixed = levels.take_while do |level|
+        place = level.values_at(:absolute_file_path, :line_number)
+        level[:description_args].grep(String).all? { |text| DiffbisectTests.literal?(text, *place) }
+      end
+      return "" if fixed.size == levels.size
+
+      fixed.empty? ? suite : DiffbisectTests.plain(fixed.last[:full_description])
+    end
+
+    def self.catalog(groups)
+      groups.each do |top|
+        suite = SUITES[top] || DiffbisectTests.suite(top.metadata[:absolute_file_path])
+        top.descendants.flat_map(&:examples).each do |example|
+          TESTS[example] = Test.new("rspec", suite, name_of(example), enclosing_of(example, suite))
+        end
+      end
+      DiffbisectTests.catalog(TESTS.values)
+    end
+
+    # Only the default is replaced, so a seed of the user's still wins.
+    module Seed
+      def initialize(*)
+        super
+        @seed = DiffbisectTests.seed unless DiffbisectTests.running
+      end
+    end
+
     module Configuration
       private
 
@@ -43,7 +72,7 @@ module DiffbisectTests
           groups.drop(known).each { |group| SUITES[group] = suite }
         rescue Exception => e
           DiffbisectTests.not_loaded("rspec", suite, e)
-          groups.slice!(known..-1) if RSpecHooks.focused?
+          groups.slice!(known..-1) if DiffbisectTests.runs_past_failures?("rspec")
           raise
         end
       end
@@ -52,8 +81,8 @@ module DiffbisectTests
     module Runner
       def setup(*)
         super
-        # A file that did not load would otherwise keep the focused tests of others from running.
-        world.wants_to_quit = false if RSpecHooks.focused? && !SUITES.empty?
+        # A file that did not load would otherwise keep the tests of others from running.
+        world.wants_to_quit = false if DiffbisectTests.runs_past_failures?("rspec") && !SUITES.empty?
       end
 
       def run_specs(groups)
@@ -61,28 +90,27 @@ module DiffbisectTests
 
         DiffbisectTests.hide_from_children
         configuration.force(FOCUSED_SETTINGS) if RSpecHooks.focused?
-        groups.each do |top|
-          suite = SUITES[top] || DiffbisectTests.suite(top.metadata[:absolute_file_path])
-          top.descendants.each do |group|
-            # RSpec has already applied the user's own filters.
-            world.filtered_examples[group] = group.filtered_examples.select do |example|
-              NAMES[example] = [suite, RSpecHooks.name_of(example)]
-              DiffbisectTests.wanted?("rspec", *NAMES[example])
-            end
-          end
+        configuration.force(fail_fast: false) if DiffbisectTests.runs_past_failures?("rspec")
+        RSpecHooks.catalog(world.example_groups | groups)
+        groups.flat_map(&:descendants).each do |group|
+          # RSpec has already applied the user's own filters.
+          world.filtered_examples[group] = group.filtered_examples.select { |e| TESTS[e].wanted }
         end
-        super
+        status = super
+        DiffbisectTests.note_shuffling(configuration.seed) if configuration.seed_used?
+        is_whole = !world.wants_to_quit && !world.non_example_failure
+        is_whole && DiffbisectTests.forgive ? 0 : status
       end
     end
 
     module Reporter
       def example_started(example)
-        DiffbisectTests.start("rspec", *NAMES[example]) if NAMES.key?(example)
+        DiffbisectTests.start(TESTS[example]) if TESTS.key?(example)
         super
       end
 
       def example_finished(example)
-        if NAMES.key?(example) && DiffbisectTests.running
+        if TESTS.key?(example) && DiffbisectTests.running
           result = example.execution_result
           error = result.exception
           error = error.all_exceptions.first while error.respond_to?(:all_exceptions)
