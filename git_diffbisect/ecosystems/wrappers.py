@@ -6,10 +6,12 @@ is replaced by them. It takes itself off PATH, so a runner that a test starts is
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from git_diffbisect.ecosystems.runners import Plan
+from git_diffbisect.failure.results import Result
 from git_diffbisect.text import without_escapes
 
 
@@ -28,7 +30,8 @@ def install(plan: Plan, scripts: Path, focus: list[str]) -> dict[str, str]:
     """Put each NAME.sh in `scripts` on PATH as NAME, and give it these lines to read as a focus."""
     folder = folder_of(plan)
     folder.mkdir(exist_ok=True)
-    shutil.copyfile(Path(__file__).with_suffix(".sh"), folder / "wrappers.sh")
+    settings = f"forgiving={'yes' * plan.forgiving} seed={plan.seed}\n"
+    (folder / "wrappers.sh").write_text(settings + Path(__file__).with_suffix(".sh").read_text())
     for script in scripts.glob("*.sh"):
         shutil.copyfile(script, folder / script.stem).chmod(0o755)
         lines = "".join(f"{line}\n" for line in focus)
@@ -40,6 +43,12 @@ def install(plan: Plan, scripts: Path, focus: list[str]) -> dict[str, str]:
 def logs(plan: Plan, program: str) -> Iterator[Path]:
     """What `logged` kept, one file for each time that this wrapper started."""
     return iter(sorted(folder_of(plan).glob(f"{program}.*.log")))
+
+
+def forgiven(log: Path, results: Iterable[Result]) -> Iterator[Result]:
+    """The results of this log, marked if its wrapper called `forgive`."""
+    is_forgiven = Path(f"{log}.forgiven").exists()
+    return (replace(result, forgiven=is_forgiven and not result.passed) for result in results)
 
 
 def lines_of(output: str | Path) -> list[str]:

@@ -58,8 +58,9 @@ def _logged(lines: Sequence[str], package: str, paths: ProjectPaths) -> list[Fau
         frame = Frame(path or heading[1], int(heading[2]), bool(path))
         message = [heading[3] or "", *(line for line in body if line.startswith(" " * 8))]
         faults.append(fault("assertion", message, [frame], [heading[0], *body]))
-    # t.Log and t.Error print alike.
-    return [f for f in faults if complaints_in(f.message.split("\n"))] or faults[-1:]
+    # t.Log and t.Error print alike. The last line that printed may be a check in a loop.
+    complaining = [f for f in faults if complaints_in(f.message.split("\n"))]
+    return complaining or [f for f in faults if f.frames == faults[-1].frames]
 
 
 def parents_of(tests: Iterable[str]) -> set[str]:

@@ -21,6 +21,8 @@ _NAME = "go test"
 # Either may follow output that did not end its line. What a test logs is indented.
 _EVENT = re.compile(r"(?:\S.*?)??=== (RUN|PAUSE|CONT|NAME) +(\S+)$")
 _VERDICT = re.compile(r".*?--- (PASS|FAIL|SKIP): (\S+) \(")
+_GOCHECK = re.compile(r"(PASS|FAIL|FAIL EXPECTED|PANIC|MISS|SKIP): \S+:\d+: (\w+\.\w+)")
+_GOCHECK_END = re.compile(r"-{70}$|OOPS: ")
 _NOT_BUILT = re.compile(r"FAIL\t(\S+) \[(?:build|setup) failed\]")
 _NO_TESTS = re.compile(r"\?   \t(\S+)\t\[no test files\]")
 _BUILD_HEADING = re.compile(r"# \[?(\S+?)(?:_test|\.test)?(?:[ \]]|$)")
@@ -31,11 +33,17 @@ _LONGEST_ARGUMENT = 100_000  # Linux allows 128 KiB
 def _prepare(plan: Plan) -> dict[str, str]:
     if not wrappers.has_manifest(plan, "go.mod"):
         return {}
-    names = defaultdict(list)
+    tests = defaultdict(list)
     for test in plan.focus_of(_NAME):
-        names[test.suite].append(test.name)
-    focus = [f"{package}\t{_pattern(own)}" for package, own in names.items()]
+        tests[test.suite].append(test)
+    focus = [f"{package}\t{_selection(own)}" for package, own in tests.items()]
     return wrappers.install(plan, Path(__file__).with_name("injected"), focus)
+
+
+def _selection(tests: Sequence[Test]) -> str:
+    names = [test.selector or test.name for test in tests]
+    wider = _pattern([name.partition("/")[0] for name in names])
+    return "\t".join([_pattern(names), wider, " ".join(name for name in names if "/" in name)])
 
 
 def _pattern(names: Sequence[str]) -> str:
@@ -48,7 +56,7 @@ def _results(plan: Plan, output: str) -> Iterator[Result]:
     for log in wrappers.logs(plan, "diffbisect-go-exec"):
         # From Go 1.20 on, -json makes the binary mark its own lines with this character.
         package, *lines = (line.replace("\x16", "") for line in wrappers.lines_of(log))
-        yield from _package_results(package, lines)
+        yield from wrappers.forgiven(log, _package_results(package, lines))
     if any(wrappers.logs(plan, "go")):
         lines = console.without_json(wrappers.lines_of(output))
         yield from _unbuilt_packages(lines)
@@ -69,12 +77,32 @@ def _package_results(package: str, lines: Sequence[str]) -> Iterator[Result]:
             printed[name] += crash if name != last else []
     failed -= console.parents_of(failed)
     for name, state in states.items():
-        if name in failed:
-            yield Result(Test(_NAME, package, name), False, "\n".join([*printed[name], last_line]))
+        test = Test(_NAME, package, name, enclosing=name.partition("/")[0] * ("/" in name))
+        inner = list(_gocheck_results(test, printed[name], last_line))
+        yield from inner
+        if name in failed and (all(r.passed for r in inner) or (crash and name == last)):
+            yield Result(test, False, "\n".join([*printed[name], last_line]))
         elif state == "PASS":
-            yield Result(Test(_NAME, package, name), True)
+            yield Result(test, True)
     if last_line in lines and not failed:  # in init or in TestMain
         yield Result(Test(_NAME, package), False, "\n".join([*printed[last], last_line]))
+
+
+def _gocheck_results(holder: Test, lines: Sequence[str], last_line: str) -> Iterator[Result]:
+    """gocheck runs all its suites in one Go test. A fixture that fails leaves tests as MISS."""
+    fixture: Sequence[str] = ()
+    for found, body in sections(lines, _GOCHECK, _GOCHECK_END):
+        verdict, name = found.groups()
+        test = Test(_NAME, holder.suite, name, selector=holder.name)
+        if ".Test" not in name:
+            fixture = body
+        elif verdict in ("PASS", "FAIL EXPECTED"):
+            yield Result(test, True)
+        elif verdict != "SKIP":
+            said = [line for line in (fixture if verdict == "MISS" else body) if line]
+            # Indented as Go's own log is, so that one reader serves both.
+            said = [" " * (4 if line.endswith(":") else 8) + line for line in said]
+            yield Result(test, False, "\n".join([*said, last_line]))
 
 
 def _follow(lines: Sequence[str]) -> tuple[dict[str, str], dict[str, list[str]], str]:
@@ -114,7 +142,7 @@ def _unbuilt_packages(lines: Sequence[str]) -> Iterator[Result]:
 def _command(test: Test, user: UsersCommand) -> list[str]:
     typed = user.starting("go", "test") or ["go", "test", "./..."]
     words = [test.suite if word.endswith("/...") else word for word in typed]
-    return [*words, "-run", _pattern([test.name])] if test.name else words
+    return [*words, "-run", _pattern([test.selector or test.name])] if test.name else words
 
 
 RUNNERS = (Runner(_NAME, console.one_test, _prepare, _results, shortest_command=_command),)

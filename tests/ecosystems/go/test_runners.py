@@ -1,4 +1,5 @@
 from functools import partial
+from pathlib import Path
 
 import pytest
 from ecosystems import one_probe
@@ -135,3 +136,74 @@ def test_a_runner_that_a_test_starts_is_left_alone(project):
     project.write({"fine/calc_test.go": HEADER.format("fine") + test})
     focus = (Test("go test", "example.test/calc/fine", "TestOuter"),)
     assert probe(project, "go test -v ./fine", focus).verdicts == ["ok TestOuter"]
+
+
+@pytest.mark.parametrize("flags", ["", "-json", "-cover"])
+def test_a_forgiving_run_goes_on_to_other_tests_and_steps(project, flags):
+    run = probe(project, f"go test -failfast {flags} . ./fine && exit 7", forgiving=True)
+    assert (run.exit_code, run.verdicts) == (7, sorted([*OF_CALC, "ok TestFine"]))
+    assert all(result.forgiven != result.passed for result in run.results)
+
+
+@pytest.mark.parametrize("code", ["gone()", "panic(1)", "os.Exit(1)"])
+def test_a_build_error_or_a_crash_is_not_forgiven(project, code):
+    tests = f"func TestA(t *testing.T) {{ t.Fail() }}\nfunc TestB(t *testing.T) {{ {code} }}"
+    project.write({"fine/calc_test.go": HEADER.format("fine") + tests})
+    run = probe(project, "go test ./fine", forgiving=True)
+    assert run.exit_code
+    assert not any(result.forgiven for result in run.results)
+
+
+def test_a_subtest_that_is_gone_is_replaced_by_the_others_of_its_test(project):
+    focus = probe(project, "go test").focus("TestTable/x/y", "TestAdd")
+    assert [test.enclosing for test in focus] == ["TestTable", ""]
+    project.write({"calc_test.go": HEADER.format("calc") + CALC.replace("x/y", "z")})
+    expected = {verdict.replace("x/y", "z") for verdict in OF_CALC} - {"ok TestAddMore"}
+    assert probe(project, "go test", focus).verdicts == sorted(expected)
+
+
+def test_the_seed_is_pinned_unless_the_user_gave_one(project):
+    for flag, seed in [("on", 5), ("9", 9)]:
+        run = probe(project, f"go test -shuffle={flag}", seed=5)
+        assert (f"-test.shuffle {seed}\n" in run.output, run.is_shuffled) == (True, flag == "on")
+
+
+GOCHECK = """\
+package fine
+import ("testing"; . "gopkg.in/check.v1")
+func Test(t *testing.T) { TestingT(t) }
+type S struct{}
+type Db struct{}
+var _, _ = Suite(&S{}), Suite(&Db{})
+func (s *S) TestFine(c *C) {}
+func (s *S) TestAdds(c *C) { c.Assert(2*3, Equals, 5) }
+func (s *S) TestPanics(c *C) { panic("boom") }
+func (s *S) TestSkipped(c *C) { c.Skip("no") }
+func (s *Db) SetUpSuite(c *C) { c.Fatal("no database") }
+func (s *Db) TestQuery(c *C) {}
+"""
+
+
+@pytest.mark.skipif(not Path("/usr/share/gocode/src/gopkg.in/check.v1").exists(), reason="gocheck")
+def test_each_test_of_gocheck_has_a_result(project):
+    project.write({"fine/calc_test.go": GOCHECK})
+    env = {"GO111MODULE": "off", "GOPATH": "/usr/share/gocode"}
+    whole = probe(project, "go test ./fine", env=env)
+    failed = ["FAIL Db.TestQuery", "FAIL S.TestAdds", "FAIL S.TestPanics"]
+    assert whole.verdicts == [*failed, "ok S.TestFine"]
+    assert whole.failure("S.TestAdds").places == (Place("fine/calc_test.go", 8),)
+    assert "no database" in whole.failure("Db.TestQuery").summary
+    focused = probe(project, "go test ./fine", whole.focus("S.TestAdds"), env)
+    assert (
+        Comparison(())(whole.failure("S.TestAdds"), focused.failure("S.TestAdds")) is Likeness.SAME
+    )
+
+
+def test_each_failed_row_of_a_loop_is_a_fault(project):
+    test = """func TestRows(t *testing.T) {
+        t.Log("starting")
+        for _, row := range []string{"a", "b"} { t.Error("row " + row) }
+    }"""
+    project.write({"fine/calc_test.go": HEADER.format("fine") + test})
+    faults = probe(project, "go test ./fine").failure("TestRows").faults
+    assert [fault.message for fault in faults] == ["row a", "row b"]
