@@ -27,6 +27,15 @@ _CTEST_PREAMBLE_END = re.compile(r"Test timeout computed to be: ")
 _CTEST_OWN_LINE = re.compile(r" +Start +\d+: |\d+% tests passed")
 _DURATION = re.compile(r" *[\d.]+ sec$")
 
+_LIBCHECK = re.compile(r"\S+:\d+:[FE]:")
+_CMOCKA_TOTAL = re.compile(r"\[  FAILED  \] .*\d+ test\(s\)")
+_MOST_CHECKS = 500
+_FAILURE_COUNT = re.compile(
+    r"^(?:\d+ Tests (\d{1,9}) Failures \d+ Ignored| (\d{1,9}) FAILED TEST\(S\)"
+    r"|assertions: .*\| +(\d{1,9}) failed)",
+    re.MULTILINE,
+)
+
 
 @dataclass(frozen=True)
 class Case:
@@ -36,6 +45,7 @@ class Case:
     passed: bool
     lines: Sequence[str]  # what it printed; under CTest, followed by how it ended
     is_verbose: bool = True  # whether the lines would be here had it passed
+    number: int = 0  # CTest's own, which no filter changes
 
 
 def gtest_cases(lines: Sequence[str]) -> Iterator[Case]:
@@ -71,7 +81,9 @@ def ctest_cases(lines: Sequence[str]) -> Iterator[Case]:
             printed = numbered.pop(verdict[1]) if is_verbose else verdicts[line]
             if not ending.startswith(("Skipped", "Not Run (Disabled)")):
                 own = printed if is_verbose else until(printed, _CTEST_OWN_LINE)
-                yield Case(verdict[2], ending == "Passed", [*own, ending], is_verbose)
+                yield Case(
+                    verdict[2], ending == "Passed", [*own, ending], is_verbose, int(verdict[1])
+                )
 
 
 def _failed_checks(lines: Sequence[str], paths: ProjectPaths) -> list[Fault]:
@@ -96,10 +108,30 @@ def one_ctest(lines: Sequence[str], paths: ProjectPaths) -> list[Fault]:
     if faults := (is_gtest and _failed_checks(printed, paths)) or faults_in(printed, paths):
         return faults
     # Where a crash cuts the output off depends on buffers, so only a failure's output counts.
-    said = [line for line in printed if line][-1:] if ending.startswith("Failed") else []
-    frames = [paths.frame(place.path, place.line, rooted=True) for place in places_in(said, paths)]
+    said = [line for line in printed if line] if ending.startswith("Failed") else []
     kind = ending.removeprefix("Exception: ").removesuffix(" Exception:")
-    return [fault(kind, said and (complaints_in(printed) or said), frames[:1], lines)]
+    faults = []
+    for check in _own_checks(said) or [tuple(said[-1:])]:
+        frames = [paths.frame(at.path, at.line, rooted=True) for at in places_in(check, paths)]
+        faults.append(fault(kind, check, frames[:1], lines))
+    return faults
+
+
+def _own_checks(lines: Sequence[str]) -> list[tuple[str, ...]]:
+    """One program may hold hundreds of checks. Each line that complains is one that failed."""
+    checks = {
+        tuple(lines[at : at + 1 + line.endswith(":")]): None
+        for at, line in enumerate(lines)
+        if _LIBCHECK.match(line) or (complaints_in([line]) and not _CMOCKA_TOTAL.match(line))
+    }
+    return list(checks)[:_MOST_CHECKS]
+
+
+def counted_failures(output: str) -> int | None:
+    """Unity and cmocka return their number of failed tests, and Catch2 2 that of assertions."""
+    for unity, cmocka, catch in _FAILURE_COUNT.findall(output)[-1:]:
+        return min(int(catch), 255) if catch else int(unity or cmocka) % 256
+    return None
 
 
 def report(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:

@@ -9,14 +9,16 @@ import os
 import re
 import shlex
 import shutil
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from git_diffbisect.ecosystems import wrappers
 from git_diffbisect.ecosystems.c import console
 from git_diffbisect.ecosystems.command_line import UsersCommand, as_pattern
 from git_diffbisect.ecosystems.generic.junit_xml import reported_cases
-from git_diffbisect.ecosystems.runners import Plan, Runner
+from git_diffbisect.ecosystems.runners import SHUFFLED, Plan, Runner
 from git_diffbisect.failure.results import Result, Test
 
 _CTEST, _GTEST = "ctest", "gtest"
@@ -40,9 +42,12 @@ def _prepare_ctest(plan: Plan) -> dict[str, str]:
 
 def _prepare_gtest(plan: Plan) -> dict[str, str]:
     added = {} if "GTEST_OUTPUT" in plan.env else {"GTEST_OUTPUT": f"xml:{plan.folder}/gtest/"}
+    added |= {} if "GTEST_RANDOM_SEED" in plan.env else {"GTEST_RANDOM_SEED": str(plan.seed)}
+    added |= {"GTEST_FAIL_FAST": "0"} if plan.forgiving else {}
     alone, under_ctest = plan.focus_of(_GTEST), plan.focus_of(_CTEST)
     names = [test.name or f"{test.suite}.*" for test in alone]
     names += [test.selector or "*" for test in under_ctest]
+    names += [f"{test.enclosing}/*" for test in alone + under_ctest if test.enclosing]
     # These two characters belong to the filter's own syntax.
     pattern = ":".join(re.sub("[-:]", "?", name) for name in names)
     # Ours replaces the user's filter, so it may name only tests that theirs has let run.
@@ -54,18 +59,39 @@ def _prepare_gtest(plan: Plan) -> dict[str, str]:
 
 def _ctest_results(plan: Plan, output: str) -> Iterator[Result]:
     """A build tool starts CTest by its full path, and so leaves no log."""
-    texts: list[str | Path] = [*wrappers.logs(plan, "ctest")]
-    for text in texts or ([output] if " Start " in output else []):
-        # With --repeat, the last attempt decides.
-        for case in {c.name: c for c in console.ctest_cases(wrappers.lines_of(text))}.values():
-            yield from _program_results(case, plan.focus_of(_CTEST))
+    for log in (logs := list(wrappers.logs(plan, "ctest"))):
+        yield from wrappers.forgiven(log, _printed_results(plan, wrappers.lines_of(log)))
+    if not logs and " Start " in output:
+        yield from _printed_results(plan, wrappers.lines_of(output))
 
 
-def _program_results(program: console.Case, focus: Sequence[Test]) -> Iterator[Result]:
+def _printed_results(plan: Plan, lines: Sequence[str]) -> Iterator[Result]:
+    _note_shuffling(plan, lines)
+    # With --repeat, the last attempt decides.
+    last = {case.number: case for case in console.ctest_cases(lines)}
+    seen = Counter[str]()
+    for _, case in sorted(last.items()):
+        whole = Test(_CTEST, case.name, case.name, ordinal=seen[case.name])
+        seen[case.name] += 1
+        yield from _program_results(case, whole, plan.focus_of(_CTEST))
+
+
+def _note_shuffling(plan: Plan, lines: Sequence[str]) -> None:
+    note = f"Note: Randomizing tests' orders with a seed of {plan.seed} ."
+    if any(note in line for line in lines):
+        (plan.folder / SHUFFLED).touch()
+
+
+def _enclosing(name: str) -> str:
+    """Of a GoogleTest with a parameter, such as All/Rows.AreOne/1."""
+    return name.rpartition("/")[0] if "/" in name.partition(".")[2] else ""
+
+
+def _program_results(program: console.Case, whole: Test, focus: Sequence[Test]) -> Iterator[Result]:
     """A program fails in its own name only if none of its tests explains it, or on request."""
-    whole, ending = Test(_CTEST, program.name, program.name), program.lines[-1]
+    ending = program.lines[-1]
     inner = {
-        Test(_CTEST, program.name, case.name, selector=case.name): case
+        replace(whole, name=case.name, selector=case.name, enclosing=_enclosing(case.name)): case
         # Without -V, the tests inside would be seen to fail and never to pass.
         for case in console.gtest_cases(program.lines[:-1] if program.is_verbose else [])
         if case.passed or not program.passed  # CTest may expect a program to fail
@@ -85,6 +111,7 @@ def _gtest_results(plan: Plan, output: str) -> Iterator[Result]:
     if any(_ctest_results(plan, output)):
         return
     lines = wrappers.lines_of(output) if "[ RUN" in output else []
+    _note_shuffling(plan, lines)
     for suite, said in console.failed_gtest_suites(lines).items():
         yield Result(Test(_GTEST, suite), False, "\n".join(said))
     found = {}
@@ -97,7 +124,8 @@ def _gtest_results(plan: Plan, output: str) -> Iterator[Result]:
             if case.name and (name not in found or not case.passed):
                 found[name] = case.passed, case.details
     for name, (passed, details) in found.items():
-        yield Result(Test(_GTEST, name.partition(".")[0], name), passed, "" if passed else details)
+        test = Test(_GTEST, name.partition(".")[0], name, enclosing=_enclosing(name))
+        yield Result(test, passed, "" if passed else details)
 
 
 def _ctest_command(test: Test, user: UsersCommand) -> list[str] | None:
@@ -112,7 +140,12 @@ def _gtest_command(test: Test, user: UsersCommand) -> list[str]:
 
 RUNNERS = (
     Runner(
-        _CTEST, console.one_ctest, _prepare_ctest, _ctest_results, shortest_command=_ctest_command
+        _CTEST,
+        console.one_ctest,
+        _prepare_ctest,
+        _ctest_results,
+        console.counted_failures,
+        shortest_command=_ctest_command,
     ),
     Runner(
         _GTEST, console.one_gtest, _prepare_gtest, _gtest_results, shortest_command=_gtest_command

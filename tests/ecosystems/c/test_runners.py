@@ -1,11 +1,14 @@
 """Each test's result, and focus, under the real CTest and GoogleTest."""
 
+import json
+import re
 import subprocess
 
 import pytest
 from ecosystems.one_probe import probe
 from support import needs
 
+from git_diffbisect.ecosystems.c.console import counted_failures
 from git_diffbisect.failure import Comparison, Likeness, Place
 from git_diffbisect.failure.results import Test
 
@@ -72,7 +75,8 @@ def test_googletest_results_and_focus(project, command):
     assert "refused" in whole.failure("Calc.Throws").summary
 
     focused = probe(project, command, whole.focus("Calc.Adds", ROW, "Calc.Fine"))
-    assert focused.verdicts == [f"FAIL {ROW}", "FAIL Calc.Adds", "ok Calc.Fine"]
+    assert focused.verdicts == [f"FAIL {ROW}", "FAIL Calc.Adds", OF_UNIT[3], "ok Calc.Fine"]
+    assert focused.result(ROW).test.enclosing == "All/Rows.AreOne"
     assert likeness(whole.failure(ROW), focused.failure(ROW)) is Likeness.SAME
 
 
@@ -132,3 +136,80 @@ def test_the_console_of_ctest_tells_failures_apart(project):
 
     assert likeness(failure("dies"), failure("dies|unit")) is Likeness.SAME
     assert likeness(failure("dies"), failure("unit")) is Likeness.OTHER
+
+
+CTEST = "cmake -B b && ctest --test-dir b"
+
+
+def test_a_forgiving_run_goes_on_to_other_tests_and_steps(project):
+    run = probe(project, f"{CTEST} --stop-on-failure && exit 7", forgiving=True)
+    assert (run.exit_code, run.outcomes["dies_not"]) == (7, True)
+    assert all(result.forgiven != result.passed for result in run.results)
+    alone = probe(project, "./unit", env={"GTEST_FAIL_FAST": "1"}, forgiving=True)
+    assert (alone.exit_code, alone.verdicts) == (1, OF_UNIT)
+
+
+def test_a_program_that_was_not_built_or_an_early_stop_is_not_forgiven(project):
+    preset = {"name": "p", "configurePreset": "p", "execution": {"stopOnFailure": True}}
+    configure = {"name": "p", "binaryDir": "b"}
+    presets = {"version": 3, "configurePresets": [configure], "testPresets": [preset]}
+    project.write({"CMakePresets.json": json.dumps(presets)})
+    stopped = probe(project, "cmake --preset p && ctest --preset p", forgiving=True)
+    project.write({"CMakeLists.txt": f"{LISTS}add_test(NAME gone COMMAND ./gone)"})
+    for run in (stopped, probe(project, CTEST, forgiving=True)):
+        assert (run.exit_code, any(result.forgiven for result in run.results)) == (8, False)
+
+
+def test_tests_of_one_name_in_two_folders_are_twins(project):
+    lists = {"CMakeLists.txt": f"{LISTS}add_subdirectory(sub)"}
+    project.write(lists | {"sub/CMakeLists.txt": "add_test(NAME dies COMMAND true)"})
+    focus = probe(project, CTEST).focus("dies #2")
+    assert probe(project, CTEST, focus).verdicts == ["FAIL dies", "ok dies #2"]
+
+
+@pytest.mark.parametrize("command", ["./unit --gtest_shuffle", f"{CTEST} --schedule-random"])
+def test_a_random_order_is_pinned(project, command):
+    def order(seed):
+        run = probe(project, command, env={"GTEST_SHUFFLE": "1"}, seed=seed)
+        assert run.is_shuffled
+        return re.findall(r"RUN .*|Start .*", run.output)
+
+    assert order(1) == order(1) != order(2)
+    own = {"GTEST_RANDOM_SEED": "9"}
+    assert not probe(project, "./unit --gtest_shuffle", env=own).is_shuffled
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "FAIL: test_{0} (during actual test at unit.cc:{1})",  # expat
+        "unit.cc:{1}:test_{0}:FAIL: Expected 1 Was 2",  # Unity
+        "unit.cc:{1}:F:Core:test_{0}:0: no",  # Check
+        "unit.cc:{1}: FAILED:\n  CHECK( {0} )",  # Catch2
+    ],
+)
+def test_each_failed_check_of_a_program_is_a_fault(project, check):
+    def failure(names):
+        said = [check.format(name, ord(name) - 96) for name in names]
+        project.write({"said": "\n".join([*said, f"98%: Checks: 274, Failed: {len(said)}\n"])})
+        return probe(project, f"{CTEST} -R checks").failure("checks")
+
+    test = 'add_test(NAME checks COMMAND sh -c "cat ../said; false")'
+    project.write({"CMakeLists.txt": LISTS + test})
+    two = failure("ab")
+    assert two.places == (Place("unit.cc", 1), Place("unit.cc", 2))
+    assert likeness(two, failure("abc")) is Likeness.SAME
+    assert likeness(two, failure("b")) is Likeness.LATER
+
+
+@pytest.mark.parametrize(
+    ("totals", "code"),
+    [
+        ("200 Tests 130 Failures 0 Ignored \nFAIL", 130),
+        ("\n 386 FAILED TEST(S)", 130),
+        ("assertions: 400 | 100 passed | 300 failed", 255),
+        ("130 failed", None),
+    ],
+)
+def test_some_programs_exit_with_their_number_of_failures(totals, code):
+    assert counted_failures(totals) == code

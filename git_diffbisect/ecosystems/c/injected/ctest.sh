@@ -13,7 +13,13 @@ for argument; do
     shift
     case $argument in
         -Q | --quiet) ;;
-        --stop-on-failure) [ -n "$pattern" ] || set -- "$@" "$argument" ;;
+        --stop-on-failure) [ -n "$pattern$forgiving" ] || set -- "$@" "$argument" ;;
+        # Before CMake 4.1 it takes no seed, and only the declared order can be repeated.
+        --schedule-random) ctest --help | grep -q -e --schedule-random-seed &&
+            case " $* " in
+                *" --schedule-random-seed"*) set -- "$@" "$argument" ;;
+                *) note_shuffling && set -- "$@" "$argument" --schedule-random-seed "$seed" ;;
+            esac ;;
         *) set -- "$@" "$argument" ;;
     esac
 done
@@ -21,4 +27,8 @@ done
 unset GTEST_OUTPUT
 # The last -R counts, so the user's own replaces ours.
 logged ctest -V ${pattern:+-R "$pattern"} "$@" ${pattern:+--no-tests=ignore}
-exit_code
+exit_code && exit
+
+# It must have come to its last test, and a program that is missing was not built.
+grep -aq '^ *\([0-9][0-9]*\)/\1 Test ' "$log" && grep -aq '^[^:]* tests failed out of ' "$log" &&
+    ! grep -aq '\*\*\*Not Run  ' "$log" && forgive || exit_code
