@@ -6,7 +6,7 @@ So every runner is prepared for every probe, through the environment, and most s
 
 import json
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
@@ -92,6 +92,14 @@ def collect(plan: Plan, output: str) -> list[Result]:
         return [result for runner in runners for result in runner.results(plan, output)]
 
     return [*_written_results(plan), *found_by(fallbacks=False)] or found_by(fallbacks=True)
+
+
+def with_ordinals(results: Iterable[Result]) -> Iterator[Result]:
+    """Number the twins among the results of one report, which has one result for each test."""
+    earlier = Counter[Test]()
+    for result in results:
+        yield replace(result, test=replace(result.test, ordinal=earlier[result.test]))
+        earlier[result.test] += 1
 
 
 def _written_lines(folder: Path) -> Iterator[tuple[bytes, bool]]:

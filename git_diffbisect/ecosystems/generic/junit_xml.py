@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+from git_diffbisect.ecosystems.output.checks import join_checks
+
 _LARGEST_REPORT = 32 << 20
 # XML forbids the escape character, but some runners copy coloured text into their reports.
 _COLOUR = re.compile(rb"(?:\x1b|&#27;|&#x1[bB];)(?:\[[\d;]*m)?")
@@ -59,7 +61,7 @@ def _cases(root: ElementTree.Element) -> Iterator[ReportedCase]:
                     case.get("classname", ""),
                     case.get("name", ""),
                     passed=not problems,
-                    details="\n".join(map(_details, problems)),
+                    details=join_checks(("", _details(problem)) for problem in problems),
                     output=case.findtext("system-out", ""),
                 )
 

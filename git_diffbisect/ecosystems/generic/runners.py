@@ -7,7 +7,7 @@ from git_diffbisect.ecosystems.generic import diagnostics
 from git_diffbisect.ecosystems.generic.junit_xml import read_report, reported_cases
 from git_diffbisect.ecosystems.generic.tap import perl_exit_code, tap_results
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
-from git_diffbisect.ecosystems.runners import Plan, Runner, all_runners
+from git_diffbisect.ecosystems.runners import Plan, Runner, all_runners, with_ordinals
 from git_diffbisect.failure.model import Fault
 from git_diffbisect.failure.results import Result, Test
 
@@ -26,7 +26,10 @@ def _results(plan: Plan, output: str) -> Iterable[Result]:
         r for path in written if path.suffix.lower() == ".tap" for r in _from_tap(path, names[path])
     ]
     return from_tap or [
-        r for path in written if path.suffix.lower() == ".xml" for r in _from_xml(path)
+        r
+        for path in written
+        if path.suffix.lower() == ".xml"
+        for r in with_ordinals(_from_xml(path))
     ]
 
 
@@ -40,7 +43,9 @@ def _from_xml(path: Path) -> Iterator[Result]:
         suite = case.classname or case.suite
         is_qualified = not case.name or case.name.startswith(case.classname)
         name = case.name if is_qualified else f"{case.classname}.{case.name}"
-        yield Result(Test(_NAME, suite, name), case.passed, case.details)
+        # Most runners put the values of a parametrised case in brackets.
+        enclosing = name.partition("[")[0].strip() if "[" in name else ""
+        yield Result(Test(_NAME, suite, name, enclosing=enclosing), case.passed, case.details)
 
 
 def _read_failure(lines: Sequence[str], paths: ProjectPaths) -> list[Fault]:

@@ -2,6 +2,7 @@
 
 A stream is what one test program printed: test points ("ok 1 - name"), and before or after them
 a plan ("1..3") that says how many there are. A subtest's points are indented, and precede its own.
+Many points are only assertions. Those that fail are the failed checks of the test around them.
 """
 
 import re
@@ -10,6 +11,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from git_diffbisect.ecosystems.output.checks import join_checks
+from git_diffbisect.ecosystems.runners import with_ordinals
 from git_diffbisect.failure.results import Result, Test
 from git_diffbisect.text import without_escapes
 
@@ -39,9 +42,9 @@ _TAIL_LINES = 30
 class _Point:
     indent: int
     names: list[str]  # those of the subtests around it, and then its own
-    passed: bool
-    details: str
-    counts: bool  # false if it is skipped or still to do
+    failures: list[str]  # the details of each failed check
+    counts: bool = True  # false if it is skipped or still to do
+    is_test: bool = True  # false for an assertion in a subtest
 
 
 @dataclass
@@ -49,7 +52,10 @@ class _Stream:
     file: str = ""  # as prove announced it
     planned: int | None = None
     is_announced: bool = False  # by a version line
+    is_numbered: bool = False
     heading: str = ""  # tape names each test in a comment, and its points are only assertions
+    shared: _Point | None = None  # the test of the points under that heading, or with no name
+    subtests: set[str] = field(default_factory=set)  # the names that "# Subtest:" announced
     points: list[_Point] = field(default_factory=list)
     seen: int = 0  # points that are not indented
     bailed_out: bool = False
@@ -60,16 +66,27 @@ class _Stream:
         return self.planned == self.seen and not self.bailed_out
 
     def add(self, point: _Point) -> None:
-        # The points of a subtest now learn its name.
         inner = list(takewhile(lambda other: other.indent > point.indent, reversed(self.points)))
-        for other in inner:
+        point.is_test |= bool(inner) or not point.indent
+        failed = [other for other in reversed(inner) if other.counts and other.failures]
+        if failed:  # its own failure says nothing more
+            point.failures = [text for one in failed if not one.is_test for text in one.failures]
+        for other in inner:  # the points of a subtest now learn its name
             other.indent, other.names = point.indent, [*point.names, *other.names]
-            other.counts &= point.counts
-        if not point.passed and any(other.counts and not other.passed for other in inner):
-            point.counts = False  # its failure says nothing more
-        self.points.append(point)
+            other.counts &= point.counts and other.is_test
+        point.counts &= bool(point.failures) or not failed
+        if point.indent or not (self.heading or point.names == [UNNAMED]):
+            self.points.append(point)
+        elif point.counts:
+            self.shared_test().failures += point.failures
         self.seen += point.indent == 0
         self.tail = []
+
+    def shared_test(self) -> _Point:
+        if not self.shared:
+            self.shared = _Point(0, [self.heading or UNNAMED], [])
+            self.points.append(self.shared)
+        return self.shared
 
 
 def tap_results(text: str, runner: str, source: str) -> Iterator[Result]:
@@ -77,21 +94,27 @@ def tap_results(text: str, runner: str, source: str) -> Iterator[Result]:
     lines = [line.rstrip() for line in without_escapes(text).removeprefix("\ufeff").split("\n")]
     if not any(_PLAN.match(line) or _VERSION.match(line) for line in lines):
         return  # many programs print "ok"
+    results = []
     for stream in _streams(lines):
-        if stream.planned is None and not (stream.is_announced or stream.file or stream.seen):
-            continue
-        suite = stream.file or source
-        for point in stream.points:
-            name = " > ".join(point.names)
-            # The last of the points that share a name may be the one that did not run.
-            is_cut_short = not stream.is_complete and point.names[-1] in (UNNAMED, stream.heading)
-            if point.counts and point.indent == 0 and not (point.passed and is_cut_short):
-                yield Result(Test(runner, suite, name), point.passed, point.details)
-        if not stream.is_complete:
-            details = "\n".join(["The tests ended early.", *stream.tail[:_TAIL_LINES]])
-            yield Result(Test(runner, suite, stream.heading or PLAN), False, details)
-        elif any(point.counts for point in stream.points):
-            yield Result(Test(runner, suite, PLAN), True)
+        if not (stream.is_announced or stream.file or stream.is_numbered or stream.is_complete):
+            continue  # other programs print "1..10" too
+        suite, ending = stream.file or source, [] if stream.is_complete else [_ending(stream)]
+        if stream.heading and ending:
+            stream.shared_test().failures += ending
+        elif stream.shared and ending:  # the last of its points may be the one that did not run
+            stream.shared.counts = bool(stream.shared.failures)
+        tests = [point for point in stream.points if point.counts and point.indent == 0]
+        for point in tests:
+            details = join_checks(("", text) for text in point.failures)
+            test = Test(runner, suite, " > ".join(point.names))
+            results.append(Result(test, not point.failures, details))
+        if (tests or ending) and not (stream.heading and ending):
+            yield Result(Test(runner, suite, PLAN), not ending, "".join(ending))
+    yield from with_ordinals(results)
+
+
+def _ending(stream: _Stream) -> str:
+    return "\n".join(["The tests ended early.", *stream.tail[:_TAIL_LINES]])
 
 
 def perl_exit_code(output: str) -> int | None:
@@ -123,7 +146,7 @@ def _streams(lines: Sequence[str]) -> list[_Stream]:
             if stream.planned is not None:
                 streams.append(stream := _Stream())
             stream.planned = int(plan[1])
-            stream.heading = stream.heading if stream.points else ""  # tape's plan comes last
+            stream.heading = stream.heading if stream.seen else ""  # tape's plan comes last
         elif (found := _POINT.match(line)) and _is_point(found, stream):
             if stream.is_complete and not stream.file and (found[1] or found[3] == "1"):
                 streams.append(stream := _Stream())
@@ -135,11 +158,15 @@ def _streams(lines: Sequence[str]) -> list[_Stream]:
             name = re.sub(r"\\([#\\])", r"\1", description).strip()
             notes = [] if stream.file or stream.heading else _comments(lines, resume)
             said = [name, *_yaml_content(block), *(notes or diagnostics.get(name, []))]
-            details = "\n".join(said).strip() if found[2] else ""
-            names, counts = [stream.heading or name or UNNAMED], not _NO_RESULT.search(description)
-            stream.add(_Point(len(found[1]), names, not found[2], details, counts))
+            failures = ["\n".join(said).strip()] if found[2] else []
+            counts = not _NO_RESULT.search(description)
+            is_test = not stream.subtests.isdisjoint([name, description])
+            stream.add(_Point(len(found[1]), [name or UNNAMED], failures, counts, is_test))
+            stream.is_numbered |= bool(found[3])
+        elif line.lstrip().startswith("# Subtest: "):
+            stream.subtests.add(line.partition(": ")[2])
         elif _is_tape_heading(line, stream):
-            stream.heading = line.removeprefix("# ")
+            stream.heading, stream.shared = line.removeprefix("# "), None
         elif not stream.file or _BAIL_OUT.match(line):
             stream.bailed_out |= bool(_BAIL_OUT.match(line))
             stream.tail.append(line)
@@ -152,7 +179,7 @@ def _is_point(found: re.Match[str], stream: _Stream) -> bool:
 
 
 def _is_tape_heading(line: str, stream: _Stream) -> bool:
-    is_tape = stream.heading or (stream.is_announced and not stream.points and not stream.file)
+    is_tape = stream.heading or (stream.is_announced and not stream.seen and not stream.file)
     is_comment = line.startswith("# ") and _COMMENT.match(line)
     return bool(is_tape and is_comment and stream.planned is None)
 

@@ -9,11 +9,9 @@ from git_diffbisect.failure import Comparison, Likeness, Place
 
 
 def outcomes(text):
-    """A test has passed if all its results have."""
-    found = {}
-    for result in tap_results(text, "generic", "TAP"):
-        found[result.test.name] = found.get(result.test.name, True) and result.passed
-    return found
+    """The plan of several programs has passed if all of theirs have."""
+    results = sorted(tap_results(text, "generic", "TAP"), key=lambda result: not result.passed)
+    return {str(result.test): result.passed for result in results}
 
 
 TAP = r"""building...
@@ -23,6 +21,7 @@ TAP version 14
         ok 1 - one \# of many # time=3ms
         1..1
     ok 1 - small
+    # Subtest: large
     not ok 2 - large
       ---
       duration_ms: 1.5
@@ -48,8 +47,7 @@ TAPE = "TAP version 13\n# adds\nok 1 is equal\nnot ok 2 is equal\n# halves\nok 3
     [
         (
             TAP,
-            {"sums > small > one # of many": True, "sums > small": True, "sums > large": False}
-            | {UNNAMED: False, PLAN: True},
+            {"sums > small": True, "sums > large": False, UNNAMED: False, PLAN: True},
         ),
         ("1..1\nok 1 a\n1..1\nnot ok 1 b\n", {"a": True, "b": False, PLAN: True}),
         ("ok 1 a\n1..1\nok 1 b\nok 2 c\n1..2\n", dict.fromkeys(["a", "b", "c", PLAN], True)),
@@ -63,13 +61,34 @@ TAPE = "TAP version 13\n# adds\nok 1 is equal\nnot ok 2 is equal\n# halves\nok 3
             "not ok 1 - a {\n    not ok 1 - in\n    1..1\n}\nok 2 - b\n1..2\n",
             {"a": False, "b": True, PLAN: True},
         ),
+        ("1..2\nok 1 a \\# b\nnot ok 2 a \\# b\n", {"a # b": True, "a # b #2": False, PLAN: True}),
+        (
+            f"{TAPE}# adds\nok 4\n1..4\n",
+            {"adds": False, "halves": True, "adds #2": True, PLAN: True},
+        ),
         ("1..0 # skip all\n", {}),
+        ("1..10\n", {}),
+        ("1..10\nok\n", {}),
         ("ok  \tshop/calc\t0.01s\nok 1 of 2\nnot ok\n", {}),
     ],
 )
 def test_tap_gives_a_result_for_each_test(text, expected):
     assert outcomes(text) == expected
     assert outcomes("\ufeff" + text.replace("\n", "\r\n")) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "TAP version 13\n# adds\nnot ok 1 one\nok 2 fine\nnot ok 3 two\n1..3\n",
+        "# Subtest: adds\n  not ok 1 one\n  not ok 2 two\n  1..2\nnot ok 1 adds\n1..1\n",
+    ],
+)
+def test_failed_assertions_are_the_faults_of_their_test(repo, text):
+    repo.write({"old.tap": text})
+    ran = probe(repo, "cat old.tap")
+    assert ran.outcomes == {"adds": False, PLAN: True}
+    assert [fault.message for fault in ran.failure("adds").faults] == ["one", "two"]
 
 
 def test_a_tap_file_is_read_only_if_the_probe_wrote_it(repo):
@@ -102,7 +121,6 @@ def test_prove(repo):
     ran = probe(repo, "prove -v --timer")
     assert {(r.test.suite, r.test.name, r.passed) for r in ran.results} == {
         ("t/a.t", "two", False),
-        ("t/a.t", "group > in", True),
         ("t/a.t", "group", True),
         ("t/a.t", PLAN, True),
         ("t/b.t", PLAN, False),
@@ -161,6 +179,14 @@ def test_a_failure_in_junit_xml_is_read_in_its_own_language(repo):
     repo.write({"old.xml": GRADLE, "src/shop/CalcTest.java": ""})
     failure = probe(repo, "cp old.xml new.xml").failure("shop.CalcTest.adds()")
     assert (failure.broken, failure.places) == (True, (Place("src/shop/CalcTest.java", 7),))
+
+
+def test_junit_xml_tells_twins_cases_and_checks(repo):
+    failed = '<testcase name="a[1]"><failure>one</failure><failure>two</failure></testcase>'
+    repo.write({"old.xml": f'<testsuite name="s"><testcase name="a[1]"/>{failed}</testsuite>'})
+    ran = probe(repo, "cp old.xml new.xml")
+    assert ran.outcomes == {"a[1]": True, "a[1] #2": False}
+    assert (ran.result("a[1]").test.enclosing, len(ran.failure("a[1] #2").faults)) == ("a", 2)
 
 
 def test_files_that_are_no_fresh_report_are_not_read(repo):
