@@ -1,4 +1,4 @@
-"""mocha, jest, vitest and node --test. The code in injected/ focuses them and writes results."""
+"""mocha, jest, vitest, node --test and tape. Code in injected/ focuses them and writes results."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -45,7 +45,7 @@ def _command(test: Test, user: UsersCommand) -> list[str] | None:
         # A package's script finds its programs as npx does.
         words = ["npx", *["env"] * ("=" in words[0]), *words]
     words.append(user.path_to(test.suite))
-    if not test.name or test.runner == "node":
+    if not test.name or test.runner in ("node", "tape"):
         return words
     if test.runner == "mocha":
         return [*words, "-f", test.name]
@@ -54,7 +54,7 @@ def _command(test: Test, user: UsersCommand) -> list[str] | None:
 
 
 RUNNERS = (
-    # One preload serves all four.
+    # One preload serves them all.
     Runner(
         "mocha",
         _read_failure,
@@ -65,4 +65,5 @@ RUNNERS = (
     Runner("jest", _read_failure, shortest_command=_command),
     Runner("vitest", _read_failure, shortest_command=_command),
     Runner("node", _read_failure, shortest_command=_command),
+    Runner("tape", _read_failure, shortest_command=_command),
 )

@@ -15,6 +15,7 @@ HEADERS = {
     "import { describe, it, beforeAll as before, afterAll as after, beforeEach } from 'vitest';",
     "node": "const assert = require('assert'); "
     "const { describe, it, before, after, beforeEach } = require('node:test');",
+    "tape": "const test = require('tape');",
 }
 
 
@@ -41,5 +42,5 @@ class Project:
         }
         Repo(self.root).write(headed)
 
-    def run(self, focus=None, traced=(), command=None, env=None):
-        return probe(self, command or self.command, focus, env, 'a "probe" é', traced)
+    def run(self, focus=None, traced=(), command=None, env=None, **wishes):
+        return probe(self, command or self.command, focus, env, 'a "probe" é', traced, **wishes)

@@ -173,8 +173,7 @@ def test_workspaces_of_es_modules_with_tests_of_one_name(tmp_path):
     project = Project(tmp_path, "jest", files)
     focus = [Test("jest", "one/test/a.spec.js", "twice"), Test("mocha", "two/test/a.spec.js", "z")]
     ran = project.run(focus, command="pnpm -r --no-bail test")
-    results = sorted((result.test, result.passed) for result in ran.results)
-    assert results == [(focus[0], False), (focus[0], True), (focus[1], True)]
+    assert ran.verdicts == ["FAIL twice", "ok twice #2", "ok z"]
 
 
 @needs("mocha", "tsc")

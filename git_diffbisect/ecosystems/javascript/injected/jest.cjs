@@ -2,30 +2,45 @@
 // which runs there or in a worker.
 'use strict';
 
-const { Plan, anyOf, escapeRegExp, hideFromChildren } = require('./plan.cjs');
+const { Plan, WHOLE_FILE, hideFromChildren } = require('./plan.cjs');
 
-const plan = new Plan('jest');
-const SEPARATOR = ' › ';
+const plan = new Plan('jest', ' › ');
 
-// A focused run needs no coverage, and would miss its thresholds.
 function adaptConfig({ exports }) {
   const { readConfigs } = exports;
-  if (!plan.isFocused || !readConfigs) return;
-  const relax = (read) => {
-    const globalConfig = { ...read.globalConfig, bail: 0, collectCoverage: false };
-    return { ...read, globalConfig: Object.freeze(globalConfig) };
+  if (!readConfigs) return;
+  const relax = (read, argv) => {
+    const config = { ...read.globalConfig };
+    if (plan.runsPastFailures) config.bail = 0;
+    if (plan.isFocused) config.collectCoverage = false; // it would miss the thresholds
+    if (config.randomize && argv.seed === undefined) config.seed = plan.takeSeed();
+    return { ...read, globalConfig: Object.freeze(config) };
   };
-  exports.readConfigs = (...args) => {
-    const read = readConfigs(...args);
-    return read.then ? read.then(relax) : relax(read); // a promise since version 26
+  exports.readConfigs = (argv, ...rest) => {
+    const read = readConfigs(argv, ...rest); // a promise since version 26
+    return read.then ? read.then((done) => relax(done, argv)) : relax(read, argv);
   };
+}
+
+function adaptCore(module) {
+  const core = module.exports;
+  const runCLI = async (...args) => {
+    const run = await core.runCLI(...args);
+    const { results, globalConfig } = run;
+    // A missed threshold would be forgiven with the tests.
+    const hasThreshold = globalConfig.collectCoverage && globalConfig.coverageThreshold;
+    const isWhole = results && !results.wasInterrupted && !results.runExecError;
+    if (isWhole && !hasThreshold && plan.forgive()) results.success = true;
+    return run;
+  };
+  module.exports = { __esModule: true, ...core, runCLI };
 }
 
 function adaptRunner({ exports }) {
   const { prototype } = exports.default ?? exports;
   const { runTests } = prototype;
   const onResult = ({ path }, result) => report(path, result);
-  const onFailure = ({ path }, error) => plan.fail(path, '', error);
+  const onFailure = ({ path }, error) => plan.fail(path, WHOLE_FILE, error);
   prototype.runTests = function (files, watcher, ...rest) {
     if (this.on) {
       this.on('test-file-success', (event) => onResult(...event));
@@ -49,57 +64,66 @@ function both(first, second) {
 }
 
 function report(file, { testResults, testExecError }) {
-  if (testExecError && !testResults.length) plan.fail(file, '', testExecError);
-  for (const { ancestorTitles, title, status, failureMessages } of testResults) {
-    const name = [...ancestorTitles, title].join(SEPARATOR);
-    if (status === 'failed') plan.fail(file, name, failureMessages[0]);
-    else if (status === 'passed') plan.pass(file, name);
+  if (testExecError && !testResults.length) plan.fail(file, WHOLE_FILE, testExecError);
+  const counts = new Map();
+  for (const { ancestorTitles, title, status, failureMessages, diffbisectId } of testResults) {
+    const id = diffbisectId ?? plan.identify(file, [...ancestorTitles, title], counts);
+    if (status === 'failed') failureMessages.forEach((message) => plan.fail(file, id, message));
+    else if (status === 'passed') plan.pass(file, id);
   }
 }
 
-// `prepare` is called before each file runs, and returns the configuration to run it with.
-function beforeEachFile(module, prepare) {
+// `around` is called for each file, with a function that runs it under a configuration.
+function aroundEachFile(module, around) {
   const runFile = module.exports.default ?? module.exports;
   module.exports = (globalConfig, config, environment, runtime, file, ...rest) => {
     hideFromChildren();
     hideFromChildren(environment.global.process.env);
-    const prepared = prepare(file, globalConfig, environment);
-    return runFile(prepared, config, environment, runtime, file, ...rest);
+    const run = (prepared) => runFile(prepared, config, environment, runtime, file, ...rest);
+    return around(run, file, globalConfig, environment);
   };
 }
 
 function adaptCircus(module) {
-  beforeEachFile(module, (file, globalConfig, environment) => {
+  aroundEachFile(module, async (run, file, globalConfig, environment) => {
     const own = environment.handleTestEvent?.bind(environment);
+    const [ids, counts] = [new Map(), new Map()];
+    let root;
     environment.handleTestEvent = (event, state) => {
       if (event.name === 'run_start') {
-        for (const test of testsIn(state.rootDescribeBlock)) {
-          if (!plan.wants(file, nameOf(test))) test.mode = 'skip';
-        }
+        root = state.rootDescribeBlock;
+        testsIn(root).forEach((test) => ids.set(test, plan.identify(file, titlesOf(test), counts)));
+        const wants = plan.chooser(file, [...ids.values()]);
+        for (const [test, id] of ids) if (!wants(id)) test.mode = 'skip';
       }
       // With --bail, jest ends its workers in the middle of tests that have done nothing wrong.
       if (event.name === 'test_fn_start' && !globalConfig.bail) {
-        plan.running(file, [nameOf(event.test)]);
+        plan.running(file, [ids.get(event.test)]);
       }
       if (event.name === 'test_done') plan.running();
       // jest gives this as an error of the whole file.
       if (event.name === 'hook_failure' && event.hook.type === 'afterAll') {
         const served = testsIn(event.describeBlock).filter((test) => test.status === 'done');
-        for (const test of served) plan.fail(file, nameOf(test), event.error);
+        for (const test of served) plan.fail(file, ids.get(test), event.error);
       }
       return own?.(event, state);
     };
-    return globalConfig;
+    const result = await run(globalConfig);
+    // The results are in the order in which the tests ran, which may have been shuffled.
+    const ran = root ? testsIn(root) : [];
+    if (ran.length === result.testResults.length) {
+      ran.forEach((test, index) => (result.testResults[index].diffbisectId = ids.get(test)));
+    }
+    return result;
   });
 }
 
 // What ran the tests until version 27.
 function adaptJasmine(module) {
-  beforeEachFile(module, (file, globalConfig) => {
-    if (plan.wants(file, '')) return globalConfig;
-    const names = [...plan.names.get(file)].map((name) => name.split(SEPARATOR).join(' '));
-    const testNamePattern = anyOf(names.map(escapeRegExp), globalConfig.testNamePattern);
-    return { ...globalConfig, testNamePattern };
+  aroundEachFile(module, (run, file, globalConfig) => {
+    if (!plan.isFocused) return run(globalConfig);
+    const testNamePattern = plan.pattern([file], globalConfig.testNamePattern);
+    return run({ ...globalConfig, testNamePattern });
   });
 }
 
@@ -107,8 +131,6 @@ function testsIn(block) {
   return block.children.flatMap((child) => (child.children ? testsIn(child) : [child]));
 }
 
-function nameOf({ name, parent }) {
-  return parent.parent ? `${nameOf(parent)}${SEPARATOR}${name}` : name;
-}
+const titlesOf = ({ name, parent }) => (parent ? [...titlesOf(parent), name] : []);
 
-module.exports = { adaptCircus, adaptConfig, adaptJasmine, adaptRunner };
+module.exports = { adaptCircus, adaptConfig, adaptCore, adaptJasmine, adaptRunner };

@@ -4,9 +4,9 @@
 const { readFileSync } = require('fs');
 const { resolve } = require('path');
 const { inspect } = require('util');
-const { Plan, hideFromChildren } = require('./plan.cjs');
+const { Plan, WHOLE_FILE, hideFromChildren } = require('./plan.cjs');
 
-const plan = new Plan('mocha');
+const plan = new Plan('mocha', ' ');
 const FIRST_RESERVED_EXIT_CODE = 125;
 let isRunning = false; // if so, a Mocha that starts is one that a test has made
 const DECLARES_TESTS = /^\s*(?:describe|context|suite|it|specify|test)(?:\.\w+)?\s*\(/m;
@@ -25,19 +25,31 @@ function adaptMocha({ exports: Mocha }) {
     }
   };
   if (loadFilesAsync) {
-    Mocha.prototype.loadFilesAsync = function (...args) {
+    Mocha.prototype.loadFilesAsync = async function (...args) {
       const loading = startLoading(this);
-      return loadFilesAsync.apply(this, args).catch((error) => {
-        loading.fail(error);
-        throw error;
-      });
+      const { files, suite } = this;
+      const goesOn = plan.isForgiving && !isRunning && files.length > 0;
+      for (this.files of goesOn ? files.map((file) => [file]) : [files]) {
+        const groups = suite.suites.length;
+        await loadFilesAsync.apply(this, args).catch((error) => {
+          loading.fail(error);
+          // After an error inside `describe`, mocha would put all later tests into that group.
+          if (!goesOn || suite.suites.length > groups) throw error;
+        });
+      }
+      this.files = files;
     };
   }
-  Mocha.prototype.run = function (...args) {
+  Mocha.prototype.run = function (done) {
     const isNested = isRunning;
     chooseFiles(this);
-    if (plan.isFocused && !isNested) Object.assign(this.options, { bail: false, failZero: false });
-    const runner = run.apply(this, args);
+    if (plan.runsPastFailures && !isNested) this.options.bail = false;
+    if (plan.isFocused && !isNested) this.options.failZero = false;
+    let isWhole = Boolean(done) && !isNested && !this.isWorker;
+    const runner = run.call(this, (failures) =>
+      done?.(isWhole && !runner._abort && plan.forgive() ? 0 : failures),
+    );
+    runner.on('fail', ({ type }) => (isWhole = isWhole && ['test', 'hook'].includes(type)));
     if (!isNested && !this.isWorker) process.once('exit', () => explainExitCode(runner));
     return runner;
   };
@@ -71,13 +83,13 @@ function startLoading(mocha) {
   let current;
   mocha.suite.on('pre-require', (context, file) => {
     current = file && resolve(file);
-    if (current) plan.running(current, ['']);
+    if (current) plan.running(current, [WHOLE_FILE]);
   });
   mocha.suite.on('post-require', () => plan.running());
   return {
     fail(error) {
       plan.running();
-      if (current) plan.fail(current, '', error);
+      if (current) plan.fail(current, WHOLE_FILE, error);
     },
   };
 }
@@ -86,29 +98,47 @@ function follow(runner) {
   const fileOf = (test) => resolve(test.file ?? test.parent.file ?? '');
   const isSelected = (test) =>
     !test.isPending() && runner._grep.test(test.fullTitle()) !== Boolean(runner._invert);
+  const ids = new Map();
+  const idOf = (attempt) => {
+    // A retry is a copy of the test. Before version 7 it does not say of which.
+    const isCopied = ({ title, body }) => title === attempt.title && body === attempt.body;
+    const original = () => attempt.retriedTest?.() ?? attempt.parent.tests.find(isCopied);
+    const test = (attempt.currentRetry?.() && original()) || attempt;
+    if (!ids.has(test)) ids.set(test, plan.identify(fileOf(test), titlesOf(test)));
+    return ids.get(test);
+  };
+  const choosers = new Map();
+  const wants = (test) => {
+    const file = fileOf(test);
+    if (!choosers.has(file)) choosers.set(file, plan.chooser(file, [...ids.values()]));
+    return choosers.get(file)(idOf(test));
+  };
   const narrow = (suite) => {
     suite.bail(false);
-    suite.tests = suite.tests.filter((test) => plan.wants(fileOf(test), test.fullTitle()));
+    suite.tests = suite.tests.filter(wants);
     suite.suites.forEach(narrow);
   };
   // mocha applies .only just before this event.
   runner.prependListener('start', () => {
     isRunning = true;
-    if (plan.isFocused) narrow(runner.suite);
+    runner.suite.eachTest(idOf);
+    if (plan.runsPastFailures) narrow(runner.suite);
   });
   runner.prependListener('end', () => {
     isRunning = false;
     plan.running();
   });
-  runner.on('test', (test) => plan.running(fileOf(test), [test.fullTitle()]));
+  runner.on('test', (test) => plan.running(fileOf(test), [idOf(test)]));
   runner.on('test end', () => plan.running());
-  runner.on('pass', (test) => plan.pass(fileOf(test), test.fullTitle()));
+  runner.on('pass', (test) => plan.pass(fileOf(test), idOf(test)));
   runner.on('fail', (runnable, error) => {
     for (const test of testsFailedBy(runnable).filter(isSelected)) {
-      plan.fail(fileOf(test), test.fullTitle(), withValues(error));
+      plan.fail(fileOf(test), idOf(test), withValues(error));
     }
   });
 }
+
+const titlesOf = ({ title, parent }) => (parent ? [...titlesOf(parent), title] : []);
 
 // Chai cuts objects short in its message, and leaves it to mocha's reporter to show them.
 function withValues(error) {

@@ -4,14 +4,15 @@
 
 const { createHook } = require('async_hooks');
 const { resolve } = require('path');
-const { Plan, hideFromChildren } = require('./plan.cjs');
+const { Plan, WHOLE_FILE, hideFromChildren } = require('./plan.cjs');
 
-const plan = new Plan('node');
-const SEPARATOR = ' > ';
+const plan = new Plan('node', ' > ');
+const ids = new WeakMap();
 let hasFailure = false;
 
 function adapt(file) {
   const isParent = process.execArgv.includes('--test') && !process.env.NODE_TEST_CONTEXT;
+  if (!process.env.NODE_TEST_CONTEXT) forgiveAtExit();
   if (isParent && !plan.isFocused) return;
   if (process.env.NODE_TEST_CONTEXT) {
     if (!plan.wantsFile(file)) process.exit(0);
@@ -30,6 +31,16 @@ function adapt(file) {
   }).enable();
 }
 
+// A script that runs by itself has not reached its end if it threw.
+function forgiveAtExit() {
+  const hasThreshold = process.execArgv.some((option) => option.startsWith('--test-coverage-'));
+  let isWhole = false;
+  process.on('beforeExit', () => (isWhole = true));
+  process.on('exit', () => {
+    if (isWhole && !hasThreshold && plan.forgive()) process.exitCode = 0;
+  });
+}
+
 function reportFailureToLoad(file) {
   let thrown = 'Error: The file failed outside its tests.';
   process.on('uncaughtExceptionMonitor', (error) => {
@@ -37,7 +48,7 @@ function reportFailureToLoad(file) {
   });
   process.on('exit', (code) => {
     const runsOtherFiles = process.env.DIFFBISECT_TESTS && typeof thrown === 'string';
-    if (code && !hasFailure && !runsOtherFiles) plan.fail(file, '', thrown);
+    if (code && !hasFailure && !runsOtherFiles) plan.fail(file, WHOLE_FILE, thrown);
   });
 }
 
@@ -45,10 +56,8 @@ function narrow(prototype, file) {
   const { createSubtest } = prototype;
   const isWanted = (Factory, parent, title) => {
     if (Factory.name === 'FileTest') return plan.wantsFile(resolve(title));
-    if (!file || !title || typeof title !== 'string' || plan.wants(file, '')) return true;
-    const name = `${[...titlesOf(parent), title].join(SEPARATOR)}${SEPARATOR}`;
-    const names = [...(plan.names.get(file) ?? [])].map((other) => `${other}${SEPARATOR}`);
-    return names.some((other) => other.startsWith(name) || name.startsWith(other));
+    if (!file || !title || typeof title !== 'string') return true;
+    return plan.wantsBranch(file, { name: [...titlesOf(parent), title].join(plan.separator) });
   };
   prototype.createSubtest = function (Factory, title, options, body, overrides) {
     const added = isWanted(Factory, this, title) ? {} : { skip: true };
@@ -61,7 +70,7 @@ function follow(prototype, file) {
   const { report, run } = prototype;
   const running = new Set();
   const isTest = (test) => test.parent && test.constructor === prototype.constructor;
-  const update = () => plan.running(file, [...running].map(nameOf));
+  const update = () => plan.running(file, [...running].map((test) => idOf(test, file)));
   prototype.run = function (...args) {
     if (isTest(this) && !this.skipped) {
       hideFromChildren();
@@ -84,12 +93,12 @@ function record(test, file) {
   if (test.skipped || test.isTodo || test.constructor.name === 'FileTest') return;
   const isSuite = test.reportedType === 'suite';
   if (test.passed) {
-    if (!isSuite) plan.pass(file, nameOf(test));
+    if (!isSuite) plan.pass(file, idOf(test, file));
   } else if (test.error?.failureType !== 'subtestsFailed') {
     hasFailure = true;
     // A suite's hook fails its tests. A suite whose body threw has none.
-    const failed = isSuite ? testsIn(test).map(nameOf) : [nameOf(test)];
-    for (const name of failed.length ? failed : ['']) plan.fail(file, name, causeOf(test));
+    const failed = (isSuite ? testsIn(test) : [test]).map((each) => idOf(each, file));
+    for (const id of failed.length ? failed : [WHOLE_FILE]) plan.fail(file, id, causeOf(test));
   }
 }
 
@@ -104,6 +113,10 @@ function testsIn(suite) {
 }
 
 const titlesOf = (test) => (test.parent ? [...titlesOf(test.parent), test.name] : []);
-const nameOf = (test) => titlesOf(test).join(SEPARATOR);
+
+function idOf(test, file) {
+  if (!ids.has(test)) ids.set(test, plan.identify(file, titlesOf(test)));
+  return ids.get(test);
+}
 
 module.exports = { adapt };

@@ -2,55 +2,132 @@
 'use strict';
 
 // Taken now, because tests replace members of these modules with mocks.
-const { ftruncateSync, openSync, readFileSync, readdirSync, writeSync } = require('fs');
-const { resolve } = require('path');
+const { appendFileSync, ftruncateSync, openSync, readFileSync, readdirSync, writeSync } =
+  require('fs');
+const { relative, resolve } = require('path');
+const { unescape } = require('querystring');
 const { inspect } = require('util');
 const { threadId } = require('worker_threads');
 
 const folder = process.env.DIFFBISECT_TESTS;
-const { root, focus } = JSON.parse(readFileSync(`${folder}/plan.json`, 'utf8'));
+const { root, focus, forgiving, seed } = JSON.parse(readFileSync(`${folder}/plan.json`, 'utf8'));
 const QUOTED_LINES = 3;
+const LITERAL_ARGUMENT = /\(\s*(['"`])((?:\\.|(?!\1)[^\\\n])*)\1\s*[,)]/g;
+const WHOLE_FILE = { name: '' };
 
+// A test's `id` is its name, its ordinal and its enclosing name.
 class Plan {
-  constructor(runner) {
-    this.runner = runner;
-    this.names = new Map(); // of the focused tests in each file
+  constructor(runner, separator) {
+    Object.assign(this, { runner, separator, counts: new Map(), literals: new Map() });
+    this.tests = new Map(); // of the focus, in each file
     for (const test of (focus ?? []).filter((test) => test.runner === runner)) {
       const file = resolve(root, test.suite);
-      this.names.set(file, (this.names.get(file) ?? new Set()).add(test.name));
+      this.tests.set(file, [...(this.tests.get(file) ?? []), test]);
     }
-    this.isFocused = this.names.size > 0;
-    const stem = `${folder}/${runner}-${process.pid}-${threadId}`;
+    this.isFocused = this.tests.size > 0;
+    this.isForgiving = forgiving;
+    this.runsPastFailures = this.isFocused || forgiving;
+    const stem = `${folder}/${runner}-${process.ppid}-${process.pid}-${threadId}`;
     this.finished = openSync(`${stem}.results`, 'a');
     this.unfinished = openSync(`${stem}-running.results`, 'a');
   }
 
+  // Call once for each test, in the order of its file. `titles` start with those of its groups.
+  identify(file, titles, counts = this.counts) {
+    const name = titles.join(this.separator);
+    const ordinal = counts.get(`${file}:${name}`) ?? 0;
+    counts.set(`${file}:${name}`, ordinal + 1);
+    // A title that the file does not spell out was made from data.
+    if (!this.literals.has(file)) this.literals.set(file, literalsIn(file));
+    const made = titles.findIndex((title) => !this.literals.get(file).has(unescaped(title)));
+    const group = titles.slice(0, made).join(this.separator) || relative(root, file);
+    return { name, ordinal, enclosing: made < 0 ? '' : group };
+  }
+
+  // The names to run in a file. For a case that is not among those `found`, its group's too.
+  names(file, found = []) {
+    const names = (this.tests.get(file) ?? []).flatMap(({ name, enclosing }) =>
+      enclosing && !found.some((id) => id.name === name) ? [name, enclosing] : [name],
+    );
+    return new Set(names.map((name) => (name === relative(root, file) ? '' : name)));
+  }
+
   wantsFile(file) {
-    return !this.isFocused || this.names.has(file);
+    return !this.isFocused || this.tests.has(file);
   }
 
-  wants(file, name) {
-    const names = this.names.get(file);
-    return !this.isFocused || Boolean(names?.has('') || names?.has(name));
+  // Returns whether each of these, which are all the tests of a file, should run.
+  chooser(file, ids) {
+    const names = this.names(file, ids);
+    const wantsAll = !this.isFocused || names.has('');
+    return (id) => wantsAll || names.has(id.name) || names.has(id.enclosing);
   }
 
-  pass(file, name) {
-    writeSync(this.finished, this.line(file, name, true));
+  // For runners that learn of a test only by running the one around it.
+  wantsBranch(file, { name }) {
+    const holds = (outer, inner) => `${inner}${this.separator}`.startsWith(outer + this.separator);
+    const isRelated = (other) => !other || holds(name, other) || holds(other, name);
+    return !this.isFocused || [...this.names(file)].some(isRelated);
   }
 
-  fail(file, name, error) {
-    writeSync(this.finished, this.line(file, name, false, withQuotedCode(textOf(error))));
+  // For runners that choose by a pattern, which must not undo the user's own. Their versions
+  // differ in what they put before the titles and between them.
+  pattern(files, own) {
+    const groups = files.flatMap((file) => this.tests.get(file).map((test) => test.enclosing));
+    const choices = files.flatMap((file) => [...this.names(file)]).map((name) => {
+      const text = name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/ [>›] /g, ' (?:> )?');
+      return name && `${text}${groups.includes(name) ? ' ' : '$'}`;
+    });
+    return `^(?= ?(?:${choices.join('|')}))[^]*?(?:${own ?? ''})`;
+  }
+
+  takeSeed() {
+    appendFileSync(`${folder}/shuffled`, '');
+    return seed;
+  }
+
+  pass(file, id) {
+    writeSync(this.finished, this.line(file, id, { passed: true }));
+  }
+
+  fail(file, id, error) {
+    const details = withQuotedCode(textOf(error));
+    writeSync(this.finished, this.line(file, id, { passed: false, details, check: '' }));
   }
 
   // These count as failed if the process ends before the next call.
-  running(file, names = []) {
-    const details = 'Error: The process ended before this test did.';
+  running(file, ids = []) {
+    const result = { passed: false, details: 'Error: The process ended before this test did.' };
     ftruncateSync(this.unfinished);
-    writeSync(this.unfinished, names.map((name) => this.line(file, name, false, details)).join(''));
+    writeSync(this.unfinished, ids.map((id) => this.line(file, id, result)).join(''));
   }
 
-  line(suite, name, passed, details) {
-    return `${stringify({ runner: this.runner, suite, name, passed, details })}\n`;
+  // For a run that reached its end, here and in the workers. Returns whether it must seem to pass.
+  forgive() {
+    if (!forgiving) return false;
+    const ours = new RegExp(`^${this.runner}-(?:\\d+-)?${process.pid}-\\d`);
+    const failed = readdirSync(folder)
+      .filter((name) => ours.test(name))
+      .map((name) => `${folder}/${name}`)
+      .filter((file) => readFileSync(file, 'utf8').includes('"passed":false'));
+    if (failed.some((file) => file.endsWith('-running.results'))) return false;
+    for (const file of failed) appendFileSync(file, '{"forgiven": true}\n');
+    return failed.length > 0;
+  }
+
+  line(suite, id, result) {
+    return `${stringify({ runner: this.runner, suite, ...id, ...result })}\n`;
+  }
+}
+
+const unescaped = (text) => String(text).replace(/\\/g, '');
+
+function literalsIn(file) {
+  try {
+    const found = readFileSync(file, 'utf8').matchAll(LITERAL_ARGUMENT);
+    return new Set([...found].map(([, , text]) => unescaped(text)));
+  } catch {
+    return new Set();
   }
 }
 
@@ -74,15 +151,6 @@ function hideFromChildren(env = process.env) {
   delete env.DIFFBISECT_TESTS;
 }
 
-// A pattern for the names that match one of the choices as a whole, and the user's own pattern too.
-function anyOf(choices, own) {
-  return `^(?= ?(?:${choices.join('|')})$)[^]*?(?:${own ?? ''})`;
-}
-
-function escapeRegExp(text) {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-}
-
 // As V8 prints an error, also where the message was changed after the stack had been taken.
 function textOf(error) {
   if (typeof error === 'string') return error;
@@ -93,12 +161,17 @@ function textOf(error) {
   return [head, ...stack.split('\n').filter((line) => /^\s+at /.test(line))].join('\n');
 }
 
-// Line numbers differ between candidates, so a failed check is also known by its text.
-function withQuotedCode(text) {
+// The file and the line of a stack's innermost frame in the project.
+function ownFrame(text) {
   const frames = text.matchAll(/^\s+at (?:.*?\(|async )?(?:file:\/\/)?(.+):(\d+):\d+\)?$/gm);
   const isOwn = ([file]) => file.startsWith(`${root}/`) && !/\/node(?:_modules\/|:)/.test(file);
+  return [...frames].map(([, file, line]) => [resolve(unescape(file)), line]).find(isOwn);
+}
+
+// Line numbers differ between candidates, so a failed check is also known by its text.
+function withQuotedCode(text) {
   try {
-    const [file, line] = [...frames].map(([, file, line]) => [resolve(file), line]).find(isOwn);
+    const [file, line] = ownFrame(text);
     const lines = readFileSync(file, 'utf8').split('\n', line);
     const quoted = lines.map((code, index) => `${index + 1} | ${code}`).slice(-QUOTED_LINES);
     return [text, ...quoted].join('\n');
@@ -109,4 +182,4 @@ function withQuotedCode(text) {
 
 const hasFocus = Boolean(focus);
 
-module.exports = { Plan, anyOf, escapeRegExp, hasFinishedFocus, hasFocus, hideFromChildren };
+module.exports = { Plan, WHOLE_FILE, hasFinishedFocus, hasFocus, hideFromChildren, ownFrame };

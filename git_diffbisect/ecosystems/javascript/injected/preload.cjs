@@ -9,9 +9,12 @@ const Module = require('module');
 const ADAPTERS = [
   [/\/mocha\/lib\/mocha\.c?js$/, './mocha.cjs', 'adaptMocha'],
   [/\/jest-config\/build\/index\.js$/, './jest.cjs', 'adaptConfig'],
+  [/\/@jest\/core\/build\/(?:index|jest)\.js$/, './jest.cjs', 'adaptCore'],
   [/\/jest-runner\/build\/index\.js$/, './jest.cjs', 'adaptRunner'],
   [/\/jest-circus\/(?:build\/)?runner\.js$/, './jest.cjs', 'adaptCircus'],
   [/\/jest-jasmine2\/build\/index\.js$/, './jest.cjs', 'adaptJasmine'],
+  [/\/tape\/lib\/results\.js$/, './tape.cjs', 'adaptResults'],
+  [/\/tape\/bin\/import-or-require\.js$/, './tape.cjs', 'adaptLoader'],
   [/\/nyc\/index\.js$/, './coverage-tools.cjs', 'adaptNyc'],
   [/\/c8\/lib\/commands\/(?:report|check-coverage)\.js$/, './coverage-tools.cjs', 'adaptC8'],
 ];

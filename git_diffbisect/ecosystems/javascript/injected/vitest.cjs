@@ -6,9 +6,10 @@ const fs = require('fs');
 const Module = require('module');
 const { dirname, join } = require('path');
 const { pathToFileURL } = require('url');
-const { Plan, anyOf, escapeRegExp, hideFromChildren } = require('./plan.cjs');
+const { Plan, WHOLE_FILE, hideFromChildren } = require('./plan.cjs');
 
-const plan = new Plan('vitest');
+const plan = new Plan('vitest', ' > ');
+const startedAt = Date.now();
 const selected = new WeakSet();
 
 // vitest is made of ES modules, so the script has to wait until they are imported and adapted.
@@ -49,62 +50,64 @@ function classMadeBy(plugin) {
 function adaptClass({ prototype }) {
   const { runFiles, start } = prototype;
   prototype.start = function (...args) {
-    if (plan.isFocused) {
-      for (const { config } of [this, ...this.projects]) {
-        Object.assign(config, { bail: 0, passWithNoTests: true });
-        config.coverage.enabled = false;
-      }
+    for (const { config } of [this, ...this.projects]) {
+      if (plan.runsPastFailures) config.bail = 0;
+      if (plan.isFocused) [config.passWithNoTests, config.coverage.enabled] = [true, false];
     }
+    pinSeed(this.config.sequence);
     return start.apply(this, args);
   };
   prototype.runFiles = async function (specifications, ...rest) {
     hideFromChildren();
     noteSelected(this.state);
     const chosen = plan.isFocused ? narrow(this, specifications) : specifications;
-    try {
-      return await runFiles.call(this, chosen, ...rest);
-    } finally {
-      for (const file of this.state.getFiles()) report(file, file.filepath, []);
-    }
+    const result = await runFiles.call(this, chosen, ...rest).finally(() => {
+      for (const file of this.state.getFiles()) report(file, file.filepath, [], new Map());
+    });
+    const { enabled, reportOnFailure, thresholds } = this.config.coverage;
+    const hasThreshold = enabled && reportOnFailure && thresholds;
+    const isWhole = !this.isCancelling && !this.state.getUnhandledErrors().length;
+    if (isWhole && !hasThreshold && plan.forgive()) process.exitCode = 0;
+    return result;
   };
 }
 
+// A seed that the user did not give is the time.
+function pinSeed(sequence) {
+  const shuffles = sequence.shuffle || sequence.sequencer?.name === 'RandomSequencer';
+  const isUsers = sequence.seed < startedAt || sequence.seed > Date.now();
+  if (shuffles && !isUsers) sequence.seed = plan.takeSeed();
+}
+
 function narrow(vitest, specifications) {
-  const names = [...plan.names.values()].flatMap((inFile) => [...inFile]);
-  // One pattern serves all files, so it cannot say "every test of this one".
-  if (!names.includes('')) {
-    for (const { config } of vitest.projects) {
-      config.testNamePattern = patternOf(names, config.testNamePattern);
-    }
-    const { configOverride } = vitest;
-    if (configOverride.testNamePattern) {
-      configOverride.testNamePattern = patternOf(names, configOverride.testNamePattern);
-    }
+  const patternWith = (own) =>
+    new RegExp(plan.pattern([...plan.tests.keys()], own?.source), own?.flags);
+  const overrides = [vitest.configOverride].filter((override) => override.testNamePattern);
+  for (const config of [...vitest.projects.map((project) => project.config), ...overrides]) {
+    config.testNamePattern = patternWith(config.testNamePattern);
   }
   // Shards are cut from the list of files, so a shorter list would move files between them.
   if (vitest.config.shard) return specifications;
   return specifications.filter((entry) => plan.wantsFile(entry.moduleId ?? entry[1]));
 }
 
-// Versions differ in what they put before the titles and between them.
-function patternOf(names, own) {
-  const choices = names.map((name) => escapeRegExp(name).replace(/ > /g, ' (?:> )?'));
-  return new RegExp(anyOf(choices, own?.source), own?.flags);
-}
-
 // `inherited` is the error of a hook in a suite around the task.
-function report(task, file, titles, inherited) {
-  const [own] = task.result?.errors ?? [];
+function report(task, file, titles, counts, inherited) {
+  const own = task.result?.errors ?? [];
   const state = task.result?.state;
-  const name = titles.join(' > ');
   if (task.tasks) {
-    if (own && !task.tasks.length) plan.fail(file, '', withDiff(own));
-    for (const child of task.tasks) report(child, file, [...titles, child.name], own ?? inherited);
-  } else if (state === 'fail' || state === 'run' || (inherited && selected.has(task))) {
-    const error = own ?? inherited ?? 'Error: The worker ended during this test.';
-    plan.fail(file, name, withDiff(error));
+    if (own.length && !task.tasks.length) plan.fail(file, WHOLE_FILE, withDiff(own[0]));
+    for (const child of task.tasks) {
+      report(child, file, [...titles, child.name], counts, own[0] ?? inherited);
+    }
+    return;
+  }
+  const id = plan.identify(file, titles, counts);
+  if (state === 'fail' || state === 'run' || (inherited && selected.has(task))) {
+    const errors = own.length ? own : [inherited ?? 'Error: The worker ended during this test.'];
+    for (const error of errors) plan.fail(file, id, withDiff(error));
   } else if (state === 'pass') {
-    plan.pass(file, name);
+    plan.pass(file, id);
   }
 }
 
