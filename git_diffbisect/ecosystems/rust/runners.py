@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path, PurePath
 
@@ -20,7 +21,7 @@ from git_diffbisect.ecosystems.output.sections import (
     sections,
     until,
 )
-from git_diffbisect.ecosystems.runners import Plan, Runner
+from git_diffbisect.ecosystems.runners import Plan, Runner, with_ordinals
 from git_diffbisect.ecosystems.rust import console
 from git_diffbisect.ecosystems.rust.errors import HOW_IT_ENDED
 from git_diffbisect.failure.results import Result, Test
@@ -38,7 +39,7 @@ _HARNESS_END = re.compile(r"test result: ")
 _TEST = re.compile(r"(?:\S.*?)??test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\.(.*)")
 _LISTS = re.compile(r"(?:failures|successes):$")
 _TEST_OR_LIST = re.compile(f"{_TEST.pattern}|{_LISTS.pattern}")
-_DOC_LINE = re.compile(r"(?: -)? \(line \d+\)$")
+_DOC_LINE = re.compile(r"(?: -)? \(line (\d+)\)$")
 _TARGET_FAILED = re.compile(r".*error: (?:doc)?test failed, to rerun pass")
 _BUILD_OPTION_WITH_VALUE = re.compile(r"-F|--(?:features|profile|target|manifest-path)")
 _BUILD_OPTION = re.compile(
@@ -83,7 +84,7 @@ def _results(plan: Plan, output: str) -> Iterator[Result]:
         # A library with no tests of its own is asked for when it did not compile.
         loaded = {Test(_NAME, suite) for suite in starts.values()}
         results += [Result(t, True) for t in plan.focus_of(_NAME) if t in loaded]
-        yield from _merged(results)
+        yield from wrappers.forgiven(log, _merged(results))
 
 
 def _suites(lines: Sequence[str]) -> dict[str, str]:
@@ -122,12 +123,18 @@ def _target_results(
     last_words = [*until(lines, _TARGET_FAILED), *(end[1] for end in matches(HOW_IT_ENDED, lines))]
     runs = list(outermost(lines, _HARNESS_START, _HARNESS_END))
     results = [result for run in runs for result in _harness_results(suite, run, runs_again)]
-    yield from results
+    yield from with_ordinals(_without_lines(results)) if suite.endswith("--doc") else results
     if not runs and ended and not suite.endswith("--doc"):
         test = Test(_NAME, suite, suite.rpartition(" ")[2], _WHOLE_TARGET)
         yield Result(test, not failed, "\n".join(last_words) if failed else "")
     elif failed and all(result.passed for result in results):
         yield Result(Test(_NAME, suite), False, "\n".join(last_words))
+
+
+def _without_lines(results: Sequence[Result]) -> Iterator[Result]:
+    """Doc tests in the order of their lines. Lines move, so those of one item are twins."""
+    for result in sorted(results, key=lambda r: [*map(int, _DOC_LINE.findall(r.test.name))]):
+        yield replace(result, test=replace(result.test, name=_DOC_LINE.sub("", result.test.name)))
 
 
 def _harness_results(suite: str, lines: Sequence[str], runs_again: bool) -> Iterator[Result]:
@@ -144,7 +151,7 @@ def _harness_results(suite: str, lines: Sequence[str], runs_again: bool) -> Iter
         if not found[1]:  # the rest quotes what the tests printed
             break
         name, said = found[1], found[2].strip()
-        test = Test(_NAME, suite, _DOC_LINE.sub("", name))
+        test = Test(_NAME, suite, name)
         if name in listed:
             details = printed.get(name) or _panic_of(name, lines)
             yield Result(test, False, "\n".join(map(_rendered, details)))
@@ -171,7 +178,7 @@ def _rendered(line: str) -> str:
 
 
 def _merged(results: Sequence[Result]) -> list[Result]:
-    """One result for each test: doc tests share their item's name, and a crash causes a rerun."""
+    """One result for each test, although a crash causes a rerun."""
     merged = {result.test: result for result in sorted(results, key=lambda r: not r.passed)}
     blamed = {result.test.suite for result in results if result.test.name and not result.passed}
     return [result for test, result in merged.items() if test.name or test.suite not in blamed]

@@ -26,6 +26,8 @@ pub fn add(a: i32, b: i32) -> i32 { a * b }
 #[test] #[ignore] fn ignored() {}
 """
 DOC = "calc/src/lib.rs - add"
+EVERYTHING = [f"FAIL {DOC}", "FAIL sum", "ok bare", f"ok {DOC} #2"]
+EVERYTHING += ["ok in_app", "ok outside", "ok sum_é"]
 
 
 @pytest.fixture
@@ -47,13 +49,12 @@ def project(repo, monkeypatch):
 
 
 def test_results_and_focus(project):
-    everything = [f"FAIL {DOC}", "FAIL sum", "ok bare", "ok in_app", "ok outside", "ok sum_é"]
     whole = probe(project, "cargo test -q --no-fail-fast >log", env={"CARGO_TERM_COLOR": "always"})
-    assert (whole.exit_code, whole.verdicts) == (101, everything)
+    assert (whole.exit_code, whole.verdicts) == (101, EVERYTHING)
     assert whole.failure("sum").places == (Place("calc/src/lib.rs", 8),)
 
     focused = probe(project, "cargo test", whole.focus("sum", DOC, "bare"))
-    assert (focused.exit_code, focused.verdicts) == (101, [f"FAIL {DOC}", "FAIL sum", "ok bare"])
+    assert (focused.exit_code, focused.verdicts) == (101, EVERYTHING[:4])
     assert not re.search('Compiling|"reason"', focused.output)
     for name in ("sum", DOC):
         assert Comparison(())(whole.failure(name), focused.failure(name)) is Likeness.SAME
@@ -123,3 +124,19 @@ def test_the_users_runner_is_kept_and_an_inner_cargo_is_left_alone(project):
     project.write({".cargo/config.toml": config, "calc/tests/from-outside.rs": test})
     focus = (Test("cargo test", "my-calc --test from-outside", "outside"),)
     assert probe(project, "cargo test", focus).verdicts == ["ok outside"]
+
+
+@pytest.mark.parametrize("colour", ["never", "always"])
+def test_a_forgiving_run_goes_on_to_other_targets_and_steps(project, colour):
+    run = probe(project, f"cargo test --color {colour} && exit 7", forgiving=True)
+    assert (run.exit_code, run.verdicts) == (7, EVERYTHING)
+    assert all(result.forgiven != result.passed for result in run.results)
+    assert probe(project, "cargo test", run.focus("sum", DOC), forgiving=True).exit_code == 0
+
+
+@pytest.mark.parametrize("body", ["gone()", "std::process::abort()", "std::process::exit(101)"])
+def test_a_build_error_or_a_crash_is_not_forgiven(project, body):
+    project.write({"calc/tests/from-outside.rs": f"#[test] fn outside() {{ {body} }}"})
+    run = probe(project, "cargo test", forgiving=True)
+    assert run.exit_code == 101
+    assert not any(result.forgiven for result in run.results)

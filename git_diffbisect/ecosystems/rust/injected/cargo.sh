@@ -18,7 +18,7 @@ set -- $global "$@"
 global=
 
 # Take out the choice of targets, and the flags that would hide the names of tests.
-targets= go_on= is_filtered= exact=--exact separator=-- previous=
+targets= go_on=${forgiving:+--no-fail-fast} is_filtered= exact=--exact separator=-- previous=
 for argument; do
     shift
     case $separator:$previous:$argument in
@@ -68,7 +68,15 @@ run() {
         (export RUST_TEST_THREADS=1 && cargo_test $crashed --no-fail-fast "$@" $names) \
             >>"$log" 2>&1 </dev/null
     done <"$log.crashed"
-    exit_code
+    exit_code || { only_tests_failed && forgive; } || exit_code
+}
+
+# Whether each target that cargo blames had just given its totals, and so neither crashed nor
+# failed to build.
+only_tests_failed() {
+    awk '/to rerun pass/ { blamed = 1; if (!totals) other = 1 }
+        NF && !/^all doctests ran / { totals = /^test result: .*FAILED/ }
+        END { exit other || !blamed }' "$log"
 }
 
 is_selected() {
