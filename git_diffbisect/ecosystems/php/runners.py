@@ -4,20 +4,23 @@ That log is written test by test, so it outlasts a crash, and it replaces no rep
 A suite is a test file.
 """
 
+import json
 import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from git_diffbisect.ecosystems import wrappers
 from git_diffbisect.ecosystems.command_line import UsersCommand
 from git_diffbisect.ecosystems.php.errors import failed_test
-from git_diffbisect.ecosystems.runners import Plan, Runner
+from git_diffbisect.ecosystems.runners import Plan, Runner, with_ordinals
 from git_diffbisect.failure.results import Result, Test
 from git_diffbisect.text import relative_paths
 
 _NAME = "phpunit"
-_PREPEND = Path(__file__).with_name("injected") / "prepend.php"
+_INJECTED = Path(__file__).with_name("injected")
 _LONGEST_FILTER = 20_000  # a compiled pattern has at most 64 KiB, and takes two bytes a character
 
 _EVENT = re.compile(r"##teamcity\[(\w+) (.*)\]$")
@@ -31,11 +34,12 @@ _STAND_IN = "PHPUnit\\Framework\\"
 
 def _prepare(plan: Plan) -> dict[str, str]:
     folder = plan.folder / "php"
-    folder.mkdir()
-    script = shutil.copy(_PREPEND, folder)
-    quoted = re.sub(r'(["$\\])', r"\\\1", str(script))
+    shutil.copytree(_INJECTED, folder)
+    quoted = re.sub(r'(["$\\])', r"\\\1", str(folder / "prepend.php"))
     (folder / "diffbisect.ini").write_bytes(os.fsencode(f'auto_prepend_file = "{quoted}"\n'))
-    (folder / "filter").write_text(_filter(plan.focus_of(_NAME)), "ascii")
+    patterns = {"filter": _filter(plan.focus_of(_NAME)), "risky": _RISKY.pattern}
+    told = {**patterns, "forgiving": plan.forgiving, "seed": plan.seed}
+    (folder / "plan.json").write_text(json.dumps(told))
     # An empty entry stands for PHP's own folder. A variable that is empty switches that off.
     scanned = plan.env.get("PHP_INI_SCAN_DIR")
     return {"PHP_INI_SCAN_DIR": str(folder) if scanned == "" else f"{scanned or ''}:{folder}"}
@@ -51,9 +55,11 @@ def _filter(focus: Sequence[Test]) -> str:
 
 
 def _pattern(test: Test) -> str:
-    def literal(text: str) -> str:  # the name of a data set may be any bytes
+    def literal(text: str) -> str:
         return ".+".join(map(re.escape, re.split(r"[^ -~]+", text)))
 
+    if test.enclosing:  # no filter could fall back on the others if this data set is gone
+        return f"{literal(test.enclosing)}(?: .*)?"
     if test.name:
         return literal(test.name)
     return rf"(?:.*\\)?{literal(PurePosixPath(test.suite).stem)}::.*"
@@ -61,39 +67,67 @@ def _pattern(test: Test) -> str:
 
 def _results(plan: Plan, output: str) -> Iterator[Result]:
     folder, root = plan.folder / "php", str(plan.root)
-    for name in sorted({path.name.removesuffix(".fatal") for path in folder.glob("*.teamcity*")}):
+    logs = [*folder.glob("*.teamcity"), *folder.glob("*.fatal")]
+    for name in sorted({path.name.removesuffix(".fatal") for path in logs}):
         log, fatal = (
             relative_paths(root, path.read_text("utf-8", "replace")) if path.exists() else ""
             for path in (folder / name, folder / f"{name}.fatal")
         )
         last_file, _, error = fatal.partition("\n")
         if log:
-            yield from _logged(log, error or "Error: the process ended during this test")
+            results = _logged(log, error or "Error: the process ended during this test")
+            yield from wrappers.forgiven(folder / name, _named_by_files(list(results)))
         elif last_file:
             yield Result(Test(_NAME, last_file), False, error)
 
 
 def _logged(log: str, crash: str) -> Iterator[Result]:
     """`crash` is the failure of a test that started and never finished."""
-    file, running = "", None
+    file, owner, started, running = "", "", None, None
     for line in filter(None, log.split("\n")):
         event = _EVENT.match(line)
         kind, fields = (event[1], _attributes(event[2])) if event else ("a warning", {})
         location = _LOCATION.match(fields.get("locationHint", ""))
+        name = fields.get("name", "")
+        started = name if kind == "testStarted" else None if location else started
         if location and location[2].startswith(_STAND_IN):
             running = Test(_NAME, file) if file else None
         elif location:
-            file = location[1]
-            running = Test(_NAME, file, location[2]) if kind == "testStarted" else None
-        elif running:
-            if kind == "testFinished":
+            file, owner = location[1], location[2].partition("::")[0]
+            running = _test(file, owner, fields) if kind == "testStarted" else None
+        else:
+            # From PHPUnit 10 on, a test whose set-up fails is never said to start.
+            if kind == "testFailed" and name != started and file:
+                running = _test(file, owner, fields)
+            if running and kind == "testFinished":
                 yield Result(running, True)
-            elif kind == "testFailed" and not _RISKY.match(fields.get("message", "")):
+            elif running and kind == "testFailed" and not _RISKY.match(fields.get("message", "")):
                 parts = (fields.get(key) for key in ("message", "expected", "actual", "details"))
                 yield Result(running, False, "\n".join(filter(None, parts)))
             running = None
     if running:
         yield Result(running, False, crash)
+
+
+def _test(file: str, owner: str, fields: dict[str, str]) -> Test:
+    """The selector is the file that a data set is made from, if it has only a number."""
+    if fields["name"] == owner:
+        return Test(_NAME, file)
+    method, is_case, label = f"{owner}::{fields['name']}".partition(" with data set ")
+    data_file = fields.get("dataFile", "") if label.startswith("#") else ""
+    return Test(_NAME, file, method + is_case + label, data_file, enclosing=is_case and method)
+
+
+def _named_by_files(results: Sequence[Result]) -> Iterator[Result]:
+    """A provider that lists a folder numbers its sets in an order that each worktree may change."""
+    yield from (result for result in results if not result.test.selector)
+    yield from with_ordinals(
+        replace(
+            result, test=replace(test, name=f'{test.enclosing} with data set "{test.selector}"')
+        )
+        for result in results
+        if (test := result.test).selector
+    )
 
 
 def _attributes(text: str) -> dict[str, str]:

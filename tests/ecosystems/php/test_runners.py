@@ -54,7 +54,14 @@ def test_each_test_has_a_result_and_can_be_focused(repo):
     }
 
     focused = probe(repo, "phpunit tests", full.focus(ADDS, NESTS, ROW), prefix='a "$b')
-    assert focused.outcomes == {ADDS: False, NESTS: True, ROW: False}
+    row = "Shop\\CalcTest::testRow"
+    assert focused.result(ROW).test.enclosing == row
+    assert focused.outcomes == {
+        ADDS: False,
+        NESTS: True,
+        ROW: False,
+        f"{row} with data set #0": True,
+    }
     many = tuple(Test("phpunit", "tests/CalcTest.php", f"{ADDS}{n}") for n in range(2000))
     assert probe(repo, "phpunit tests", many).outcomes == full.outcomes
     nothing = probe(repo, "phpunit tests", (Test("phpunit", "tests/GoneTest.php"),))
@@ -110,3 +117,84 @@ def test_a_fatal_error_is_a_failure_and_no_crash(repo, broken):
     repo.commit({"src/calc.php": sound, **php_test("CalcTest", adds)})
     repo.write({"src/calc.php": sound + broken, "notes.txt": "new\n"})
     assert culprit_paths(repo.search("--", "phpunit", "tests")) == ["src/calc.php"]
+
+
+FAILS = 'function testA() { $this->fail("no"); }\n'
+PASSES = "function testB() { $this->assertTrue(true); }\n"
+SET_UP = "function setUp(): void { throw new \\RuntimeException('no fixture'); }\n"
+
+
+def with_rows(rows):
+    return f"""/** @dataProvider rows */
+    function testRow($file) {{ $this->assertNotSame('in/bad.txt', $file); }}
+    static function rows() {{ return {rows}; }}"""
+
+
+def test_an_error_in_a_set_up_fails_the_test(repo):
+    once = SET_UP.replace("function setUp", "static function setUpBeforeClass")
+    repo.write({"src/calc.php": CALC, **php_test("ATest", SET_UP + PASSES + with_rows("[[1]]"))})
+    repo.write(php_test("BTest", once + PASSES) | php_test("CTest", PASSES))
+    ran = probe(repo, "phpunit tests")
+    failed = [result for result in ran.results if not result.passed]
+    assert [str(result.test) for result in failed[:2]] == [
+        "Shop\\ATest::testB",
+        "Shop\\ATest::testRow with data set #0",
+    ]
+    assert [result.test.suite for result in failed[2:]] == ["tests/BTest.php"]
+    assert all("no fixture" in ran.reader.read_test(result).summary for result in failed)
+
+
+def test_a_data_set_made_from_a_file_has_one_name_in_any_order(repo):
+    def outcomes(rows, focus=None):
+        repo.write({"src/calc.php": CALC, **php_test("ATest", with_rows(rows))})
+        return probe(repo, "phpunit tests", focus)
+
+    name = 'Shop\\ATest::testRow with data set "in/{}.txt"'.format
+    expected = {name("bad"): False, name("good"): True}
+    keyed = outcomes("['in/bad.txt' => ['in/bad.txt'], 'in/good.txt' => ['in/good.txt']]")
+    assert keyed.outcomes == expected
+    for rows in ("[['in/bad.txt'], ['in/good.txt']]", "[['in/good.txt'], ['in/bad.txt']]"):
+        assert outcomes(rows, keyed.focus(name("bad"))).outcomes == expected
+
+
+def test_a_forgiving_run_goes_on_to_other_tests_and_steps(repo):
+    others = "function testRisky() {}\nfunction testSkipped() { $this->markTestSkipped(); }"
+    repo.write({"src/calc.php": CALC, **php_test("ATest", FAILS + PASSES + others)})
+    repo.write(php_test("BTest", SET_UP + PASSES) | php_test("CTest", PASSES))
+    ran = probe(repo, "phpunit --stop-on-failure tests && exit 7", forgiving=True)
+    assert (ran.exit_code, len(ran.results)) == (7, 4)
+    assert all(result.forgiven != result.passed for result in ran.results)
+    assert (
+        probe(repo, "phpunit tests", ran.focus("Shop\\ATest::testA"), forgiving=True).exit_code == 0
+    )
+    risky = probe(repo, "phpunit --fail-on-risky --filter Risky tests", forgiving=True)
+    assert risky.exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "setting"),
+    [
+        ("function testC() { exit(3); }", ""),
+        ("function testC() { eval('class C implements \\\\Countable {}'); }", ""),
+        ("/** @dataProvider gone */ function testC() {}", ""),
+        (PASSES, 'stopOnFailure="true"'),
+    ],
+)
+def test_a_run_that_leaves_tests_out_is_not_forgiven(repo, body, setting):
+    repo.write({"src/calc.php": CALC, **php_test("ATest", FAILS + body)})
+    repo.write({"phpunit.xml": f"<phpunit {setting}/>"})
+    ran = probe(repo, "phpunit tests", forgiving=True)
+    assert ran.outcomes["Shop\\ATest::testA"] is False
+    assert ran.exit_code
+    assert not any(result.forgiven for result in ran.results)
+    assert "filter" not in ran.output
+
+
+@pytest.mark.parametrize("flags", ["--order-by=random", "--order-by defects,random", "-c own.xml"])
+def test_the_seed_is_pinned_unless_the_user_gave_one(repo, flags):
+    repo.write({"src/calc.php": CALC, **php_test("ATest", PASSES)})
+    repo.write({"own.xml": '<phpunit executionOrder="depends,random"/>'})
+    for own, seed in [("", 5), ("--random-order-seed 9", 9)]:
+        ran = probe(repo, f"phpunit {flags} {own} tests", seed=5)
+        assert (f"Seed:   {seed}\n" in ran.output, ran.is_shuffled) == (True, not own)
+    assert not probe(repo, "phpunit tests").is_shuffled

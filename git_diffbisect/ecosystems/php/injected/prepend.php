@@ -12,23 +12,41 @@
     putenv('DIFFBISECT_TESTS');
     unset($_ENV['DIFFBISECT_TESTS'], $_SERVER['DIFFBISECT_TESTS']);
 
+    require __DIR__ . '/LogFilter.php';
+    $plan = json_decode(file_get_contents(__DIR__ . '/plan.json'));
     $log = __DIR__ . '/' . uniqid('', true) . '.teamcity';
-    $added = ['--log-teamcity', $log];
-    $filter = file_get_contents(__DIR__ . '/filter');
-    if ($filter !== '' && !preg_grep('/^--filter/', $arguments)) { // PHPUnit takes only one
-        array_push($added, '--filter', $filter);
+    $added = ['--log-teamcity', "php://filter/write=diffbisect/resource=$log"];
+    if ($plan->filter !== '' && !preg_grep('/^--filter/', $arguments)) { // PHPUnit takes only one
+        array_push($added, '--filter', $plan->filter);
+    }
+    if ($plan->filter !== '' || $plan->forgiving) {
+        $arguments = array_values(preg_grep('/^--stop-on-/', $arguments, PREG_GREP_INVERT));
+    }
+    $named = preg_grep('/\.xml(\.dist)?$/', preg_replace('/^(--configuration=|-c)/', '', $arguments));
+    $settings = array_map('file_get_contents', array_filter(array_merge($named, glob('phpunit*.xml*')), 'is_file'));
+    $isRandom = preg_grep('/^(--order-by=)?([\w-]+,)*random\b|^--random-order$/', $arguments)
+        || preg_grep('/\bexecutionOrder\s*=\s*.[\w,-]*random/', $settings);
+    if ($isRandom && !preg_grep('/^--random-order-seed/', $arguments)) {
+        $added[] = "--random-order-seed=$plan->seed";
+        touch("$folder/shuffled");
     }
     array_splice($arguments, 1, 0, $added);
     $_SERVER['argv'] = $GLOBALS['argv'] = $arguments;
     $_SERVER['argc'] = $GLOBALS['argc'] = count($arguments);
 
     // A fatal error is in no log. It ends a test, or the loading of the last test file.
-    register_shutdown_function(function () use ($log) {
+    register_shutdown_function(function () use ($log, $plan) {
         $error = error_get_last();
         if ($error && $error['type'] & (E_ERROR | E_PARSE | E_COMPILE_ERROR)) {
             $files = preg_grep('/Test\.php$/', get_included_files());
             $text = "PHP Fatal error:  {$error['message']} in {$error['file']} on line {$error['line']}";
             file_put_contents("$log.fatal", end($files) . "\n$text");
+        } elseif ($plan->forgiving && DiffbisectLogFilter::hasOnlyFailedTests($log, $plan->risky)) {
+            // Last of all, since no shutdown function runs after one that exits.
+            register_shutdown_function(function () use ($log) {
+                touch("$log.forgiven");
+                exit(0);
+            });
         }
     });
 })();
