@@ -77,11 +77,13 @@ def launcher_results(output: str, runner: str) -> Iterator[Result]:
         path = {depth: name for depth, name in path.items() if depth < indent} | {indent: node[2]}
         _, *names = path.values()
         name = ":".join(names)
+        # A method with parameters, or a factory, holds its cases.
+        enclosing = ":".join(names[:-1]) if names[2:] and names[-2].endswith(")") else ""
         if names and node[3] in ("✘", "[X]"):
-            test = Test(runner, names[0], name if names[1:] else "")
+            test = Test(runner, names[0], name if names[1:] else "", enclosing=enclosing)
             yield Result(test, False, "\n".join(stacks.get(name, [])))
         elif names[1:] and node[3] in ("✔", "[OK]"):
-            yield Result(Test(runner, names[0], name), True)
+            yield Result(Test(runner, names[0], name, enclosing=enclosing), True)
 
 
 def _launcher_failures(lines: Sequence[str]) -> dict[str, list[str]]:

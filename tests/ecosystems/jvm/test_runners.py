@@ -1,5 +1,6 @@
 """JUnit, really run with Debian's jars: by a script, and by Maven from its offline repository."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -66,13 +67,15 @@ def test_junit_core_names_tests_alike_with_and_without_focus(repo, locale, lette
     )
     adds, row = "adds(shop.CalcTest)", f'empty[(a+) "b" {letter}](shop.RowsTest)'
     full = probe(repo, command, env=env)
-    assert full.outcomes == {adds: False, row: False, "shop.SetUpTest": False}, full.output
+    failed = {adds: False, row: False, "shop.SetUpTest": False}
+    passed = {"addsZero(shop.CalcTest)": True, "empty[](shop.RowsTest)": True}
+    assert full.outcomes == failed | passed, full.output
     assert full.failure(adds).places == (Place(f"{TESTS}/CalcTest.java", 3),)
 
-    again = probe(repo, command, full.focus(*full.outcomes), env)
-    assert (again.exit_code, again.outcomes) == (1, full.outcomes), again.output
+    again = probe(repo, command, full.focus(*failed), env)
+    assert (again.exit_code, again.outcomes) == (1, failed), again.output
     assert len(again.results) == 3
-    for name in full.outcomes:
+    for name in failed:
         assert Comparison(())(full.failure(name), again.failure(name)) is Likeness.SAME
 
 
@@ -180,6 +183,7 @@ def test_surefire_is_reported_and_focused(repo):
         "shop.SetUpTest": False,
     }, full.output
     assert full.failure(adds).places == (Place(f"{TESTS}/CalcTest.java", 3),)
+    assert full.result(row).test.enclosing == "shop.RowsTest.empty"
 
     # The reports of the other classes are still there, and are stale.
     repo.write({"src/main/java/shop/Calc.java": CALC.replace("-", "+")})
@@ -207,3 +211,25 @@ def test_surefire_focuses_a_nested_class_of_junit_5(repo):
     focused = probe(repo, command, full.focus(deep))
     assert focused.outcomes[deep] is False
     assert not any("Other" in name for name in focused.outcomes)
+
+
+def with_rows(rows):
+    source = JUNIT_4[f"{TESTS}/RowsTest.java"]
+    return {f"{TESTS}/RowsTest.java": re.sub(r'\{"", .*?"\}', f"{{{rows}}}", source)}
+
+
+def test_junit_core_numbers_twins_and_replaces_a_case_that_is_gone(repo):
+    repo.write(JUNIT_4 | with_rows('"a", "a", ""'))
+    command, name = junit_core("shop.RowsTest"), "empty[{}](shop.RowsTest)".format
+    focus = probe(repo, command).focus(f"{name('a')} #2")
+    assert focus[0].enclosing == "empty(shop.RowsTest)"
+    assert probe(repo, command, focus).outcomes == {name("a"): False, f"{name('a')} #2": False}
+    repo.write(with_rows('"b", ""'))
+    assert probe(repo, command, focus).outcomes == {name("b"): False, name(""): True}
+
+
+def test_junit_core_forgives_failed_tests_but_no_class_that_cannot_start(repo):
+    repo.write(JUNIT_4)
+    for classes, code in [("shop.CalcTest", 7), ("shop.CalcTest shop.SetUpTest", 1)]:
+        ran = probe(repo, f"{junit_core(classes)} && exit 7", forgiving=True)
+        assert (ran.exit_code, ran.result("adds(shop.CalcTest)").forgiven) == (code, code == 7)

@@ -8,8 +8,10 @@ import java.nio.file.Files;
 import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.junit.internal.TextListener;
 import org.junit.runner.Computer;
@@ -25,22 +27,31 @@ import org.junit.runner.notification.RunListener;
 /**
  * Does what JUnitCore does, but runs only the focused tests, and records the result of each.
  *
- * <p>The arguments are a file with a line "CLASS tab NAME" for each test, the file for the results,
- * and then JUnitCore's own.
+ * <p>The arguments are a file with a line "CLASS tab NAME tab ENCLOSING" for each test, or no line
+ * for all tests; the file for the results; and then JUnitCore's own.
  */
 public class FocusedJUnit {
     public static void main(String[] args) throws Exception {
         Focus focus = new Focus(Files.readAllLines(Paths.get(args[0]), UTF_8));
         Runner runner = request(focus.narrowed(Arrays.copyOfRange(args, 2, args.length))).getRunner();
         JUnitCore core = new JUnitCore();
-        core.addListener(new Recorder(new RandomAccessFile(args[1], "rw")));
+        Recorder recorder = new Recorder(new RandomAccessFile(args[1], "rw"));
+        core.addListener(recorder);
         core.addListener(new TextListener(System.out));
         try {
-            focus.apply(runner);
+            if (!focus.classes.isEmpty()) {
+                focus.dropEnclosingOfPresent(runner.getDescription());
+                focus.apply(runner);
+            }
         } catch (NoTestsRemainException nothingToRun) {
             System.exit(0);
         }
-        System.exit(core.run(runner).wasSuccessful() ? 0 : 1);
+        boolean passed = core.run(runner).wasSuccessful();
+        if (!passed && !recorder.hasFailedClass && Files.exists(Paths.get(args[0]).resolveSibling("forgiving"))) {
+            recorder.settle("{\"forgiven\": true}\n");
+            passed = true;
+        }
+        System.exit(passed ? 0 : 1);
     }
 
     /** Only JUnit's own parser, which is not public, knows what the user's --filter means. */
@@ -65,14 +76,30 @@ public class FocusedJUnit {
         return new String(printed, UTF_8).replaceAll("[\\t\\r\\n]", " ");
     }
 
+    /** The name without the parameters in it, or "" if it has none. */
+    static String enclosing(Description test) {
+        String method = String.valueOf(test.getMethodName());
+        int end = method.indexOf('[');
+        return end < 0 ? "" : String.format("%s(%s)", method.substring(0, end), test.getClassName());
+    }
+
     static class Focus extends Filter {
-        final Set<String> tests;
+        final Map<String, String> tests = new HashMap<>(); // each with what encloses it
         final Set<String> classes = new HashSet<>();
 
         Focus(List<String> lines) {
-            tests = new HashSet<>(lines);
             for (String line : lines) {
-                classes.add(line.substring(0, line.indexOf('\t')));
+                String[] fields = line.split("\t", -1);
+                classes.add(fields[0]);
+                tests.put(String.join("\t", fields[0], fields[1]), fields[2].isEmpty() ? null : fields[2]);
+            }
+        }
+
+        /** Only a case that is gone is replaced by the others of its test. */
+        void dropEnclosingOfPresent(Description test) {
+            tests.replace(String.join("\t", String.valueOf(test.getClassName()), name(test)), null);
+            for (Description child : test.getChildren()) {
+                dropEnclosingOfPresent(child);
             }
         }
 
@@ -84,7 +111,7 @@ public class FocusedJUnit {
                     kept.add(arg);
                 }
             }
-            return kept.containsAll(classes) ? kept.toArray(new String[0]) : args;
+            return !classes.isEmpty() && kept.containsAll(classes) ? kept.toArray(new String[0]) : args;
         }
 
         @Override
@@ -93,7 +120,8 @@ public class FocusedJUnit {
             if (test.isTest() && name(test).isEmpty()) {
                 return classes.contains(suite);
             }
-            if (tests.contains(suite.concat("\t")) || tests.contains(String.join("\t", suite, name(test)))) {
+            if (tests.containsKey(suite.concat("\t")) || tests.containsKey(String.join("\t", suite, name(test)))
+                || tests.containsValue(enclosing(test))) {
                 return true;
             }
             for (Description child : test.getChildren()) {
@@ -114,6 +142,8 @@ public class FocusedJUnit {
     static class Recorder extends RunListener {
         final RandomAccessFile file;
         final List<Description> running = new ArrayList<>();
+        final Map<String, Integer> ordinals = new HashMap<>(); // of the last test of each name
+        boolean hasFailedClass;
         long settled; // the length of the file without the running tests
 
         Recorder(RandomAccessFile file) throws IOException {
@@ -123,6 +153,7 @@ public class FocusedJUnit {
 
         @Override
         public void testStarted(Description test) throws IOException {
+            ordinals.put(name(test), ordinals.getOrDefault(name(test), -1) + 1);
             running.add(test);
             settle("");
         }
@@ -130,6 +161,7 @@ public class FocusedJUnit {
         @Override
         public void testFailure(Failure failure) throws IOException {
             running.remove(failure.getDescription());
+            hasFailedClass |= name(failure.getDescription()).isEmpty();
             settle(line(failure.getDescription(), false, failure.getTrace()));
         }
 
@@ -158,10 +190,12 @@ public class FocusedJUnit {
             }
         }
 
-        static String line(Description test, boolean passed, String details) {
+        String line(Description test, boolean passed, String details) {
             return String.format(
-                "{\"runner\":\"junit\",\"suite\":\"%s\",\"name\":\"%s\",\"passed\":%b,\"details\":\"%s\"}\n",
-                escaped(test.getClassName()), escaped(name(test)), passed, escaped(details));
+                "{\"runner\":\"junit\",\"suite\":\"%s\",\"name\":\"%s\",\"enclosing\":\"%s\","
+                    + "\"ordinal\":%s,\"passed\":%b,\"details\":\"%s\"}\n",
+                escaped(test.getClassName()), escaped(name(test)), escaped(enclosing(test)),
+                name(test).isEmpty() ? 0 : ordinals.getOrDefault(name(test), 0), passed, escaped(details));
         }
 
         static String escaped(String text) {
