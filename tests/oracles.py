@@ -6,8 +6,10 @@ from string import ascii_lowercase
 
 from git_diffbisect.search.guide import Guide
 from git_diffbisect.search.investigation import Investigation
+from git_diffbisect.search.ladder import Ladder
 from git_diffbisect.search.model import Finding, Outcome, Stop, Verdict
 from git_diffbisect.search.settings import Problem, Settings
+from git_diffbisect.search.shortcuts import ALWAYS_TAKEN, Shortcuts
 from git_diffbisect.subset import Subset
 
 PASS = Outcome(Verdict.PASS, 0)
@@ -38,7 +40,11 @@ def regions(names):
 def investigation(size, guide=None, problem=None, **settings):
     guide = guide or Guide()
     whole = Problem(Subset.span(range(size)), **(problem or {}))
-    return Investigation(whole, Settings(**settings), lambda ends: guide)
+
+    def attempt(shortcuts):
+        return Investigation(whole, Settings(shortcuts=shortcuts, **settings), lambda ends: guide)
+
+    return Ladder(attempt, Shortcuts(ALWAYS_TAKEN))
 
 
 @dataclass

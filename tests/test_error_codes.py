@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from pathlib import Path
 
 import git_diffbisect
@@ -50,8 +51,9 @@ def raised_codes():
     paths = [path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "errors.py"]
     trees = [ast.parse(path.read_bytes()) for path in paths]
     classes = error_classes([ast.parse((PACKAGE / "errors.py").read_bytes()), *trees])
-    # A class with a constructor of its own names its code there.
-    fixed = [c for c in classes if c.name != "DiffbisectError" and "__init__" in ast.unparse(c)]
+    # A class whose constructor takes no code names its code there.
+    constructor = re.compile(r"def __init__\(self, (?!code)")
+    fixed = [c for c in classes if constructor.search(ast.unparse(c))]
     given = {c.name for c in classes if c not in fixed}
     for tree, names in [*((t, given) for t in trees), *((c, {"__init__"}) for c in fixed)]:
         for call in nodes(ast.Call, tree):

@@ -8,13 +8,23 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
-from git_diffbisect.commands.question import DiffSearch, GuideFor
+from git_diffbisect.commands.question import GuideFor
 from git_diffbisect.diff import Changes
 from git_diffbisect.failure import Failure, Likeness
 from git_diffbisect.search.guide import Conflict, Guide, Mismatch, Ranking
 from git_diffbisect.search.investigation import Investigation
 from git_diffbisect.search.lookahead import is_guess
-from git_diffbisect.search.model import Finding, LogEntry, Probe, Purpose, Steps, Stop, Verdict
+from git_diffbisect.search.model import (
+    Finding,
+    LogEntry,
+    Outcome,
+    Probe,
+    Purpose,
+    Steps,
+    Stop,
+    Verdict,
+    relayed,
+)
 from git_diffbisect.search.preconditions import (
     Ends,
     FullDoesNotFailError,
@@ -22,7 +32,8 @@ from git_diffbisect.search.preconditions import (
     base_probe,
 )
 from git_diffbisect.search.settings import Problem, Settings
-from git_diffbisect.subset import Subset
+from git_diffbisect.search.shortcuts import Reason, Shortcut
+from git_diffbisect.subset import EMPTY, Subset
 
 _OPPOSITES = {Purpose.FULL: Purpose.BASE, Purpose.BASE: Purpose.FULL}
 
@@ -47,19 +58,31 @@ class Fixing:
     def __init__(
         self, changes: Changes, problem: Problem, settings: Settings, guide_for: GuideFor
     ) -> None:
-        self._changes, self._problem = changes, problem
-        self._settings, self._guide_for = settings, guide_for
-        self._earlier: list[LogEntry] = []
-        self._begin(problem.keepable[0])
+        shortcuts = self._shortcuts = settings.shortcuts
+        # A base that passes with some tests may fail with them once these have been given up.
+        setting = tuple(map(shortcuts.gave_up, (Shortcut.INSTALLED_PACKAGES, Shortcut.OVERLAYS)))
+        kept = next(
+            kept
+            for kept in problem.keepable
+            if not shortcuts.gave_up(Shortcut.KEPT_TESTS, (kept, setting))
+        )
+        self._could_keep_less = [(kept, setting)] if kept != problem.keepable[-1] else []
+        mirror = self._mirror = _Mirror(changes, kept)
+        regions, tests, scripts = problem.regions, problem.tests, problem.scripts
+        self._search = Investigation(
+            Problem(regions - kept, (EMPTY,), tests - kept, scripts - kept, {}, problem.compare),
+            settings,
+            lambda ends: _MirroredGuide.of(guide_for(_forwards(ends)), mirror),
+        )
 
     def steps(self) -> Steps[None]:
-        for kept in self._problem.keepable[1:]:
-            try:
-                return (yield from self._attempt())
-            except FullDoesNotFailError:
-                self._earlier = self.log()
-                self._begin(kept)
-        return (yield from self._attempt())
+        try:
+            yield from relayed(self._search.steps(), self._answer)
+        except PreconditionError as error:
+            if isinstance(error, FullDoesNotFailError) and self._could_keep_less:
+                self._shortcuts.contradict(Reason.PASSES_WITH_KEPT_TESTS, self._could_keep_less)
+            error.probe = self._mirror.probe(error.probe)
+            raise
 
     def finding(self, stop: Stop | None = None) -> Finding:
         return replace(self._search.finding(stop), kept=self._mirror.kept)
@@ -69,28 +92,10 @@ class Fixing:
             purpose = _OPPOSITES.get(probe.purpose, probe.purpose)
             return replace(self._mirror.probe(probe), purpose=purpose)
 
-        return self._earlier + [replace(e, probe=forwards(e.probe)) for e in self._search.log()]
+        return [replace(e, probe=forwards(e.probe)) for e in self._search.log()]
 
-    def _begin(self, kept: Subset) -> None:
-        problem, suspects = self._problem, self._problem.regions - kept
-        mirror = self._mirror = _Mirror(self._changes, kept)
-        self._search: DiffSearch = Investigation(
-            Problem(suspects, tests=problem.tests - kept, scripts=problem.scripts - kept),
-            self._settings,
-            lambda ends: _MirroredGuide.of(self._guide_for(_forwards(ends)), mirror),
-        )
-
-    def _attempt(self) -> Steps[None]:
-        steps = self._search.steps()
-        try:
-            probe = next(steps)
-            while True:
-                probe = steps.send((yield self._mirror.probe(probe)))
-        except StopIteration:
-            return
-        except PreconditionError as error:
-            error.probe = self._mirror.probe(error.probe)
-            raise
+    def _answer(self, probe: Probe) -> Steps[Outcome]:
+        return (yield self._mirror.probe(probe))
 
 
 # Replays of a search must get the very same ends and guide, for the hints are cached by them.

@@ -5,17 +5,19 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
-from git_diffbisect.commands.question import DiffSearch, GuideFor
+from git_diffbisect.commands.question import GuideFor
+from git_diffbisect.commands.refusals import BaseRefusal
 from git_diffbisect.diff import Changes, Kind, Sides
+from git_diffbisect.diff.cutting import TooManyRegionsError
 from git_diffbisect.diff.merging import MergeSide, regions_by_side
 from git_diffbisect.diff.sides import from_merge_base
-from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
 from git_diffbisect.report.model import Report
 from git_diffbisect.search.criteria import judged
 from git_diffbisect.search.investigation import Investigation
 from git_diffbisect.search.model import (
     Criterion,
+    DiffSearch,
     Finding,
     LogEntry,
     Probe,
@@ -38,11 +40,8 @@ def search_one_commit(
     widened = from_merge_base(repository, sides)
     if widened.parents:
         tell("That commit is a merge, so searching both of its sides, from their merge base.")
-        try:
+        with suppress(BaseRefusal, TooManyRegionsError):
             return search(widened)
-        except Refusal as refusal:
-            if refusal.code not in ("base-does-not-pass", "too-many-regions"):
-                raise
         tell("The search cannot start from the merge base, so starting from the first parent.")
     return search(sides)
 
@@ -111,7 +110,8 @@ class _MergeSearch:
 
     def _check_sides(self) -> Steps[None]:
         tests = self._search.finding().tests
-        criterion = Criterion(ignored=frozenset(tests.already_failing)) if tests else None
+        ignored = frozenset((*tests.already_failing, *tests.flaky) if tests else ())
+        criterion = Criterion(forgiving=True, ignored=ignored) if tests else None
         for side, off in self._alone.items():
             earlier = [entry for entry in self.log() if entry.probe.off == off]
             if all(entry.focused for entry in earlier):
@@ -125,7 +125,7 @@ class _MergeSearch:
                     is_unlike_earlier=True,
                     remark=f"Checking that {side} passes by itself.",
                 )
-                self._checks.append(LogEntry(probe, judged(criterion, off, (yield probe))))
+                self._checks.append(LogEntry(probe, judged(criterion, (yield probe))))
 
     def _side_of_one_end(self) -> MergeSide | None:
         """The culprits' side, if it passes alone and the witness does not tell the other end.
@@ -147,7 +147,8 @@ class _MergeSearch:
     def _find_other_end(self, side: MergeSide) -> Steps[None]:
         """Search the other side, with all of this one kept."""
         kept = self._problem.regions - self._alone[side]
-        settings = replace(self._settings, lines=False, confirm=0)
+        shortcuts = replace(self._settings.shortcuts, available=frozenset())  # the answer stands
+        settings = replace(self._settings, lines=False, confirm=0, shortcuts=shortcuts)
         search = Investigation(replace(self._problem, keepable=(kept,)), settings, self._guide_for)
         self._other_end = search
         with suppress(PreconditionError):

@@ -1,15 +1,15 @@
 """What the user asks of a diff, and the search that answers it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Protocol
 
 from git_diffbisect.commands import keeping
 from git_diffbisect.diff import Changes, Sides, Source
 from git_diffbisect.diff.sides import unseen_edits
 from git_diffbisect.ecosystems.projects import find_projects
 from git_diffbisect.errors import Refusal
+from git_diffbisect.failure import Comparison
 from git_diffbisect.git import Repository
 from git_diffbisect.hints import Hints, Reading
 from git_diffbisect.hints.packages import PackageEvidence
@@ -17,9 +17,10 @@ from git_diffbisect.history.blame import recency
 from git_diffbisect.search.guide import Guide
 from git_diffbisect.search.investigation import Investigation
 from git_diffbisect.search.lookahead import is_guess
-from git_diffbisect.search.model import Finding, LogEntry, Outcome, Search, Stop
+from git_diffbisect.search.model import DiffSearch, Outcome
 from git_diffbisect.search.preconditions import Ends
 from git_diffbisect.search.settings import Problem, Settings
+from git_diffbisect.search.shortcuts import NO_LADDER, Shortcut, Shortcuts
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.trace import Trace
 
@@ -32,14 +33,6 @@ _NOTHING_CHANGED = {
     "name a range, as in --target main..feature or --target 'HEAD^!'.",
     Source.MERGE: "The merge is the same as its base, so there is nothing to search.",
 }
-
-
-class DiffSearch(Search, Protocol):
-    """An investigation, or one that is wrapped so that it answers another question."""
-
-    def finding(self, stop: Stop | None = None) -> Finding: ...
-
-    def log(self) -> list[LogEntry]: ...
 
 
 GuideFor = Callable[[Ends], Guide]
@@ -87,11 +80,16 @@ class Question:
             choices = [*(local | choice for choice in choices), *choices]
         keepable = dict.fromkeys(keep.named | choice for choice in choices)
         keepable.pop(changes.everything, None)
-        self.problem = Problem(changes.everything, tuple(keepable), tests, scripts, answers or {})
-        self._settings = settings
+        compare = cache(Comparison(changes.changed_paths))
+        self.problem = Problem(
+            changes.everything, tuple(keepable), tests, scripts, answers or {}, compare
+        )
+        self._settings, self._reading = settings, reading
 
         @cache
-        def guide_for(effective: Subset, is_installing: bool, ends: Ends) -> Guide:
+        def guide_for(
+            effective: Subset, is_installing: bool, reading: Reading, ends: Ends
+        ) -> Guide:
             if any(map(is_guess, (ends.base, *ends.failures))):
                 return Guide()  # looking ahead stops here, and hints are dear
             packages = PackageEvidence(changes, effective, is_installing, ends.full_trace)
@@ -101,7 +99,14 @@ class Question:
 
         self.guide_for = guide_for
 
-    def investigation(self, effective: Subset = EMPTY, is_installing: bool = False) -> DiffSearch:
+    def investigation(
+        self,
+        shortcuts: Shortcuts = NO_LADDER,
+        effective: Subset = EMPTY,
+        is_installing: bool = False,
+    ) -> DiffSearch:
         """`effective` holds the upgrades whose reverting changes what the test runs."""
-        guide_for = partial(self.guide_for, effective, is_installing)
-        return self._new_search(self.problem, self._settings, guide_for)
+        reading = Reading.CLUES_ONLY if shortcuts.gave_up(Shortcut.SIGNATURES) else self._reading
+        guide_for = partial(self.guide_for, effective, is_installing, reading)
+        settings = replace(self._settings, shortcuts=shortcuts)
+        return self._new_search(self.problem, settings, guide_for)

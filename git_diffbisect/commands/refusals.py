@@ -25,6 +25,18 @@ _SKIPS_ITS_WORK = (
 )
 
 
+class StartRefusal(Refusal):
+    def __init__(self, code: str, headline: str, reasons: Sequence[str], output: str = "") -> None:
+        label = "Likely causes" if len(reasons) > 1 else "Likely cause"
+        lines = [f"{headline} {label}:", *(f"  - {reason}" for reason in reasons)]
+        super().__init__(code, "\n".join(lines), output)
+        self.headline = headline
+
+
+class BaseRefusal(StartRefusal):
+    pass
+
+
 def refusal_for(
     error: PreconditionError,
     run: Run,
@@ -37,6 +49,23 @@ def refusal_for(
 
     `where` names the side that should fail, and `flaky_option` is what allows it to fail seldom.
     """
+    if refusal := _of_neither_side(error, run, options, where, flaky_option):
+        return refusal
+    if isinstance(error, NoDifferenceError):
+        return _no_difference(error, options, doubts)
+    if isinstance(error, BaseDoesNotPassError):
+        return _base_does_not_pass(error, run, doubts)
+    headline, reasons = _why_no_failure(error, run, doubts, where, flaky_option)
+    if options.oracle.measures and run.ending in (Ending.EXITED, Ending.SIGNALLED):
+        reasons = ["The command must exit 0 on both sides, for a run that fails is not measured."]
+        if run.code == 0:
+            reasons = ["The first group of --metric matches no number in its output."]
+    return StartRefusal("full-does-not-fail", headline, reasons, run.output)
+
+
+def _of_neither_side(
+    error: PreconditionError, run: Run, options: Probing, where: str, flaky_option: str
+) -> Refusal | None:
     if isinstance(error, FullIsFlakyError):
         return Refusal(
             "flaky",
@@ -44,10 +73,14 @@ def refusal_for(
             f"UNRESOLVED. If the failure shows only some of the time, add {flaky_option}.",
             run.output,
         )
-    if isinstance(error, NoDifferenceError):
-        return _no_difference(error, options, doubts)
-    is_base = isinstance(error, BaseDoesNotPassError)
-    program = options.recipe.command[0]
+    if run.ending is Ending.SETUP_FAILED:
+        return Refusal(
+            "setup-failed",
+            "--setup failed in a worktree that holds all the changes; mend it, or if that is the "
+            "failure to search for, make it part of the command.",
+            run.output,
+        )
+    program, is_base = options.recipe.command[0], isinstance(error, BaseDoesNotPassError)
     is_missing = run.ending is Ending.EXITED and run.code in (_NOT_EXECUTABLE, _NOT_FOUND)
     if is_missing and not shutil.which(program) and (is_base or options.oracle.measures):
         return Refusal(
@@ -56,15 +89,7 @@ def refusal_for(
             "your PATH. For a shell line, use -- sh -c 'LINE'.",
             run.output,
         )
-    if is_base:
-        return _base_does_not_pass(error, run, doubts)
-    if options.oracle.measures and run.ending in (Ending.EXITED, Ending.SIGNALLED):
-        advice = "The command must exit 0 on both sides, for a run that fails is not measured."
-        if run.code == 0:
-            advice = "The first group of --metric matches no number in its output."
-        headline = f"With all the changes the command is UNRESOLVED ({error.outcome.reason})."
-        return Refusal("full-does-not-fail", _with_reasons(headline, [advice]), run.output)
-    return _full_does_not_fail(error, run, doubts, where, flaky_option)
+    return None
 
 
 def _no_difference(error: NoDifferenceError, options: Probing, doubts: list[str]) -> Refusal:
@@ -78,23 +103,23 @@ def _no_difference(error: NoDifferenceError, options: Probing, doubts: list[str]
         "the work itself and read that with --metric.",
     ]
     headline = f"Base and full cannot be told apart: base gave {base}, and full {full}."
-    return Refusal("no-difference", _with_reasons(headline, reasons))
+    return StartRefusal("no-difference", headline, reasons)
 
 
 def for_fix(error: PreconditionError, run: Run, options: Probing, doubts: list[str]) -> Refusal:
     """The search of `fix` takes base for its failing side, and full for its passing one."""
     mistaken = "The changes break it, and do not fix it: use `git diffbisect run`."
-    refusal = refusal_for(error, run, options, [*doubts, mistaken], where="on the base")
-    if refusal.code == "full-does-not-fail":
-        return Refusal("base-does-not-fail", refusal.message, refusal.output)
-    if refusal.code != "base-does-not-pass":
+    if refusal := _of_neither_side(error, run, options, "on the base", "--flaky"):
         return refusal
+    if not isinstance(error, BaseDoesNotPassError):
+        why = _why_no_failure(error, run, [*doubts, mistaken], "on the base", "--flaky")
+        return StartRefusal("base-does-not-fail", *why, run.output)
     seen = error.outcome.reason or f"exit {error.outcome.exit_code}"
     headline = f"The command does not pass with all the changes either ({seen})."
     reasons = [*doubts, "The fix is not among these changes: name a later --target."]
     if run.ending is Ending.TIMED_OUT:
         reasons = ["It needs more time: raise --timeout."]
-    return Refusal("full-does-not-pass", _with_reasons(headline, reasons), run.output)
+    return StartRefusal("full-does-not-pass", headline, reasons, run.output)
 
 
 def fix_was_meant(typed: Sequence[str]) -> Refusal:
@@ -114,7 +139,10 @@ def _base_does_not_pass(error: PreconditionError, run: Run, doubts: list[str]) -
         "It needs one of the changes in order to run at all: add --keep PATH.",
     ]
     if run.ending is Ending.TIMED_OUT:
-        reasons = ["It needs more time: raise --timeout."]
+        reasons = [
+            "It needs more time: raise --timeout.",
+            "It never ends there: try another --base.",
+        ]
     seen = error.outcome.reason or f"exit {error.outcome.exit_code}"
     headline = f"The command does not pass on the base, without the changes ({seen})."
     if isinstance(error, AlreadyFailingError):
@@ -123,12 +151,17 @@ def _base_does_not_pass(error: PreconditionError, run: Run, doubts: list[str]) -
             "The changes broke no test: each one that fails was already failing on the base "
             f"({names})."
         )
-    return Refusal("base-does-not-pass", _with_reasons(headline, reasons), run.output)
+        if error.outcome.stopped_early:
+            headline = (
+                f"The runner stopped at a test that was already failing on the base ({names})."
+            )
+            reasons = ["The tests after it did not run: have the runner go on past a failure."]
+    return BaseRefusal("base-does-not-pass", headline, reasons, run.output)
 
 
-def _full_does_not_fail(
+def _why_no_failure(
     error: PreconditionError, run: Run, doubts: list[str], where: str, flaky_option: str
-) -> Refusal:
+) -> tuple[str, list[str]]:
     if error.outcome.verdict is Verdict.PASS:
         headline = f"The command passes {where}, so there is no failure to find."
         reasons = [
@@ -139,7 +172,7 @@ def _full_does_not_fail(
     else:
         headline = f"{where.capitalize()} the command is UNRESOLVED ({error.outcome.reason})."
         reasons = [_unresolved_advice(run)]
-    return Refusal("full-does-not-fail", _with_reasons(headline, reasons), run.output)
+    return headline, reasons
 
 
 def _unresolved_advice(run: Run) -> str:
@@ -155,8 +188,3 @@ def _unresolved_advice(run: Run) -> str:
     if run.code == SKIP:
         return "Exit 125 means 'cannot be tested': have the command exit 1 for this failure."
     return "It fails in another way than --match, --exit-code or --crash asks for."
-
-
-def _with_reasons(headline: str, reasons: list[str]) -> str:
-    label = "Likely causes" if len(reasons) > 1 else "Likely cause"
-    return "\n".join([f"{headline} {label}:", *(f"  - {reason}" for reason in reasons)])

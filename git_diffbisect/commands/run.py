@@ -23,14 +23,14 @@ from git_diffbisect.probe.options import Oracle, Probing
 from git_diffbisect.probe.session import probing
 from git_diffbisect.report.build import build_report
 from git_diffbisect.report.model import Asked, Report
+from git_diffbisect.search.ladder import Ladder
 from git_diffbisect.search.model import Outcome, Stop, Verdict
 from git_diffbisect.search.preconditions import PreconditionError
 from git_diffbisect.search.settings import Problem, Settings
+from git_diffbisect.search.shortcuts import ALWAYS_TAKEN, Shortcut, Shortcuts
 from git_diffbisect.subset import Subset
 from git_diffbisect.worktree.diagnosis import likely_reasons
-from git_diffbisect.worktree.job import Ending, PackageWork, Project
-
-_ALIKE = ("base-does-not-pass", "full-does-not-fail", "base-does-not-fail", "full-does-not-pass")
+from git_diffbisect.worktree.job import PackageWork, Project
 
 
 @dataclass(frozen=True)
@@ -45,32 +45,7 @@ class Request:
     packages: PackageWork | None = None  # for every probe, in a search inside a package
 
 
-class _OverlayInDoubtError(Exception):
-    """The search could not start, and an overlay that the user did not ask for may be why."""
-
-    def __init__(self, symptom: str, refusal: Refusal) -> None:
-        self.symptom, self.refusal = symptom, refusal
-
-
 def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Report, Stop | None]:
-    try:
-        return _bisect(changes, request, observer)
-    except _OverlayInDoubtError as error:
-        symptom, refusal = error.symptom, error.refusal
-    observer.note(
-        f"{symptom} under overlays, which cut a command off from daemons and from sudo. "
-        "Going on with --isolation copy."
-    )
-    recipe = replace(request.probing.recipe, isolation="copy")
-    in_copies = replace(request.probing, recipe=recipe, resume=False)
-    try:
-        return _bisect(changes, replace(request, probing=in_copies), observer)
-    except Refusal as error:
-        # Under overlays the probes lacked less, so their refusal is nearer the real cause.
-        raise refusal if error.code in (refusal.code, "too-much-to-copy") else error from None
-
-
-def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Report, Stop | None]:
     repository, sides, options = changes.repository, changes.sides, request.probing
     command = options.recipe.command
     lcov = request.coverage
@@ -115,9 +90,12 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
     with probing(project, candidates, options, subject, journals, observer) as session:
         driver, isolation = session.driver, session.backend["isolation"]
         packages.keep_lockfiles_in(driver.journal.folder / "lockfiles")
-        may_copy = (isolation, options.recipe.isolation) == ("overlay", "auto")
+        taken = ALWAYS_TAKEN | packages.shortcuts()
+        if (isolation, options.recipe.isolation) == ("overlay", "auto"):
+            taken |= {Shortcut.OVERLAYS}
+        attempt = partial(StagedSearch, packages, question)
         try:
-            search, stop = driver.drive(lambda: StagedSearch(packages, question))
+            search, stop = driver.drive(lambda: Ladder(attempt, Shortcuts(taken)))
         except PreconditionError as error:
             passes = request.asked is Asked.BROKE and error.outcome.verdict is Verdict.PASS
             is_fixed = passes and not error.probe.name and _base_fails(driver, question.problem)
@@ -125,31 +103,21 @@ def _bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Rep
             if is_fixed:
                 raise fix_was_meant(request.typed) from None
             run = driver.run_of(error.probe)
+            isolation = "copy" if error.probe.in_copy else isolation
             doubts = likely_reasons(project, options.recipe, isolation, run)
             doubts += packages.doubts(error.probe)
             doubts += unseen_edits(repository, sides)
-            refusal = (for_fix if is_fix else refusal_for)(error, run, options, doubts)
-            if may_copy and refusal.code in _ALIKE and run.ending is not Ending.TIMED_OUT:
-                symptom = refusal.code.replace("-", " ").capitalize()
-                raise _OverlayInDoubtError(symptom, refusal) from None
-            raise refusal from None
-        except Refusal as error:
-            if may_copy and error.code == "setup-failed":
-                raise _OverlayInDoubtError("--setup fails", error) from None
-            raise
-        finding = search.finding(stop)
+            raise (for_fix if is_fix else refusal_for)(error, run, options, doubts) from None
+        finding, log, facts = search.finding(stop), search.log(), session.backend
+    for announcement in search.announcements():
+        observer.note(announcement)
+    if search.shortcuts.gave_up(Shortcut.OVERLAYS):
+        facts = {**facts, "isolation": "copy"}
     report = build_report(
-        changes,
-        finding,
-        search.log(),
-        driver.tally(),
-        command,
-        session.backend,
-        driver.output_of,
-        request.asked,
+        changes, finding, log, driver.tally(), command, facts, driver.output_of, request.asked
     )
     report = replace(merge.with_verdicts(report), unit=options.oracle.unit)
-    return packages.completed(report, finding.revert, search.stage), finding.stop
+    return packages.completed(report, log), finding.stop
 
 
 def _base_fails(driver: Driver, problem: Problem) -> bool:

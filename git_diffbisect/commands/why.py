@@ -79,14 +79,12 @@ def ask(
 def _about_last_culprits(repository: Repository) -> Survey:
     # Imported here, since the result's classes take a tenth of a second to load.
     from git_diffbisect.report.model import names_by_path
-    from git_diffbisect.report.store import load_last
+    from git_diffbisect.report.store import NoResultError, load_last
 
     way_on = "name a path, as in `git diffbisect why FILE`"
     try:
         report = load_last(repository)
-    except Refusal as error:
-        if error.code != "no-result":
-            raise
+    except NoResultError as error:
         raise Refusal(error.code, f"No search has finished here yet; {way_on}.") from None
     culprits = report.named(report.culprits)
     if not culprits:

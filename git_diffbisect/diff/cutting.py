@@ -73,9 +73,13 @@ def _cuts_by_package(packages: PackageFiles) -> Iterator[tuple[FilePair, list[_C
             yield pair, sorted(cuts, key=lambda each: each[2].start)
 
 
+class TooManyRegionsError(Refusal):
+    pass
+
+
 def _refuse_beyond_limit(count: int) -> None:
     if count > MAX_REGIONS:
-        raise Refusal(
+        raise TooManyRegionsError(
             "too-many-regions",
             f"The diff has more than {MAX_REGIONS:,} hunks; add generated files to .gitignore, "
             "or narrow the range with `git bisect` first.",

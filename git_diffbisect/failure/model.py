@@ -6,6 +6,11 @@ from dataclasses import dataclass
 TOP_LEVEL = "<module>"
 _ASSERTION = re.compile(r"assert|ComparisonFailure|^Failed$", re.IGNORECASE)
 _VERDICT = re.compile(r"\W*(?:FAIL(?:ED)?|not ok|[✗✘✖])\W+\w|.*\w\W+FAIL(?:ED)?\W*$")
+_SYSTEM_ERROR = re.compile(
+    r"\bE(?:XDEV|PERM|ACCES|BUSY|ROFS)\b|cross-device|not permitted|permission denied"
+    r"|resource busy|read-only file system",
+    re.IGNORECASE,
+)
 
 
 def is_verdict(complaint: str) -> bool:
@@ -68,3 +73,8 @@ class Failure:
     @property
     def is_silent(self) -> bool:
         return not self.excerpt
+
+    @property
+    def is_of_system(self) -> bool:
+        """The system refused something, as it may under overlays alone."""
+        return any(_SYSTEM_ERROR.search(f"{each.kind} {each.message}") for each in self.faults)

@@ -1,8 +1,9 @@
 """What a runner said of each test. A test that has no result did not run."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 
 from git_diffbisect.failure.model import Failure
 
@@ -45,6 +46,10 @@ class Test:
         )
 
 
+# All that the command does beside its tests. A forgiving run's exit code tells how that went.
+OTHER_STEPS = Test("command", "", "the command's other steps")
+
+
 @dataclass(frozen=True)
 class Result:
     test: Test
@@ -66,17 +71,20 @@ class Results:
         self._passed = {result.test for result in ordered if result.passed} - self._failed.keys()
         self._read = cache(read)
         self._suites = {test.whole_suite for test in (*self._failed, *self._passed)}
+        self._cases = defaultdict[tuple[Test, str], list[Test]](list)
+        for test in (result.test for result in ordered if result.test.enclosing):
+            self._cases[test.whole_suite, test.enclosing].append(test)
 
     def __len__(self) -> int:
-        return len(self._failed) + len(self._passed)
+        return len(self._failed) + len(self._passed) - self.has_run(OTHER_STEPS)
 
     @property
     def failed(self) -> list[Test]:
         return list(self._failed)
 
-    @property
+    @cached_property
     def passed(self) -> frozenset[Test]:
-        return frozenset(self._passed)
+        return frozenset(self._passed - {OTHER_STEPS})
 
     def has_failed(self, test: Test) -> bool:
         return test in self._failed
@@ -98,3 +106,11 @@ class Results:
             return self._read(self._failed[test])
         suites = () if self.has_passed(test) else filter(test.is_in, self._failed)
         return next((self._read(self._failed[suite]) for suite in suites), None)
+
+    def cases_beside(self, test: Test) -> list[Test]:
+        """Those that ran, of the test or group that encloses this one."""
+        return self._cases.get((test.whole_suite, test.enclosing), [])
+
+    def stand_ins(self, test: Test, full: "Results") -> list[Test]:
+        """The cases that may be this one under another name, since full has none so named."""
+        return [case for case in self.cases_beside(test) if not full.has_run(case)]

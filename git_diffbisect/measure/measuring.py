@@ -27,6 +27,7 @@ from git_diffbisect.search.model import (
 )
 from git_diffbisect.search.preconditions import BaseDoesNotPassError, Ends
 from git_diffbisect.search.settings import Effort, Problem, Settings
+from git_diffbisect.search.shortcuts import NO_LADDER, ContradictionError, Reason
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.trace import Trace
 
@@ -36,10 +37,6 @@ _TRACED = "it was traced, and so not measured"
 _DRIFTED = "the machine's speed at that time is not known"
 
 
-class _OverturnedError(Exception):
-    """A verdict that the search was given no longer holds."""
-
-
 class Measuring:
     def __init__(
         self, problem: Problem, settings: Settings, guide_for: Callable[[Ends], Guide]
@@ -47,18 +44,24 @@ class Measuring:
         assert settings.confidence
         self._sampler = Sampler(settings.confidence)
         self._problem, self._guide_for = problem, guide_for
-        self._settings = replace(settings, confirm=0, confidence=None)
+        self._settings = replace(settings, confirm=0, confidence=None, shortcuts=NO_LADDER)
         self._traced: dict[Subset, Outcome] = {}
         self._given: dict[Subset, Verdict] = {}
         self._search: Investigation | None = None
         self._result: MeasuredFinding | None = None
+        self._is_overturned = False
+        self._last_run = 0  # that may go into finding the part which a revert leaves
 
     def steps(self) -> Steps[None]:
-        yield from self._learn_ends()
-        found = self._result = yield from self._conclude()
+        """After a verdict is overturned, the ladder calls this again."""
+        sampler = self._sampler
+        if self._search is None:
+            yield from self._learn_ends()
+        found = self._result = self._result or (yield from self._conclude())
         while self._settings.effort is not Effort.FAST and (part := self._leaves_a_part(found)):
-            self._sampler.worse, runs = part, _RUNS_FOR_THE_REST * len(self._sampler.log)
-            finer = yield from _at_most(runs, self._conclude())
+            if part != sampler.worse:
+                sampler.worse, self._last_run = part, (1 + _RUNS_FOR_THE_REST) * len(sampler.log)
+            finer = yield from _at_most(self._last_run - len(sampler.log), self._conclude())
             if not finer or not _names_more(finer.metric, found.metric):
                 return  # what is left was noise, or lies in hunks that are too small to name
             found = self._result = finer
@@ -102,14 +105,13 @@ class Measuring:
         raise max(errors, key=lambda error: isinstance(error, NoDifferenceError))
 
     def _conclude(self) -> Steps[MeasuredFinding]:
-        while True:
-            search = self._search = Investigation(self._problem, self._settings, self._guide_for)
-            self._given = {}
-            try:
-                yield from self._drive(search.steps())
-                return self._measured((yield from self._confirm(search.finding())))
-            except _OverturnedError:  # the threshold may be what is wrong
-                yield from self._sampler.run_levels()
+        if self._is_overturned:  # the threshold may be what is wrong
+            self._is_overturned = False
+            yield from self._sampler.run_levels()
+        search = self._search = Investigation(self._problem, self._settings, self._guide_for)
+        self._given = {}
+        yield from self._drive(search.steps())
+        return self._measured((yield from self._confirm(search.finding())))
 
     def _drive(self, steps: Steps[None]) -> Steps[None]:
         """Where no single hunk fits the verdicts, either there are several culprits or a verdict
@@ -176,7 +178,8 @@ class Measuring:
     def _check_verdicts(self) -> Steps[None]:
         yield from self._sampler.tell_levels_apart()
         if any(self._sampler.verdict(off) is not given for off, given in self._given.items()):
-            raise _OverturnedError
+            self._is_overturned = True
+            raise ContradictionError(Reason.VERDICT_IS_OVERTURNED, [len(self._sampler.log)])
 
     def _leaves_a_part(self, found: Finding) -> Subset:
         """A revert that the finding offers, and that is still worse than base. Empty if none is."""

@@ -8,6 +8,7 @@ from git_diffbisect.measure.metric import Level
 from git_diffbisect.measure.samples import Sample, Samples
 from git_diffbisect.search.model import LogEntry, Outcome, Probe, Purpose, Steps, Verdict
 from git_diffbisect.search.preconditions import BaseDoesNotPassError, FullDoesNotFailError
+from git_diffbisect.search.shortcuts import Reason
 from git_diffbisect.subset import EMPTY, Subset
 
 FEWEST_RUNS, MOST_RUNS = 3, 20  # of each candidate in a comparison
@@ -20,6 +21,7 @@ class NoDifferenceError(FullDoesNotFailError):
     def __init__(self, entry: LogEntry, base: Level, full: Level) -> None:
         super().__init__(entry)
         self.base, self.full = base, full
+        self.reason = Reason.NO_DIFFERENCE
 
 
 class Sampler:

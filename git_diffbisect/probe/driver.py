@@ -144,7 +144,7 @@ class Driver:
             raise self._aborts[probe]
         self._answered += 1
         self._timeouts.learn(probe, self._runs[probe])
-        shown = judged(probe.criterion, probe.off, self._outcomes[probe])
+        shown = judged(probe.criterion, self._outcomes[probe])
         self._observer.answered(probe, shown, self._runs[probe].seconds)
         return self._outcomes[probe]
 
@@ -214,6 +214,9 @@ class Driver:
             repetition=limits.repetition,
             reads_tests=probe.criterion is not None,
             focus=probe.focus,
+            forgiving=probe.is_forgiving,
+            seed=probe.seed,
+            in_copy=probe.in_copy,
             clean=probe.clean,
             trace=self._candidates.traced_paths if probe.traced else None,
             packages=self._candidates.packages(probe),
@@ -223,7 +226,7 @@ class Driver:
         run = self._runs[probe] = self._marking.read(probe, run)
         self._judge_once(probe)
         # --resume makes a run again if it aborted, or met a limit that may since have been raised.
-        if probe in self._outcomes and run.ending is not Ending.LOST:
+        if probe in self._outcomes and run.ending not in (Ending.LOST, Ending.SETUP_FAILED):
             self.journal.record(probe, run, self._candidates.changes)
 
     def _judge_once(self, probe: Probe) -> None:

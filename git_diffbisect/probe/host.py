@@ -1,10 +1,12 @@
 """Run probes on this machine, in worktrees that are made when first needed and then reused."""
 
 import threading
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
 from git_diffbisect.errors import DiffbisectError, RuntimeFault
+from git_diffbisect.worktree.copying import TooMuchToCopyError
 from git_diffbisect.worktree.disk import is_full, make_folder, remove
 from git_diffbisect.worktree.ignored import IgnoredFiles
 from git_diffbisect.worktree.job import Ending, Job, Notify, Project, Run
@@ -26,7 +28,8 @@ class HostBackend:
     ) -> None:
         self.slots = slots
         self._project, self._recipe, self._notify = project, ignored.recipe, notify
-        self._idle: list[Worktree] = []
+        # By whether they are copies, and whether they have packages of their own.
+        self._idle = defaultdict[tuple[bool, bool], list[Worktree]](list)
         self._kept: list[Worktree] = []
         engine = container.engine if container else None
         self._lease = Lease(project.repository, self._recipe.keep_worktrees, engine, parent)
@@ -43,6 +46,10 @@ class HostBackend:
     def run(self, job: Job, cancel: threading.Event) -> Run:
         try:
             run = self._run(job, cancel)
+        except TooMuchToCopyError as error:
+            if not job.in_copy:
+                raise
+            return Run(Ending.LOST, None, 0.0, error.message, left_state=False)
         except (OSError, DiffbisectError):
             _require_room(self._lease.folder, job.output.parent)
             raise
@@ -51,21 +58,22 @@ class HostBackend:
         return run
 
     def _run(self, job: Job, cancel: threading.Event) -> Run:
-        worktree = self._borrow()
+        idle = self._idle[job.in_copy, bool(job.packages and job.packages.installs)]
+        worktree = self._borrow(idle, job.in_copy)
         if cancel.is_set():
-            self._idle.append(worktree)
+            idle.append(worktree)
             return Run(Ending.CANCELLED, None, 0.0)
         run = worktree.run(job, cancel)
         if worktree.is_sound and not self._recipe.fresh:
-            self._idle.append(worktree)
+            idle.append(worktree)
         elif not self._recipe.keep_worktrees:
             remove(worktree.home)
         return run
 
-    def _borrow(self) -> Worktree:
+    def _borrow(self, idle: list[Worktree], in_copy: bool) -> Worktree:
         with suppress(IndexError):
-            return self._idle.pop()
-        worktree = self._maker.make()
+            return idle.pop()
+        worktree = self._maker.make(in_copy)
         if self._recipe.keep_worktrees:
             self._kept.append(worktree)
         return worktree

@@ -30,12 +30,15 @@ _RUNS_KEPT = 5
 
 # Everything that a verdict depends on, under the names by which a user knows it.
 Identity = Mapping[str, Any]
-ISOLATION = "isolation"  # it is recorded there too, but a verdict holds under any
 # Names an ignored file that was written after a time, in nanoseconds, if there is one.
 ChangedSince = Callable[[int], str | None]
 
 
 class JournalBusyError(Refusal):
+    pass
+
+
+class DamagedJournalError(Refusal):
     pass
 
 
@@ -124,7 +127,7 @@ class Journal:
                     self._ends.append(end)
             return dict(header["search"])
         except (msgspec.ValidationError, ValueError, KeyError, TypeError) as error:
-            raise Refusal(
+            raise DamagedJournalError(
                 "damaged-journal",
                 f"{self.folder / _FILE} is damaged; delete its folder and start the search again.",
             ) from error
@@ -152,13 +155,6 @@ def begin(
     return Journal.create(home / f"{time.time_ns():x}-{os.getpid()}", identity)
 
 
-def latest_identity(home: Path) -> Identity:
-    for journal in _openable(home, []):
-        journal.close()
-        return journal.identity
-    return {}
-
-
 def latest_is_by_position(home: Path) -> bool:
     """Whether it gives hunks by their numbers, which hold only if the diff is cut as it was."""
     for journal in _openable(home, []):
@@ -171,7 +167,7 @@ def _latest_match(home: Path, identity: Identity) -> Journal | None:
     objections: list[Refusal] = []
     for journal in _openable(home, objections):
         # An earlier release knew fewer options.
-        stored = {name: value for name, value in journal.identity.items() if name != ISOLATION}
+        stored = journal.identity
         differences = [
             name for name in identity if identity[name] != stored.get(name, identity[name])
         ]

@@ -23,7 +23,7 @@ from git_diffbisect.worktree.job import Ending, Run
 
 
 class RunLine(msgspec.Struct, rename="camel", kw_only=True):
-    """A field that version 1 lacks has a default."""
+    """A field that an earlier release lacks has a default."""
 
     off: list[tuple[int, int]]
     pieces: list[str] = []  # reverted single lines, by name
@@ -32,6 +32,9 @@ class RunLine(msgspec.Struct, rename="camel", kw_only=True):
     traced: bool
     clean: bool
     focus: Focus = None
+    forgiving: bool = False
+    seed: int = 1
+    in_copy: bool = False
     ending: Ending
     code: int | None
     seconds: float
@@ -40,6 +43,7 @@ class RunLine(msgspec.Struct, rename="camel", kw_only=True):
     trace: dict[str, Any] | None
     results: tuple[Result, ...] = ()
     left_state: bool = False
+    shuffled: bool = False
 
     @classmethod
     def of(cls, probe: Probe, run: Run, changes: Changes | None) -> "RunLine":
@@ -52,6 +56,9 @@ class RunLine(msgspec.Struct, rename="camel", kw_only=True):
             traced=probe.traced,
             clean=probe.clean,
             focus=probe.focus,
+            forgiving=probe.is_forgiving,
+            seed=probe.seed,
+            in_copy=probe.in_copy,
             ending=run.ending,
             code=run.code,
             seconds=run.seconds,
@@ -60,12 +67,22 @@ class RunLine(msgspec.Struct, rename="camel", kw_only=True):
             trace=run.trace.to_json() if run.trace else None,
             results=run.results,
             left_state=run.left_state,
+            shuffled=run.is_shuffled,
         )
 
     def run(self) -> Run:
         trace = Trace.from_json(self.trace) if self.trace else None
-        return Run(
-            self.ending, self.code, self.seconds, self.output, trace, self.results, self.left_state
+        ended = self.ending, self.code, self.seconds, self.output
+        return Run(*ended, trace, self.results, self.left_state, self.shuffled)
+
+    def answers(self, probe: Probe) -> bool:
+        """Where nothing failed, there was nothing to forgive."""
+        is_green = self.code == 0 and all(result.passed for result in self.results)
+        return (
+            (self.traced, self.focus) == (probe.traced, probe.focus)
+            and (self.seed, self.in_copy) == (probe.seed, probe.in_copy)
+            and (self.forgiving == probe.is_forgiving or is_green)
+            and self.clean >= probe.clean
         )
 
     def file(self) -> str:
@@ -111,11 +128,7 @@ def by_candidate(
 
 def take(lines: list[RunLine], probe: Probe) -> RunLine | None:
     """Remove and return the earliest of a candidate's runs that was made as this probe asks."""
-    fitting = [
-        line
-        for line in lines
-        if (line.traced, line.focus) == (probe.traced, probe.focus) and line.clean >= probe.clean
-    ]
+    fitting = (line for line in lines if line.answers(probe))
     line = min(fitting, key=lambda line: line.attempt, default=None)
     if line:
         lines.remove(line)
@@ -124,7 +137,7 @@ def take(lines: list[RunLine], probe: Probe) -> RunLine | None:
 
 def output_file(probe: Probe) -> str:
     parts = hex(probe.off.bits), probe.name, probe.attempt, probe.traced, probe.clean, probe.focus
-    return _file_name(ascii(parts))
+    return _file_name(ascii((parts, probe.is_forgiving, probe.seed, probe.in_copy)))
 
 
 def _file_name(text: str) -> str:

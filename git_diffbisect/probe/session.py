@@ -5,7 +5,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from git_diffbisect.ecosystems.output.reader import FailureReader
@@ -43,10 +43,6 @@ def probing(
         redirect = stack.enter_context(_signals())
         clear_leftovers(project.repository, observer.note)
         recipe = options.recipe
-        if options.resume and recipe.isolation == "auto":
-            # That search may have found that overlays do not work for this command.
-            was_copy = journal.latest_identity(journals).get(journal.ISOLATION) == "copy"
-            recipe = replace(recipe, isolation="copy" if was_copy else "auto")
         began, ignored = time.time_ns(), IgnoredFiles.of(project.repository, recipe)
         backend, facts = open_backend(project, ignored, options.placement, observer.note)
         stack.callback(backend.close)
@@ -56,7 +52,6 @@ def probing(
             "folder": prefix,
             "--image": facts.get("imageId"),
             "which ignored files there are": ignored.fingerprint(),
-            journal.ISOLATION: facts["isolation"],
         }
         opened = journal.begin(
             journals, identity, options.resume, observer.note, ignored.changed_since

@@ -12,7 +12,7 @@ from git_diffbisect.ecosystems.output.reader import FailureReader
 from git_diffbisect.ecosystems.runners import all_runners
 from git_diffbisect.errors import RuntimeFault
 from git_diffbisect.failure import Failure
-from git_diffbisect.failure.results import Results
+from git_diffbisect.failure.results import OTHER_STEPS, Result, Results
 from git_diffbisect.probe.findings import Findings
 from git_diffbisect.probe.options import Oracle
 from git_diffbisect.search.model import Outcome, Probe, Verdict
@@ -39,6 +39,8 @@ class Judge:
         unresolved = Outcome(Verdict.UNRESOLVED, left_state=run.left_state)
         if run.ending is Ending.TIMED_OUT:
             return replace(unresolved, reason="timed out", timed_out=True)
+        if run.ending is Ending.SETUP_FAILED:
+            return replace(unresolved, reason="--setup failed")
         if run.ending is Ending.LOST or run.code is None:
             return replace(unresolved, reason="the backend cut it short")
         if run.ending is Ending.NOT_INSTALLED:
@@ -46,9 +48,18 @@ class Judge:
             clash = Failure(reason, broken=True, excerpt=without_escapes(_complaint(run.output)))
             return replace(unresolved, reason=reason, failure=clash)
         code = run.code + _FIRST_SIGNAL_CODE if run.ending is Ending.SIGNALLED else run.code
-        findings = self.findings.of(probe, run, _kept(output) or run.output)
-        tests = Results([*run.results, *findings], self.reader.read_test)
-        passed = Outcome(Verdict.PASS, 0, trace=run.trace, tests=tests, left_state=run.left_state)
+        results = [*run.results, *self.findings.of(probe, run, _kept(output) or run.output)]
+        is_forgiven = all(each.passed or each.forgiven for each in results)
+        if probe.is_forgiving and is_forgiven:
+            results.append(Result(OTHER_STEPS, code == 0, run.output if code else ""))
+        passed = Outcome(
+            Verdict.PASS,
+            0,
+            trace=run.trace,
+            tests=Results(results, self.reader.read_test),
+            left_state=run.left_state,
+            is_shuffled=run.is_shuffled,
+        )
         if code == 0:
             return self._measured(passed, run, output) if self.oracle.measures else passed
         reason = self._objection(run, code, output)
@@ -57,7 +68,8 @@ class Judge:
             # Both ends run, so a candidate that does not has hunks which need others.
             failure = replace(failure, broken=True)
         verdict = Verdict.UNRESOLVED if reason else Verdict.FAIL
-        return replace(passed, verdict=verdict, exit_code=code, reason=reason, failure=failure)
+        failed = replace(passed, verdict=verdict, exit_code=code, reason=reason, failure=failure)
+        return replace(failed, stopped_early=bool(failure and failure.halted and not is_forgiven))
 
     def _measured(self, passed: Outcome, run: Run, output: Path) -> Outcome:
         """One number is no verdict yet: the search compares it with others."""

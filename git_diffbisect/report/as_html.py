@@ -13,6 +13,7 @@ from git_diffbisect import __version__
 from git_diffbisect.report import numbers, probe_map, wording
 from git_diffbisect.report.advice import Advice
 from git_diffbisect.report.highlight import highlighted
+from git_diffbisect.report.leftovers import leftovers
 from git_diffbisect.report.model import Report
 from git_diffbisect.text import counted, listed, printable, without_escapes
 
@@ -39,6 +40,7 @@ def as_html(report: Report, advice: Advice) -> str:
         report=report,
         advice=advice,
         wording=wording,
+        leftovers=leftovers(report),
         numbers=numbers,
         listed=listed,
         highlighted=highlighted,

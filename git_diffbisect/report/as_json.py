@@ -114,6 +114,10 @@ def _tests(tests: TestNames) -> dict[str, object]:
         "alreadyFailing": tests.already_failing,
         "neverPassed": tests.never_passed,
         "lost": tests.lost,
+        "flaky": tests.flaky,
+        "stillFailing": tests.still_failing,
+        "notRun": tests.not_run,
+        "stoppedEarly": tests.stopped_early,
     }
 
 

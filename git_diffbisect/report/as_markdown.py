@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from git_diffbisect.report import numbers, wording
 from git_diffbisect.report.advice import Advice
 from git_diffbisect.report.diffs import diff_text
+from git_diffbisect.report.leftovers import leftovers
 from git_diffbisect.report.model import Breakage, Hunk, Report
 from git_diffbisect.text import counted, first_few, listed, printable, shortened, without_escapes
 
@@ -28,6 +29,7 @@ _NO_ROOM = "The rest does not fit here; `git diffbisect show --json` has it all.
 def as_markdown(report: Report, advice: Advice) -> str:
     """The answer and its proof are always there. The rest is, as far as there is room."""
     start = [f"### {_sentence(wording.headline(report))}", _sentence(wording.stopped(report))]
+    start += map(_sentence, leftovers(report))
     end = [*_proof(report)]
     if advice.failure_command and len(advice.failure_command) <= MAX_SENTENCE:
         end += [_sentence(advice.failure_purpose), fenced(advice.failure_command, "sh")]
@@ -127,10 +129,8 @@ def _proof(report: Report) -> Iterator[str]:
         wording.then_install(report),
         wording.inside_places(report),
         wording.unproven(report),
-        wording.never_passed(report),
+        wording.only_tests(report),
         wording.set_apart(report),
-        wording.lost(report),
-        wording.already_failing(report),
         wording.kept(report),
         wording.misled(report),
         f"Compared {wording.compared(report)}: {wording.effort(report)}",

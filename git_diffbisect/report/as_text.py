@@ -12,6 +12,7 @@ import click
 from git_diffbisect.git import Repository
 from git_diffbisect.report import numbers, wording
 from git_diffbisect.report.advice import Advice
+from git_diffbisect.report.leftovers import leftovers
 from git_diffbisect.report.model import Diff, Hunk, Line, Report
 from git_diffbisect.text import counted, listed, printable, without_escapes
 
@@ -36,7 +37,10 @@ def as_text(repository: Repository, report: Report, advice: Advice) -> str:
     """With colour codes, which `click.echo` drops where they are not wanted."""
     folder, install = repository.prefix, report.dependencies.install
     paragraphs = [
-        [_say(wording.headline(report), bold=True), _say(wording.stopped(report), fg="yellow")],
+        [
+            _say(wording.headline(report), bold=True),
+            *(_say(line, fg="yellow") for line in (wording.stopped(report), *leftovers(report))),
+        ],
         [_say(numbers.levels(report))],
         *_suspects(report, folder),
         list(_inside(report)),
@@ -45,10 +49,8 @@ def as_text(repository: Repository, report: Report, advice: Advice) -> str:
         [
             _say(wording.unproven(report)),
             _say(wording.sides_alone(report), bold=True),
-            _say(wording.never_passed(report, folder), fg="yellow"),
+            _say(wording.only_tests(report, folder), fg="yellow"),
             _say(wording.set_apart(report, folder), fg="yellow"),
-            _say(wording.lost(report), fg="yellow"),
-            _say(wording.already_failing(report), fg="yellow"),
         ],
         *_records(report),
         [

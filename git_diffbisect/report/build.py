@@ -17,11 +17,7 @@ from git_diffbisect.measure.metric import MeasuredFinding
 from git_diffbisect.probe.driver import Tally
 from git_diffbisect.report.companions import companions
 from git_diffbisect.report.diffs import diff_of
-from git_diffbisect.report.failures import (
-    compared_values,
-    shortest_command,
-    with_findings_as_broken,
-)
+from git_diffbisect.report.failures import compared_values, shortest_command
 from git_diffbisect.report.model import (
     Asked,
     Breakage,
@@ -51,7 +47,6 @@ def build_report(
     output_of: Callable[[Probe], Path | None],
     asked: Asked = Asked.BROKE,
 ) -> Report:
-    finding = with_findings_as_broken(finding)
     witnesses = Subset.union(cause.witness for cause in finding.causes)
     mentioned = Subset.union(
         [changes.everything, finding.revert, witnesses, finding.kept, finding.never_passed]
@@ -139,8 +134,17 @@ def _breakage(cause: Cause, beside: Subset) -> Breakage:
 def _test_names(tests: TestGroups) -> TestNames:
     groups = tests.broken, tests.already_failing, tests.never_passed, tests.lost
     broken, already_failing, never_passed, lost = map(_names, groups)
-    are_findings = {test.runner for group in groups for test in group} == {CHECKER}
-    return TestNames(broken, already_failing, never_passed, lost, are_findings)
+    return TestNames(
+        broken,
+        already_failing,
+        never_passed,
+        lost,
+        are_findings={test.runner for group in groups for test in group} == {CHECKER},
+        flaky=_names(tests.flaky),
+        still_failing=None if tests.still_failing is None else _names(tests.still_failing),
+        not_run=_names(tests.not_run),
+        stopped_early=tests.stopped_early,
+    )
 
 
 def _names(tests: Sequence[Test]) -> tuple[str, ...]:

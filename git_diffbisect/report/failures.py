@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from git_diffbisect.diff import Changes
 from git_diffbisect.ecosystems.command_line import UsersCommand
 from git_diffbisect.ecosystems.runners import all_runners
 from git_diffbisect.failure import Failure
-from git_diffbisect.failure.results import CHECKER, Test
+from git_diffbisect.failure.results import Test
 from git_diffbisect.git import GitError
 from git_diffbisect.report.model import ShortestCommand
-from git_diffbisect.search.model import Cause, Finding, LogEntry
-from git_diffbisect.subset import EMPTY
+from git_diffbisect.search.model import Cause, LogEntry
 
 MAX_VALUE_LINES = 8
 
@@ -69,12 +67,3 @@ def _fails_with(test: Test, log: Sequence[LogEntry]) -> Test | None:
         if not entry.probe.off and results and results.has_failed(test) and focus:
             return next((each for each in (test, test.whole_suite) if each in focus), None)
     return None
-
-
-def with_findings_as_broken(finding: Finding) -> Finding:
-    """To a linter a test file is code like any other, so its finding is no test that is wrong."""
-    tests = finding.tests
-    if not tests or {test.runner for test in tests.never_passed} != {CHECKER}:
-        return finding
-    tests = replace(tests, broken=tests.broken + tests.never_passed, never_passed=(), lost=())
-    return replace(finding, tests=tests, never_passed=EMPTY, lost=EMPTY)

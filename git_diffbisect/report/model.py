@@ -116,6 +116,11 @@ class TestNames:
     never_passed: tuple[str, ...]
     lost: tuple[str, ...]
     are_findings: bool = False  # of a linter or a type checker
+    flaky: tuple[str, ...] = ()
+    # Of the whole command's run with the revert. None if there was none, or if that is not stored.
+    still_failing: tuple[str, ...] | None = None
+    not_run: tuple[str, ...] = ()
+    stopped_early: bool = False
 
 
 @dataclass(frozen=True)
@@ -199,7 +204,7 @@ class Report:
     records: Mapping[str, str]  # by culprit's path: its decision records, as `why` words them
     lost: Subset = EMPTY  # of the culprits: changed tests that need what the others take away
     tests: TestNames | None = None  # None where the runner does not tell its tests apart
-    unproven: Subset = EMPTY  # culprits that only a hint, and no probe, showed to be needed
+    unproven: Subset = EMPTY  # suspects that no probe showed to be needed
     was_misled: bool = False  # a probe left state that changed a later one's verdict
     side_verdicts: Mapping[MergeSide, Verdict] = field(default_factory=dict)  # of each by itself
     shortest_command: ShortestCommand | None = None
@@ -227,6 +232,14 @@ class Report:
     def blamed(self) -> Subset:
         """The suspects, less the changed tests that are only reverted with them."""
         return self.suspects - self.lost - self.never_passed or self.suspects
+
+    @property
+    def still_failing(self) -> tuple[str, ...]:
+        """The tests that fail in the whole command's run with the revert."""
+        if not self.tests:
+            return ()
+        known = self.tests.still_failing
+        return known if known is not None else self.tests.already_failing * bool(self.passes)
 
     @property
     def output_folder(self) -> str | None:

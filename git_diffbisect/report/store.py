@@ -23,6 +23,10 @@ VERSION = 2
 _DAMAGE = (msgspec.ValidationError, ValueError, KeyError, TypeError, AttributeError, OverflowError)
 
 
+class NoResultError(Refusal):
+    pass
+
+
 def save_last(repository: Repository, report: Report) -> None:
     names = {hunk.index: hunk.name for hunk in report.hunks}
 
@@ -60,7 +64,7 @@ def load_last(repository: Repository) -> Report:
         indexes = {hunk["name"]: hunk["index"] for hunk in report["hunks"]}
         return msgspec.convert(_with_subsets(report, indexes), Report)
     except FileNotFoundError:
-        raise Refusal(
+        raise NoResultError(
             "no-result",
             "No search has finished in this checkout yet; start one with "
             "`git diffbisect run -- YOUR TEST COMMAND`.",

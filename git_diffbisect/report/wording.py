@@ -32,6 +32,10 @@ _STOPS = {
         "The smaller reverts could not be tested.",
         "see why in the probes' output; if they timed out, run it again with a longer --timeout",
     ),
+    Stop.NEVER_PASSED: (
+        "No test that passes on base is broken.",
+        "mend the new tests, or write the code that they expect",
+    ),
     Stop.DISAGREEMENT: (
         "The same code both passed and failed, so the test may be flaky.",
         "run it again with --flaky",
@@ -52,19 +56,18 @@ def headline(report: Report) -> str:
         them = "it" if len(report.blamed) == 1 else "them"
         if others := report.culprits - report.blamed:
             them += f" and {counted(len(others), 'hunk')} of tests"
-        if report.tests and report.never_passed == report.culprits:
-            hunks = counted(len(report.culprits), "hunk")
-            return f"No test broke: {_verdict(report)} with {hunks} of tests reverted."
         return f"Found {found} among {total}: {_verdict(report)} with {them} reverted."
     if report.cluster:
         size = counted(len(report.cluster), "suspect")
         what = "fix" if report.is_fix else "culprit"
         return f"No {what} is confirmed. A cluster of {size} is left, out of {total}."
-    remedy = _remedy(report)
-    return f"No result: the search stopped before any {remedy} among {total} was shown to pass."
+    if report.stop is Stop.NEVER_PASSED:
+        return f"No {culprit(report)} was found among {total}."
+    change = remedy(report)
+    return f"No result: the search stopped before any {change} among {total} was shown to pass."
 
 
-def _remedy(report: Report) -> str:
+def remedy(report: Report) -> str:
     return "fix" if report.is_fix else "revert"
 
 
@@ -86,7 +89,7 @@ def _verdict(report: Report) -> str:
         gap = metric.full.mean - metric.base.mean
         full, after = (number(at.mean, report.unit, gap) for at in (metric.full, metric.reverted))
         return f"the {'time' if report.unit else 'number'} goes from {full} to {after}"
-    if report.tests and (report.tests.already_failing or not report.passes):
+    if report.tests and (report.still_failing or not report.passes):
         if report.tests.are_findings:
             return f"the {'fixed' if report.is_fix else 'new'} findings are gone"
         return "the fixed tests pass" if report.is_fix else "the broken tests pass"
@@ -104,7 +107,7 @@ def stopped(report: Report) -> str:
         return ""
     why, _ = _stop(report, report.stop)
     if report.culprits:
-        return f"{why} The {_remedy(report)} holds, but the search had more to check."
+        return f"{why} The {remedy(report)} holds, but the search had more to check."
     return f"{why} Some of these may be innocent." if len(report.cluster) > 1 else why
 
 
@@ -178,21 +181,16 @@ def alternatives(report: Report) -> str:
     return f"{doing} {any_one} is enough: {listed(choices, 'or')}."
 
 
-def never_passed(report: Report, folder: str = "") -> str:
+def only_tests(report: Report, folder: str = "") -> str:
+    """With no results for each test, there is no telling whether a new test or an old one fails."""
     if not report.never_passed:
         return ""
-    names = report.tests.never_passed if report.tests else ()
-    what = _tests(names) or _paths(report, report.never_passed, folder)
+    paths = _paths(report, report.never_passed, folder)
     if report.is_fix:
-        return f"The test was changed, and not the code that it tests: {what}."
-    if len(names) > 1:
-        return (
-            f"These tests never passed: {what}. Only reverting the tests themselves helps, so "
-            "they are wrong, or they expect code that is not written yet."
-        )
+        return f"The test was changed, and not the code that it tests: {paths}."
     return (
-        f"This test never passed: {what}. Only reverting the test itself helps, so it is wrong, "
-        "or it expects code that is not written yet."
+        f"Only test code is reverted in {paths}. It may be wrong, or expect code that is not "
+        "written yet."
     )
 
 
@@ -203,32 +201,7 @@ def set_apart(report: Report, folder: str = "") -> str:
         return ""
     places = listed([f"{place(hunk, folder)} ({hunk.id})" for hunk in hunks])
     what = "fix also changes" if report.is_fix else "revert also takes out"
-    return f"So that the command passes, the {what} tests: {places}."
-
-
-def lost(report: Report) -> str:
-    if not (report.tests and report.tests.lost):
-        return ""
-    count = counted(len(report.tests.lost), "passing test")
-    return f"It loses {count}: {_tests(report.tests.lost)}."
-
-
-def already_failing(report: Report) -> str:
-    if not (report.tests and report.tests.already_failing):
-        return ""
-    names = _tests(report.tests.already_failing)
-    state = "reported" if report.tests.are_findings else "failing"
-    if report.is_fix:
-        doubt = " No package was installed, so an upgrade in this diff may yet fix them."
-        doubt *= report.dependencies.base_had_new_packages
-        return f"Still {state} with all the changes, and ignored: {names}.{doubt}"
-    if report.dependencies.base_had_new_packages:
-        return (
-            f"Also {state} on base, and ignored: {names}. But base ran with your installed "
-            "packages, so an upgrade in this diff may be the cause. To find out, apply the revert "
-            "and search again, without --no-install."
-        )
-    return f"Already {state} on base, and ignored: {names}."
+    return f"So that the other tests can run, the {what} tests: {places}."
 
 
 def inside(report: Report) -> str:
@@ -265,7 +238,7 @@ def broke(report: Report, cause: Breakage) -> str:
         return ""
     noun = check(report)
     did = "fixes" if report.is_fix else "broke" if noun == "test" else "brought"
-    return f"It {did} {counted(len(cause.tests), noun)}: {_tests(cause.tests)}."
+    return f"It {did} {counted(len(cause.tests), noun)}: {test_list(cause.tests)}."
 
 
 def check(report: Report) -> str:
@@ -274,7 +247,12 @@ def check(report: Report) -> str:
 
 
 def unproven(report: Report) -> str:
-    if not report.unproven:
+    if report.cluster and report.unproven and (needed := report.cluster - report.unproven):
+        return (
+            f"Probes showed that the {remedy(report)} needs {listed(report.ids(needed))}. "
+            f"They did not show that of {listed(report.ids(report.unproven))}."
+        )
+    if not report.unproven or report.cluster:
         return ""
     hint = " (--minimal finds out)" if report.command else ""
     return (
@@ -292,7 +270,7 @@ def misled(report: Report) -> str:
     )
 
 
-def _tests(names: Sequence[str]) -> str:
+def test_list(names: Sequence[str]) -> str:
     """The end of a long name tells more than its start."""
     ends = [shortened(name[::-1], MAX_TEST_LENGTH)[::-1] for name in names]
     return listed(ends, most=MAX_TESTS)
@@ -307,7 +285,10 @@ def kept(report: Report, folder: str = "") -> str:
 
 def evidence(report: Report) -> str:
     if report.suspects and report.tests and not report.passes:
-        return f"Not confirmed: the whole command has not passed with this {_remedy(report)}."
+        return (
+            f"Not confirmed: the {'fixed' if report.is_fix else 'broken'} tests passed with this "
+            f"{remedy(report)}, but the whole command has not."
+        )
     if not report.suspects or not report.passes:
         return ""
     times = {1: "once", 2: "twice"}.get(report.passes, f"{report.passes:,} times")
@@ -320,8 +301,10 @@ def evidence(report: Report) -> str:
         runs = counted(report.passes, "run")
         return f"{label}: {runs} with {reverted(report)} reverted, in turn with runs of full."
     if report.tests:
-        label += " by the whole command"
-    if report.tests and report.tests.already_failing:
+        label += (
+            " as far as the runner went" if report.tests.stopped_early else " by the whole command"
+        )
+    if report.tests and report.still_failing:
         done = f"{reverted(report)} {switched(report)}"
         left = "findings were left" if report.tests.are_findings else "tests failed"
         return f"{label}: with {done}, only ignored {left}{sure}."

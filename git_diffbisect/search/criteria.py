@@ -3,21 +3,21 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from git_diffbisect.failure import Failure
-from git_diffbisect.failure.results import Results, Test
-from git_diffbisect.search.model import Criterion, Outcome, Probe, Verdict
-from git_diffbisect.subset import Subset
+from git_diffbisect.failure import Failure, Likeness
+from git_diffbisect.failure.results import OTHER_STEPS, Results, Test
+from git_diffbisect.search.model import Allowances, Criterion, Outcome, Probe, Verdict
 
 
-def judged(criterion: Criterion | None, off: Subset, outcome: Outcome) -> Outcome:
+def judged(criterion: Criterion | None, outcome: Outcome) -> Outcome:
     if criterion is None or outcome.tests is None or outcome.verdict is Verdict.UNRESOLVED:
         return outcome
-    if not criterion.tests:
-        failed = outcome.tests.failed
-        is_excused = failed and criterion.ignored.issuperset(failed)
-        return replace(outcome, verdict=Verdict.PASS, failure=None) if is_excused else outcome
-    may_be_gone = criterion.removable if off & criterion.test_code else frozenset()
-    return _by_tests(outcome, outcome.tests, criterion.tests, may_be_gone)
+    if criterion.tests:
+        return _by_tests(outcome, outcome.tests, criterion.tests, criterion.allowances)
+    failed = outcome.tests.failed
+    if not (criterion.forgiving and failed):
+        return outcome
+    counted = tuple(test for test in failed if test not in criterion.ignored)
+    return _by_tests(outcome, outcome.tests, counted, criterion.allowances)
 
 
 def is_evidence(probe: Probe, outcome: Outcome, criterion: Criterion) -> bool:
@@ -25,6 +25,10 @@ def is_evidence(probe: Probe, outcome: Outcome, criterion: Criterion) -> bool:
     run = probe.criterion
     if run is None:  # a person's verdict
         return True
+    if probe.in_copy or probe.wants_own_packages:  # it says nothing of probes with short cuts
+        return False
+    if criterion.forgiving > run.forgiving and not criterion.tests and outcome.exit_code:
+        return False  # its first failure may have hidden others
     if any(_did_not_build(outcome, test) for test in set(run.tests) & set(criterion.tests)):
         return True  # to run more tests would not change that
     if run.focus is not None and (criterion.focus is None or not _covers(run, criterion)):
@@ -53,17 +57,36 @@ def _covers(run: Criterion, wanted: Criterion) -> bool:
 # Replays of a search must get the very same outcomes, for the hints are cached by them.
 @lru_cache(maxsize=2**16)
 def _by_tests(
-    outcome: Outcome, results: Results, tests: tuple[Test, ...], may_be_gone: frozenset[Test]
+    outcome: Outcome, results: Results, tests: tuple[Test, ...], allowed: Allowances
 ) -> Outcome:
-    unpassed = [test for test in tests if not results.has_passed(test)]
-    if failures := list(dict.fromkeys(filter(None, map(results.failure_of, unpassed)))):
+    failures: dict[Failure, None] = {}
+    missing = []
+    for test in tests:
+        is_unstable = test in allowed.unstable and allowed.full and not results.has_run(test)
+        cases = results.stand_ins(test, allowed.full) if is_unstable and allowed.full else []
+        for case in cases or [test]:
+            if failure := results.failure_of(case):
+                failures |= {} if _is_as_on_base(test, failure, allowed) else {failure: None}
+            elif not (results.has_passed(case) or (is_unstable and has_all_results(outcome))):
+                missing.append(test)
+    if failures:
         ran = sum(map(results.has_run, tests))
-        return replace(outcome, verdict=Verdict.FAIL, failure=_together(failures, ran))
-    if not unpassed or (may_be_gone.issuperset(unpassed) and has_all_results(outcome)):
+        return replace(outcome, verdict=Verdict.FAIL, failure=_together(list(failures), ran))
+    if not missing:
         return replace(outcome, verdict=Verdict.PASS, failure=None)
-    if outcome.verdict is Verdict.FAIL and not results:  # such as a build error
-        return outcome
-    return replace(outcome, verdict=Verdict.UNRESOLVED, reason=f"{unpassed[0]} did not run")
+    if outcome.verdict is Verdict.FAIL and (not results or results.has_failed(OTHER_STEPS)):
+        return outcome  # such as a build error
+    return replace(outcome, verdict=Verdict.UNRESOLVED, reason=f"{missing[0]} did not run")
+
+
+def _is_as_on_base(test: Test, failure: Failure, allowed: Allowances) -> bool:
+    """A test that holds many checks has only those left that fail on base too."""
+    return any(
+        allowed.compare(worse, failure) is Likeness.LATER
+        and allowed.compare(failure, on_base) is not Likeness.LATER
+        for each, worse, on_base in allowed.partly_failing
+        if each == test
+    )
 
 
 def _together(failures: list[Failure], tests_run: int) -> Failure:

@@ -16,6 +16,7 @@ from git_diffbisect.subset import EMPTY, Subset
 
 _MOST_TESTS = 12  # that are searched for in the same probes; the others are cured afterwards
 _MOST_SHARED_ERRORS = 2
+_MOST_FRUITLESS = 2  # searches for tests that may have no cure; later ones get no probe
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Cure:
     def __init__(self, suite: Suite, guide: Guide, ends: Ends, settings: Settings) -> None:
         self.parts: list[Part] = []
         self.suite, self.guide, self.ends, self.settings = suite, guide, ends, settings
+        self._fruitless = 0
 
     @property
     def revert(self) -> Subset:
@@ -47,30 +49,38 @@ class Cure:
         return Shrinking(self.suite.ledger(), goal, self.settings)
 
     def gather(self) -> Steps[bool]:
-        """Add parts until the revert passes. False if the search gave up."""
+        """Add parts until the followed tests pass, or are excused. False if the search gave up."""
+        suite = self.suite
         if not self.parts and self.settings.confidence is None:
             yield from self._search_together()
-        while (yield from self._is_failing()):
-            for search, test, most_probes in self._next_searches():
+        while (suite.followed or not suite.full) and (yield from self._is_failing()):
+            test = self._next_test()
+            for search, most_probes in self._searches_for(test):
                 found = yield from search.shrink(most_probes)
-                if found and most_probes and self.settings.effort is not Effort.FAST:
+                if found and most_probes is not None and self.settings.effort is not Effort.FAST:
                     found = yield from search.shrink()  # there is a cure, so it is worth finishing
                 if found := found and found - self.revert:
                     self.parts.append(Part(found, search, test))
                     break
-            if not found or search.has_given_up:
+            if test in suite.last_resort and not found:
+                suite.excuse([test], suite.last_resort[test])
+                self._fruitless += 1
+            elif not found or search.has_given_up:
                 return False
         return True
 
     def keep(self, revert: Subset) -> None:
-        parts = (replace(part, regions=part.regions & revert) for part in self.parts)
-        self.parts = [part for part in parts if part.regions]
+        parts = [replace(part, regions=part.regions & revert) for part in self.parts]
+        kept = [part for part in parts if part.regions]
+        if all(self.suite.is_side_effect(part.test) for part in kept):
+            kept = [replace(parts[0], regions=revert)]  # what cured those cures the broken test too
+        self.parts = kept
 
     def causes(self) -> list[Part]:
         """A test that passes on full has no cause of its own: the nearest revert broke it."""
         causes: list[Part] = []
-        for part in self.parts:
-            if causes and part.test and self.suite.full.has_passed(part.test):
+        for part in sorted(self.parts, key=lambda part: self.suite.is_side_effect(part.test)):
+            if causes and self.suite.is_side_effect(part.test):
                 nearest = min(causes, key=lambda cause: abs(min(cause.regions) - min(part.regions)))
                 causes[causes.index(nearest)] = replace(
                     nearest, regions=nearest.regions | part.regions
@@ -101,7 +111,6 @@ class Cure:
         return not (seen and seen.verdict is Verdict.PASS)
 
     def _is_cured(self, test: Test) -> bool:
-        """It passes, or it is a new test that the revert has taken out."""
         seen = self.suite.ledger(test).settled.get(self.revert)
         return bool(seen and seen.verdict is Verdict.PASS)
 
@@ -113,31 +122,37 @@ class Cure:
             (choices - barred) | revert,
             failure or self.ends.failures[-1],
             revert,
-            is_side_effect=bool(test and self.suite.full.has_passed(test)),
+            is_side_effect=self.suite.is_side_effect(test),
             barred=(choices & barred) - revert,
         )
         return Shrinking(ledger, goal, self.settings)
 
-    def _next_searches(self) -> Iterator[tuple[Shrinking, Test | None, int | None]]:
-        """Ways to cure one more failure, each with its test and its limit of probes."""
+    def _next_test(self) -> Test | None:
+        """Those that are sure to have a cure go first, since it often cures the others too."""
         suite = self.suite
         failing = [test for test in suite.followed if not self._is_cured(test)]
-        test = min(failing or suite.followed, key=suite.needs_its_hunks, default=None)
-        choices = suite.bases[test] if test else self.ends.suspects
-        # About what it takes to halve them down to one.
-        few = len(choices).bit_length() + 3
-        if test and not suite.full.has_failed(test) and (unfit := choices & self._unfit(test)):
-            yield self._search(test, choices, barred=choices - unfit), test, few
-        if test and suite.needs_its_hunks(test):
-            # Taking a test out always cures it, so any cure in the code is sought first.
-            if suite.full.has_failed(test):
-                yield self._search(test, choices, barred=suite.test_code), test, few
-            yield self._search(test, choices & suite.test_code), test, None
-        yield (
-            self._search(test, choices),
-            test,
-            few if self.settings.effort is Effort.FAST else None,
-        )
+        return min(failing or suite.followed, key=suite.last_resort.__contains__, default=None)
+
+    def _searches_for(self, test: Test | None) -> Iterator[tuple[Shrinking, int | None]]:
+        """Ways to cure one more failure, each with its limit of probes.
+
+        To revert a test always cures it, so test code is tried only where it may be to blame.
+        """
+        suite = self.suite
+        choices = suite.choices(test) if test else self.ends.suspects
+        few = len(choices).bit_length() + 3  # about what it takes to halve them down to one
+        if test and test in suite.last_resort:
+            search = self._search(test, choices | suite.test_code, barred=suite.test_code)
+            yield search, few if self._fruitless < _MOST_FRUITLESS else 0
+            return
+        if test and suite.is_side_effect(test) and (unfit := choices & self._unfit(test)):
+            yield self._search(test, choices, barred=choices - unfit), few
+        if test and (test_code := choices & suite.test_code):
+            if test in suite.broken_by_tests or suite.is_side_effect(test):
+                yield self._search(test, test_code), None
+            else:
+                yield self._search(test, choices, barred=test_code), few
+        yield self._search(test, choices), few if self.settings.effort is Effort.FAST else None
 
     def _unfit(self, test: Test) -> Subset:
         """The regions that, by a test's build error, cannot stay beside the revert so far."""
@@ -149,8 +164,11 @@ class Cure:
     def _search_together(self) -> Steps[None]:
         """Each test has suspects of its own, so one probe can halve them for all the tests."""
         suite = self.suite
-        old = [test for test in suite.followed if not suite.needs_its_hunks(test)]
-        searches = {test: self._search(test, suite.bases[test]) for test in _spread(old)}
+        old = [test for test in suite.followed if test in suite.bases]
+        searches = {
+            test: self._search(test, suite.bases[test], barred=suite.test_code)
+            for test in _spread([test for test in old if test not in suite.broken_by_tests])
+        }
         if len(searches) < 2:
             return
         first, parameters = next(iter(searches.values())), self.settings.parameters

@@ -7,7 +7,7 @@ from git_diffbisect.failure.results import Test
 from git_diffbisect.search.choice import Care
 from git_diffbisect.search.cure import Cure, Part
 from git_diffbisect.search.goals import Answer, WitnessGoal, is_recognised
-from git_diffbisect.search.model import Cause, Finding, Outcome, Steps
+from git_diffbisect.search.model import Cause, Finding, Outcome, Probe, Steps
 from git_diffbisect.search.settings import Effort
 from git_diffbisect.search.shrinking import Shrinking
 from git_diffbisect.subset import EMPTY, Subset
@@ -34,11 +34,10 @@ class Explanation:
 
     def finding(self) -> Finding:
         """Where tests are told apart, test code that a cause merely takes along is set apart."""
-        test_code, by_test = self._suite.test_code, bool(self._suite.followed)
-        of_tests = [cause for cause in self._causes if cause.culprits <= test_code]
-        is_told_apart = by_test or len(of_tests) == len(self._causes)
-        never_passed = Subset.union(cause.culprits for cause in of_tests if is_told_apart)
-        lost = (self.culprits & test_code) - never_passed if by_test else EMPTY
+        test_code, by_test = self._suite.test_code, bool(self._suite.full)
+        of_code = (cause.culprits for cause in self._causes if cause.culprits - test_code)
+        lost = Subset.union(of_code) & test_code if by_test else EMPTY
+        never_passed = EMPTY if by_test or self.culprits - test_code else self.culprits
         causes = (
             replace(cause, culprits=cause.culprits - lost, tests=self._tests_of(part))
             for cause, part in zip(self._causes, self._parts, strict=False)
@@ -63,11 +62,28 @@ class Explanation:
                 Cause(part.regions, witness, not search.unproven(witness), part.failure.failure)
             )
         for number, part in enumerate(self._parts):
-            if self._effort is not Effort.FAST and part.test not in self._suite.new:
+            if self._effort is not Effort.FAST and self._passes_on_base(part):
                 yield from self._find_witness(number, part)
         if self._cure.settings.lines:
             yield from self._refine()
         return True
+
+    def keep_least_losing(self, lost: list[Test]) -> Steps[bool]:
+        """Keep only the alternative that loses fewest tests. False if they all lose as many."""
+        if not (lost and self._alternatives) or len(self._causes) > 1:
+            return False
+        losses = {}
+        for off in self._alternatives:
+            results = (yield from self._suite.run(lost, Probe(off, clean=True))).tests
+            losses[off] = sum(not (results and results.has_passed(test)) for test in lost)
+        best = min(losses, key=losses.__getitem__)
+        if losses[best] == max(losses.values()):
+            return False
+        self._causes, self._alternatives = [replace(self._causes[0], culprits=best)], ()
+        return True
+
+    def _passes_on_base(self, part: Part) -> bool:
+        return not part.test or part.test in self._suite.bases
 
     def _drop_bystanders(self) -> Steps[bool]:
         cure = self._cure
@@ -78,7 +94,7 @@ class Explanation:
         if len(cure.revert) > 1 and self._effort is Effort.DEFAULT:
             for part in self._parts:
                 is_known = part.test or is_recognised(part.failure)
-                if is_known and len(part.seed) == 1 and part.test not in self._suite.new:
+                if is_known and len(part.seed) == 1 and self._passes_on_base(part):
                     search = self._witnessing(part)
                     guess = search.choices().completed(EMPTY, Care.LINKS)
                     is_alone = guess & cure.revert == part.seed
@@ -101,7 +117,7 @@ class Explanation:
         # The only cause of a failure is the cause of what full shows.
         is_only = len(accepted) == 1 and EMPTY in ledger.settled
         failure = ledger.settled[EMPTY] if is_only else part.failure
-        choices = (suite.bases[part.test] if part.test else self._cure.ends.suspects) | part.seed
+        choices = (suite.choices(part.test) if part.test else self._cure.ends.suspects) | part.seed
         goal = WitnessGoal(
             self._guide,
             choices,
@@ -193,7 +209,7 @@ class Explanation:
     def _tests_of(self, part: Part) -> tuple[Test, ...]:
         """The tests that failed with this cause alone applied, and never passed with it."""
         suite = self._suite
-        tests = [test for test in suite.full.failed if suite.followed and test not in suite.ignored]
+        tests = [t for t, passes in suite.on_full.items() if not passes and t not in suite.excused]
         others = Subset.union(other.seed for other in self._parts) - part.seed
         runs = [
             (entry.probe.off, entry.outcome.tests)

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from git_diffbisect.failure import Likeness
+from git_diffbisect.search.criteria import judged
 from git_diffbisect.search.cure import Cure
 from git_diffbisect.search.explanation import Explanation
-from git_diffbisect.search.goals import likeness
+from git_diffbisect.search.goals import Goal, likeness
 from git_diffbisect.search.guide import Guide
-from git_diffbisect.search.ledger import Ledger, MisledError, Runs
+from git_diffbisect.search.ledger import Ledger, Runs
 from git_diffbisect.search.model import (
-    Criterion,
     Finding,
     LogEntry,
     Outcome,
@@ -21,17 +21,20 @@ from git_diffbisect.search.model import (
     Verdict,
 )
 from git_diffbisect.search.preconditions import (
+    AlreadyFailingError,
     Ends,
+    FullIsFlakyError,
     confirm_failure,
     first_failure,
     passing_base,
     trust_base,
 )
 from git_diffbisect.search.settings import Effort, Problem, Settings
-from git_diffbisect.search.suite import Suite
+from git_diffbisect.search.shortcuts import Reason, Shortcut
+from git_diffbisect.search.shrinking import Shrinking
+from git_diffbisect.search.suite import Excuse, Suite
+from git_diffbisect.search.triage import Triage
 from git_diffbisect.subset import EMPTY, Subset
-
-_MISLED = "A probe left files that changed a later verdict, so each now starts from clean state."
 
 
 class Investigation:
@@ -41,102 +44,174 @@ class Investigation:
         self, problem: Problem, settings: Settings, guide_for: Callable[[Ends], Guide]
     ) -> None:
         self._problem, self._settings, self._guide_for = problem, settings, guide_for
+        self._shortcuts, self._is_flaky = settings.shortcuts, settings.confidence is not None
         # Whether a flaky failure shows can hang on any leftover, and no rerun would tell.
-        self._runs = Runs(settings.confidence, only_clean=settings.confidence is not None)
+        only_clean = self._is_flaky or self._shortcuts.gave_up(Shortcut.WARM_PROBES)
+        self._runs = Runs(settings.confidence, self._shortcuts, only_clean=only_clean)
         self._suite = Suite(self._runs, problem, settings)
+        self._triage = Triage(self._suite, self._runs, problem, settings)
         self._cure: Cure | None = None  # once the preconditions hold
         self._explanation: Explanation | None = None
         self._stop: Stop | None = None
 
     def steps(self) -> Steps[None]:
-        cure = self._cure = yield from self._establish()
-        while True:
-            try:
-                if (yield from self._conclude(cure)):
-                    return
-            except MisledError:
-                self._runs.only_clean, cure.parts = True, []
-                self._runs.remarks.append(_MISLED)
-            self._explanation = None
+        problem, settings, runs = self._problem, self._settings, self._runs
+        base = None
+        if settings.base_first:
+            base = yield from passing_base(Ledger(runs), problem, settings)
+        runs.hang_is_failure = settings.hang_can_fail
+        ledger = self._suite.ledger()
+        first = yield from first_failure(ledger, problem, settings)
+        runs.hang_is_failure = first.timed_out
+        if (
+            first.tests
+            and first.tests.failed
+            and not self._shortcuts.gave_up(Shortcut.TEST_RESULTS)
+        ):
+            return (yield from self._go_by_tests(first))
+        failures, trace = yield from confirm_failure(ledger, first, settings)
+        suspects, passed = base or (yield from passing_base(ledger, problem, settings))
+        return (yield from self._go_by_exit_code(Ends(suspects, passed, failures, trace)))
 
     def finding(self, stop: Stop | None = None) -> Finding:
         if self._cure is None:
             return Finding(stop=stop)
-        suite, is_flaky = self._suite, self._settings.confidence is not None
+        suite = self._suite
         finding = self._explanation.finding() if self._explanation else Finding()
         if not finding.culprits:
-            passes = sorted(suite.ledger().passes(), key=lambda off: (len(off), off.bits))
-            finding = Finding(cluster=passes[0] if passes else EMPTY)
-        revert = finding.revert
-        never_passed = (c.tests for c in finding.causes if c.culprits <= finding.never_passed)
+            finding = self._best_so_far(self._cure)
+        revert, whole, groups = finding.revert, suite.whole_ledger(), None
+        if suite.full:
+            cured = (t for t in suite.followed if revert in suite.ledger(t).passes())
+            groups = suite.groups(cured, whole.settled.get(revert) if revert else None)
+            shown = set(groups.broken).__contains__
+            causes = (replace(c, tests=tuple(filter(shown, c.tests))) for c in finding.causes)
+            finding = replace(finding, causes=tuple(causes))
         return replace(
             finding,
             kept=self._problem.regions - self._cure.ends.suspects - revert,
-            passes=suite.whole_ledger().count(revert, Verdict.PASS) if revert else 0,
-            confidence=suite.ledger().confidence_in(revert) if is_flaky and revert else None,
-            tests=suite.groups(revert, set().union(*never_passed)) if suite.full else None,
-            was_misled=self._runs.only_clean and not is_flaky,
+            passes=whole.count(revert, Verdict.PASS) if revert else 0,
+            confidence=suite.ledger().confidence_in(revert) if self._is_flaky and revert else None,
+            tests=groups,
+            was_misled=self._shortcuts.gave_up(Shortcut.WARM_PROBES),
             stop=self._stop or stop,
         )
 
     def log(self) -> list[LogEntry]:
-        guide, sought = (
-            (self._cure.guide, self._cure.ends.failures) if self._cure else (Guide(), ())
-        )
+        """A run of the whole command is judged by what is known of each test in the end."""
+        suite, cure = self._suite, self._cure
+        guide, sought = (cure.guide, cure.ends.failures) if cure else (Guide(), ())
         sought += tuple(self._explanation.failures if self._explanation else ())
 
         def is_other(outcome: Outcome) -> bool:
-            if outcome.verdict is not Verdict.FAIL or (self._suite.full and outcome.tests):
+            if outcome.verdict is not Verdict.FAIL or (suite.full and outcome.tests):
                 return False
             return {likeness(guide, failure, outcome) for failure in sought} == {Likeness.OTHER}
 
-        return [
-            replace(e, other_failure=is_other(e.outcome), focused=self._suite.was_focused(e.probe))
-            for e in self._runs.log
-        ]
+        def finished(entry: LogEntry) -> LogEntry:
+            probe, outcome = entry.probe, entry.outcome
+            if probe.criterion and probe.criterion.forgiving and not probe.criterion.tests:
+                outcome = judged(suite.whole_criterion(), outcome)
+            return LogEntry(
+                probe, outcome, entry.memoized, is_other(outcome), suite.was_focused(probe)
+            )
 
-    def _establish(self) -> Steps[Cure]:
-        problem, settings, runs = self._problem, self._settings, self._runs
-        base = ends = None
-        if settings.base_first:
-            base = yield from passing_base(Ledger(runs), problem, settings)
-        runs.hang_is_failure = settings.hang_can_fail
-        asking = Ledger(runs, Criterion() if settings.reads_tests else None)
-        first = yield from first_failure(asking, problem, settings)
-        runs.hang_is_failure = first.timed_out
-        if first.tests and first.tests.failed:
-            self._suite.full = first.tests
-            ends = yield from self._suite.follow(EMPTY, first)
-            if not (ends or self._suite.ignored):
-                self._suite = Suite(runs, problem, settings)
-        ledger = self._suite.ledger()
-        if ends is None:
-            failures, trace = yield from confirm_failure(ledger, first, settings)
-            suspects, passed = base or (yield from passing_base(ledger, problem, settings))
-            ends = Ends(suspects, passed, failures, trace)
-        for off, outcome in problem.answers.items():
+        return list(map(finished, self._runs.log))
+
+    def _best_so_far(self, cure: Cure) -> Finding:
+        """The smallest revert that cured the broken tests, whatever it did to others."""
+        suite = self._suite
+        ledger = suite.ledger(*([t for t in suite.broken() if t in suite.bases] or suite.broken()))
+        passes = ledger.passes() - {EMPTY} if suite.followed or not suite.full else set()
+        best = min(passes, key=lambda off: (len(off), off.bits), default=EMPTY)
+        goal = Goal(cure.guide, cure.ends.suspects | best, cure.ends.failures[-1], must_pass=True)
+        unproven = Shrinking(ledger, goal, self._settings).unproven(best)
+        return Finding(cluster=best, unproven=unproven)
+
+    def _go_by_exit_code(self, ends: Ends) -> Steps[None]:
+        for off, outcome in self._problem.answers.items():
             if off <= ends.suspects:
-                ledger.adopt(off, outcome)
-        return Cure(self._suite, self._guide_for(ends), ends, settings)
+                self._suite.ledger().adopt(off, outcome)
+        while culprits := (yield from self._explain(ends)):
+            last = yield from self._confirm(culprits, self._settings.confirm)
+            if last is None or last.verdict is Verdict.PASS or not self._was_luck(culprits):
+                return
 
-    def _conclude(self, cure: Cure) -> Steps[bool]:
-        """False if the whole command fails on the answer, and there is more to learn from that."""
+    def _go_by_tests(self, whole: Outcome) -> Steps[None]:
+        """Cure the tests that fail in a whole run, and run it again, until all are sorted."""
+        is_typed = True  # so its first failure may hide others
+        while not self._stop:
+            if ends := (yield from self._triage.sort(self._culprits, whole)):
+                yield from self._explain(ends)
+            elif not (is_typed or (yield from self._change_to_least_losing())):
+                return None if self._culprits else self._end_with_no_cure()
+            if not self._stop:
+                whole, is_typed = (yield from self._run_whole()), False
+        return None
+
+    @property
+    def _culprits(self) -> Subset:
+        return self._explanation.culprits if self._explanation else EMPTY
+
+    def _explain(self, ends: Ends) -> Steps[Subset]:
+        """The culprits of all the followed tests. Empty if none has a cure, or it has to stop."""
+        cure = self._cure = self._cure or Cure(self._suite, Guide(), ends, self._settings)
+        cure.ends, cure.guide = ends, self._guide_for(ends)
         explanation = self._explanation = Explanation(cure)
         is_cured = yield from cure.gather()
-        if self._settings.confidence is not None:
+        if self._is_flaky and (self._suite.bases or not self._suite.full):
             yield from trust_base(self._suite.ledger(), cure.ends)
+        if is_cured and not cure.revert:
+            return EMPTY
         if is_cured and (yield from explanation.explain()):
-            return (yield from self._confirm(cure, explanation.culprits))
+            yield from self._check_steadiness(cure)
+            return explanation.culprits
+        if self._settings.effort is not Effort.FAST:
+            self._blame_a_shortcut()
         self._stop = Stop.FAST if self._settings.effort is Effort.FAST else Stop.UNRESOLVED
-        return True
+        return EMPTY
 
-    def _confirm(self, cure: Cure, culprits: Subset) -> Steps[bool]:
-        """Run the command as it was typed, from clean state."""
-        suite, was_focused = self._suite, bool(self._suite.followed)
-        wanted, reruns = max(self._settings.confirm, was_focused), 0
-        probe = Probe(culprits, purpose=Purpose.CONFIRM, pass_chance=0.95)
+    def _blame_a_shortcut(self) -> None:
+        """The last probes taught nothing. They might have, had they been judged less strictly."""
+        recent = [entry.outcome for entry in self._runs.log[-self._settings.patience :]]
+        if self._suite.full and any(o.verdict is Verdict.UNRESOLVED and o.tests for o in recent):
+            self._shortcuts.contradict(Reason.NO_VERDICT)
+        if any(outcome.verdict is Verdict.FAIL for outcome in recent):
+            self._shortcuts.contradict(Reason.ONLY_OTHER_FAILURES)
+
+    def _check_steadiness(self, cure: Cure) -> Steps[None]:
+        """A flaky test makes any revert look like its cure, and so adds a part of its own."""
+        if self._settings.confirm and not self._is_flaky:
+            tests = [part.test for part in cure.parts if part.test]
+            yield from self._triage.check_cures(tests if len(set(tests)) > 1 else [])
+
+    def _run_whole(self) -> Steps[Outcome]:
+        """Returns a run of the whole command that has results, unless the search has to stop."""
+        while True:
+            culprits = self._culprits
+            whole = yield from self._confirm(culprits, max(self._settings.confirm, 1))
+            assert whole
+            if whole.tests is None or whole.verdict is Verdict.UNRESOLVED:
+                self._shortcuts.contradict(Reason.NO_VERDICT)
+            elif uncured := self._triage.uncured(whole):
+                self._triage.doubt(uncured)
+            else:
+                return whole
+            if not self._was_luck(culprits):
+                return whole
+            assert self._cure
+            if not (yield from self._explain(self._cure.ends)):
+                return whole
+
+    def _confirm(self, culprits: Subset, wanted: int) -> Steps[Outcome | None]:
+        """Run the whole command from clean state. Returns the last run, if it made any."""
+        suite, was_focused, reruns, outcome = self._suite, bool(self._suite.full), 0, None
+        purpose = Purpose.CONFIRM if culprits else Purpose.FULL
+        probe = Probe(culprits, purpose=purpose, pass_chance=0.95)
         # What has since been learned of a flaky failure's rate may call for more passes.
-        while (is_short := not suite.ledger().trusts_passes(culprits)) or reruns < wanted:
+        while (is_short := culprits and not suite.ledger().trusts_passes(culprits)) or (
+            reruns < wanted
+        ):
             if is_short and (was_focused or reruns >= wanted):
                 outcome = yield from suite.ledger().run(probe)
             else:
@@ -144,34 +219,32 @@ class Investigation:
                 outcome = yield from suite.whole_ledger().run(whole)
                 reruns += 1
             if outcome.verdict is not Verdict.PASS:
-                return (yield from self._reconsider(cure, culprits, outcome))
-        return True
+                break
+        return outcome
 
-    def _reconsider(self, cure: Cure, culprits: Subset, outcome: Outcome) -> Steps[bool]:
-        """The revert passed in the search, but not in its confirmation. Returns whether to stop."""
-        suite, position, width = self._suite, len(self._runs.log) - 1, self._suite.width
-        ends = None
-        if suite.followed and outcome.verdict is Verdict.FAIL and outcome.tests is not None:
-            if set(outcome.tests.failed) - suite.ignored:
-                ends = yield from suite.follow(culprits, outcome)
-            else:
-                ends = yield from self._follow_whole_command(cure.ends)
-        if ends:
-            cure.ends, cure.guide = ends, self._guide_for(ends)
-            cure.parts = cure.parts if suite.width is width else []
-            return False
-        is_flaky = self._settings.confidence is not None and culprits != cure.ends.suspects
-        if is_flaky and suite.ledger().count(culprits, Verdict.FAIL):
+    def _was_luck(self, culprits: Subset) -> bool:
+        """The revert passed in the search, but not now. Unless it is known to be flaky, stop."""
+        cure, ledger = self._cure, self._suite.ledger()
+        self._explanation = None
+        is_narrowed = cure and culprits != cure.ends.suspects
+        if cure and self._is_flaky and is_narrowed and ledger.count(culprits, Verdict.FAIL):
             cure.parts = []
-            return False
-        suite.ledger().unsettle(position, "passed, but not when it was run again")
-        self._explanation, self._stop = None, Stop.DISAGREEMENT
-        return True
+            return True
+        ledger.unsettle(len(self._runs.log) - 1, "passed, but not when it was run again")
+        self._stop = Stop.DISAGREEMENT
+        return False
 
-    def _follow_whole_command(self, ends: Ends) -> Steps[Ends]:
-        """The tests pass, but some other step of the command, such as a type check, does not."""
-        self._suite.followed = []
-        self._runs.remarks.append("The tests pass but the command does not, so it now runs whole.")
-        plain = replace(self._settings, trace=False)
-        suspects, base = yield from passing_base(self._suite.ledger(), self._problem, plain)
-        return Ends(suspects | ends.suspects, base, ends.failures, None)
+    def _change_to_least_losing(self) -> Steps[bool]:
+        lost = self._suite.excused_as(Excuse.LOST)
+        return bool(self._explanation and (yield from self._explanation.keep_least_losing(lost)))
+
+    def _end_with_no_cure(self) -> None:
+        suite, log = self._suite, self._runs.log
+        if suite.excused_as(Excuse.NEVER_PASSED):
+            self._stop = Stop.NEVER_PASSED
+        elif old := suite.excused_as(Excuse.ALREADY_FAILING):
+            raise AlreadyFailingError(
+                next(e for e in log[::-1] if not (e.probe.off or e.probe.focus)), old
+            )
+        else:
+            raise FullIsFlakyError(log[0])

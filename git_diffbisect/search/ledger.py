@@ -16,11 +16,8 @@ from git_diffbisect.search.model import (
     Verdict,
 )
 from git_diffbisect.search.rates import Rate
+from git_diffbisect.search.shortcuts import NO_LADDER, Reason, Shortcuts
 from git_diffbisect.subset import EMPTY, Subset
-
-
-class MisledError(Exception):
-    """A run from clean state contradicts one that saw what earlier runs had left."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,7 @@ class Runs:
     """What all the ledgers of one search share."""
 
     confidence: float | None = None
+    shortcuts: Shortcuts = NO_LADDER
     log: list[LogEntry] = field(default_factory=list)
     evidence: list[_Run] = field(default_factory=list)
     attempts: Counter[Subset] = field(default_factory=Counter)
@@ -84,12 +82,12 @@ class Ledger:
         outcome = yield probe
         if runs.hang_is_failure and outcome.timed_out:
             outcome = replace(outcome, verdict=Verdict.FAIL)
-        entry = LogEntry(probe, judged(self._criterion, probe.off, outcome))
+        entry = LogEntry(probe, judged(self._criterion, outcome))
         runs.log.append(entry)
         runs.evidence.append(_Run(entry, outcome, is_clean=probe.clean or not runs.has_state))
         runs.attempts[probe.off] += 1
         runs.has_state |= outcome.left_state
-        return judged(self._judge, probe.off, outcome)
+        return judged(self._judge, outcome)
 
     def sample(self, probe: Probe) -> Steps[Outcome]:
         """One run. It settles the candidate, unless it is a pass that may have been luck."""
@@ -120,7 +118,7 @@ class Ledger:
         warm, probe = self.settled.get(probe.off), replace(probe, clean=True)
         outcome = yield from (self.run(probe) if warm else self.ask(probe))
         if warm and (outcome.verdict is Verdict.PASS) != (warm.verdict is Verdict.PASS):
-            raise MisledError
+            self._runs.shortcuts.contradict(Reason.CLEAN_RUN_DISAGREES)
         return outcome
 
     def is_proven(self, off: Subset) -> bool:
@@ -194,11 +192,9 @@ class Ledger:
         runs, judge = self._runs, self._judge
         for run in runs.evidence[self._read :]:
             probe = run.entry.probe
-            if runs.only_clean and not run.is_clean:
-                continue
             if judge and not is_evidence(probe, run.outcome, judge):
                 continue
-            outcome = judged(judge, probe.off, run.outcome)
+            outcome = judged(judge, run.outcome)
             self._verdicts[probe.off][outcome.verdict] += not run.is_verdict
             may_be_luck = runs.confidence and outcome.verdict is Verdict.PASS and not run.is_verdict
             # The same flaky failure on a larger revert shows that a smaller one passed by luck.

@@ -1,11 +1,11 @@
 """The values that pass into and out of a search."""
 
-from collections.abc import Generator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Protocol, TypeVar
 
-from git_diffbisect.failure import Failure
+from git_diffbisect.failure import Comparison, Failure, Likeness
 from git_diffbisect.failure.results import Focus, Results, Test
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.trace import Trace
@@ -29,17 +29,31 @@ class Purpose(StrEnum):
         return self in (Purpose.BASE, Purpose.FULL)
 
 
+Compare = Callable[[Failure, Failure], Likeness]
+PLAIN_COMPARISON: Compare = Comparison(moving=())
+
+
+@dataclass(frozen=True)
+class Allowances:
+    """How a test may count as cured, though it has no pass under its own name."""
+
+    unstable: frozenset[Test] = frozenset()  # the cases that `full` lacks stand in for these
+    full: Results | None = None
+    # Tests that hold many checks: each with its failure now, and the lesser one that base has.
+    partly_failing: tuple[tuple[Test, Failure, Failure], ...] = ()
+    compare: Compare = PLAIN_COMPARISON
+
+
 @dataclass(frozen=True)
 class Criterion:
-    """Which tests a probe runs, and which decide its verdict. Only `focus` changes the run."""
+    """How a probe runs the tests, and which of them decide its verdict."""
 
     focus: Focus = None
-    # These must pass. If there are none, the command must, but for the `ignored` tests.
+    forgiving: bool = False  # a failed test stops neither the runner nor the rest of the command
+    # These must pass. If there are none, all must but the `ignored` ones.
     tests: tuple[Test, ...] = field(default=(), compare=False)
     ignored: frozenset[Test] = field(default=frozenset(), compare=False)
-    # These need not run at all in a candidate that reverts some of `test_code`.
-    removable: frozenset[Test] = field(default=frozenset(), compare=False)
-    test_code: Subset = field(default=EMPTY, compare=False)
+    allowances: Allowances = field(default=Allowances(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -52,6 +66,9 @@ class Probe:
     clean: bool = False
     name: str = ""  # of a candidate that is no subset of fixed regions: a digest of its files
     criterion: Criterion | None = None  # None: the runner is not asked about its tests
+    in_copy: bool = False  # though the search has overlays
+    seed: int = 1  # for a runner that shuffles its tests
+    wants_own_packages: bool = field(default=False, compare=False)  # if they can be installed
     purpose: Purpose = field(default=Purpose.NARROW, compare=False)
     pass_chance: float = field(default=0.5, compare=False)  # steers looking ahead
     is_unlike_earlier: bool = field(default=False, compare=False)  # so its duration is unknown
@@ -61,6 +78,10 @@ class Probe:
     @property
     def focus(self) -> Focus:
         return self.criterion.focus if self.criterion else None
+
+    @property
+    def is_forgiving(self) -> bool:
+        return bool(self.criterion and self.criterion.forgiving)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +95,23 @@ class Outcome:
     tests: Results | None = None  # None where it was cut short, or where nothing was run
     left_state: bool = False  # it may have written something that a later run could read
     value: float | None = None  # what it measured, where the failure is a number
+    is_shuffled: bool = False  # the runner took its order from the probe's seed
+    stopped_early: bool = False  # the runner gave up at a failed test
 
 
 T = TypeVar("T")
 Steps = Generator[Probe, Outcome, T]
+
+
+def relayed(steps: Steps[T], answer: Callable[[Probe], Steps[Outcome]]) -> Steps[T]:
+    """Run `steps`, with each of its probes put to `answer`, which may ask for other probes."""
+    try:
+        probe = next(steps)
+        while True:
+            probe = steps.send((yield from answer(probe)))
+    except StopIteration as end:
+        result: T = end.value
+        return result
 
 
 @dataclass(frozen=True)
@@ -104,6 +138,7 @@ class Stop(StrEnum):
     FAST = "fast"  # the one quick pass left a cluster
     UNRESOLVED = "unresolved"  # no probe could separate the cluster
     DISAGREEMENT = "disagreement"  # the confirming rerun did not pass
+    NEVER_PASSED = "never-passed"  # the tests that fail are new, and no revert cured one
 
 
 @dataclass(frozen=True)
@@ -125,6 +160,11 @@ class TestGroups:
     already_failing: tuple[Test, ...] = ()
     never_passed: tuple[Test, ...] = ()
     lost: tuple[Test, ...] = ()  # they pass on full, and need what the revert takes away
+    flaky: tuple[Test, ...] = ()
+    # From the run of the whole command with the revert. None if there was no such run.
+    still_failing: tuple[Test, ...] | None = None
+    not_run: tuple[Test, ...] = ()  # though they pass on full, and are not lost
+    stopped_early: bool = False  # so there may be tests that no probe ever ran
 
 
 @dataclass(frozen=True)
@@ -138,9 +178,9 @@ class Finding:
     kept: Subset = EMPTY
     passes: int = 0  # runs of the whole command that passed with `revert` reverted
     confidence: float | None = None  # with --flaky: that those passes were not luck
-    never_passed: Subset = EMPTY  # changed tests, where nothing but reverting them helps
-    lost: Subset = EMPTY  # changed tests that cannot stay once the other culprits are reverted
-    unproven: Subset = EMPTY  # culprits that only a hint, and no probe, showed to be needed
+    never_passed: Subset = EMPTY  # by the exit code alone: the culprits, if all are changed tests
+    lost: Subset = EMPTY  # changed tests that would keep others from loading after the revert
+    unproven: Subset = EMPTY  # of the revert: no probe showed that it needs them
     tests: TestGroups | None = None  # None where tests cannot be told apart
     was_misled: bool = False  # a probe left state that changed a later one's verdict
     stop: Stop | None = None
@@ -149,3 +189,14 @@ class Finding:
     def revert(self) -> Subset:
         """The smallest set seen to pass. Empty if the search ended before any did."""
         return self.culprits | self.cluster
+
+    def unconfirmed(self) -> "Finding":
+        return replace(self, culprits=EMPTY, cluster=self.revert, causes=(), alternatives=())
+
+
+class DiffSearch(Search, Protocol):
+    """An investigation, or one that is wrapped so that it answers another question."""
+
+    def finding(self, stop: Stop | None = None) -> Finding: ...
+
+    def log(self) -> list[LogEntry]: ...

@@ -8,32 +8,38 @@ from git_diffbisect.search.ledger import Ledger
 from git_diffbisect.search.model import LogEntry, Outcome, Probe, Purpose, Steps, Verdict
 from git_diffbisect.search.rates import runs_to_rule_out
 from git_diffbisect.search.settings import Problem, Settings
+from git_diffbisect.search.shortcuts import ContradictionError, Reason, Shortcut
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.trace import Trace
 
+_MOST_ORDERS = 4  # that full is tried in, where the runner shuffles
 
-class PreconditionError(Exception):
-    """`probe` is the run whose output explains it."""
 
-    def __init__(self, entry: LogEntry) -> None:
-        super().__init__()
+class PreconditionError(ContradictionError):
+    """The user sees it if no step of the ladder helps. `probe` is the run that explains it."""
+
+    def __init__(self, entry: LogEntry, reason: Reason | None = None) -> None:
+        super().__init__(None if entry.outcome.timed_out else reason)
         self.probe, self.outcome = entry.probe, entry.outcome
 
 
 class BaseDoesNotPassError(PreconditionError):
-    pass
+    def __init__(self, entry: LogEntry) -> None:
+        super().__init__(entry, Reason.BASE_FAILS)
 
 
 class AlreadyFailingError(BaseDoesNotPassError):
-    """Every test that fails on full fails on base too."""
+    """Every test that fails on full fails on base too, with no short cut taken."""
 
     def __init__(self, entry: LogEntry, tests: Sequence[Test]) -> None:
         super().__init__(entry)
-        self.tests = tests
+        self.tests, self.reason = tests, None
 
 
 class FullDoesNotFailError(PreconditionError):
-    pass
+    def __init__(self, entry: LogEntry) -> None:
+        passes = entry.outcome.verdict is Verdict.PASS
+        super().__init__(entry, Reason.FULL_PASSES if passes else Reason.FULL_CANNOT_RUN)
 
 
 class FullIsFlakyError(PreconditionError):
@@ -74,6 +80,9 @@ def first_failure(ledger: Ledger, problem: Problem, settings: Settings) -> Steps
         # It was silent for minutes. How long base takes tells whether that is a hang.
         yield from ledger.run(base_probe(problem, problem.regions - problem.keepable[-1], False))
         outcome = yield from ledger.run(full_probe())
+    orders = 1 + settings.shortcuts.times(Shortcut.ONE_ORDER)
+    if outcome.verdict is Verdict.PASS and outcome.is_shuffled and orders < _MOST_ORDERS:
+        settings.shortcuts.contradict(Reason.PASSES_WHEN_SHUFFLED, [orders])
     for _ in range(runs_to_rule_out(settings.confidence) if settings.confidence else 0):
         if outcome.verdict is not Verdict.FAIL:
             outcome = yield from ledger.run(full_probe())
@@ -115,13 +124,9 @@ def passing_base(
         # New tests fail on base far more often than the tracer makes it fail, so this goes last.
         if traced and tracer_took_part(outcome):
             attempts.append((suspects, False))
-    raise base_does_not_pass(ledger.log[start:], problem)
-
-
-def base_does_not_pass(attempts: Sequence[LogEntry], problem: Problem) -> BaseDoesNotPassError:
-    """New tests may fail on base by right, and a missing script says nothing of base."""
-    telling = [entry for entry in attempts if not entry.probe.off & problem.scripts]
-    return BaseDoesNotPassError(telling[-1] if telling else attempts[0])
+    # New tests may fail on base by right, and a missing script says nothing of base.
+    telling = [entry for entry in ledger.log[start:] if not entry.probe.off & problem.scripts]
+    raise BaseDoesNotPassError(telling[-1] if telling else ledger.log[start])
 
 
 def trust_base(ledger: Ledger, ends: Ends) -> Steps[None]:

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from git_diffbisect.search.model import Outcome
+from git_diffbisect.search.model import PLAIN_COMPARISON, Compare, Outcome
 from git_diffbisect.search.parameters import Parameters
+from git_diffbisect.search.shortcuts import NO_LADDER, Shortcuts
 from git_diffbisect.subset import EMPTY, Subset
 
 
@@ -27,6 +28,7 @@ class Settings:
     focus: bool = True
     base_first: bool = False  # a person needs no timeout, and learns most from seeing base first
     parameters: Parameters = field(default_factory=Parameters)
+    shortcuts: Shortcuts = NO_LADDER
 
     @property
     def patience(self) -> int:
@@ -42,3 +44,4 @@ class Problem:
     tests: Subset = EMPTY
     scripts: Subset = EMPTY  # without these the command cannot even start
     answers: Mapping[Subset, Outcome] = field(default_factory=dict)  # from a manual search
+    compare: Compare = PLAIN_COMPARISON

@@ -36,6 +36,10 @@ from git_diffbisect.worktree.process import Launch
 from git_diffbisect.worktree.start import StartingState, Store
 
 
+class TooMuchToCopyError(Refusal):
+    pass
+
+
 class FrozenFiles:
     """The ignored files that are copied. They are read once, when the first worktree needs them."""
 
@@ -83,7 +87,7 @@ def _size(path: str | Path) -> int:
 
 
 def _too_much(what: str) -> Refusal:
-    return Refusal(
+    return TooMuchToCopyError(
         "too-much-to-copy",
         f"{what} Leave a path out with --without PATH, share one that the test only reads with "
         "--link PATH, or raise --max-copy.",

@@ -67,6 +67,9 @@ class Job:
     trace: frozenset[str] | None = None  # note the files used, and the lines run in these
     reads_tests: bool = False  # ask the runner for each test's result
     focus: Focus = None
+    forgiving: bool = False  # see `runners.Plan`, also for the seed
+    seed: int = 1
+    in_copy: bool = False  # whatever the recipe's isolation is
     silence: float | None = None  # it times out if it prints nothing for this many seconds
     repetition: float | None = None  # or only repeats itself for this many
     packages: PackageWork | None = None
@@ -76,6 +79,7 @@ class Ending(StrEnum):
     EXITED = "exited"
     SIGNALLED = "signalled"
     TIMED_OUT = "timed-out"
+    SETUP_FAILED = "setup-failed"
     BUILD_FAILED = "build-failed"
     NOT_INSTALLED = "not-installed"  # the candidate's packages do not fit together
     LOST = "lost"  # the backend's own trouble, such as a memory limit: it says nothing of the test
@@ -95,3 +99,4 @@ class Run:
     trace: Trace | None = None
     results: tuple[Result, ...] = ()  # one for each test that ran, if they were asked for
     left_state: bool = True  # it may have written something that a later probe could read
+    is_shuffled: bool = False  # the runner took the job's seed

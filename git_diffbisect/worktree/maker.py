@@ -1,5 +1,6 @@
 """Choose how probes are kept from the user's files, and make worktrees accordingly."""
 
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import count
@@ -53,9 +54,18 @@ class WorktreeMaker:
         self._container = container
         self._usage = usage_of(project, ignored.recipe, container)
         self._numbers = count(1)
-        protected = None if container else self._try_overlays(notify)
-        self._means = protected or FrozenFiles(ignored, folder / "ignored", notify)
-        self.isolation = "container" if container else "overlay" if protected else "copy"
+        self._notify, self._lock = notify, threading.Lock()
+        self._protected = None if container else self._try_overlays(notify)
+        self._frozen: FrozenFiles | None = None
+        self.isolation = "container" if container else "overlay" if self._protected else "copy"
+        if not self._protected:
+            self._frozen_files()  # too much to copy is refused before anything runs
+
+    def _frozen_files(self) -> FrozenFiles:
+        with self._lock:
+            folder = self._folder / "ignored"
+            self._frozen = self._frozen or FrozenFiles(self._ignored, folder, self._notify)
+            return self._frozen
 
     def _try_overlays(self, notify: Notify) -> Protected | None:
         recipe = self._ignored.recipe
@@ -73,13 +83,13 @@ class WorktreeMaker:
                 notify(f"Overlays cannot be used here ({error}), so probes run in copies.")
             return None
 
-    def make(self) -> Worktree:
+    def make(self, in_copy: bool = False) -> Worktree:
         project, home = self._project, self._folder / str(next(self._numbers))
         isolation: Isolation
-        if isinstance(self._means, Protected):
-            isolation = OverlayIsolation(project, self._ignored, self._means, home)
+        if self._protected and not in_copy:
+            isolation = OverlayIsolation(project, self._ignored, self._protected, home)
         else:
             root = home / "tree" / (project.repository.root.name or "project")
-            isolation = CopyIsolation(project, self._means, self._usage, home, root)
+            isolation = CopyIsolation(project, self._frozen_files(), self._usage, home, root)
         run = self._container.run if self._container else None
         return Worktree(isolation, self._ignored.recipe, home, run)

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from git_diffbisect.ecosystems import coverage, environment, runners
 from git_diffbisect.ecosystems.environment import Site
-from git_diffbisect.errors import Refusal
 from git_diffbisect.failure.results import Result
 from git_diffbisect.text import relative_paths
 from git_diffbisect.trace import Trace
@@ -36,7 +35,7 @@ class Worktree:
         self, isolation: Isolation, recipe: Recipe, home: Path, container: RunInContainer | None
     ) -> None:
         self.isolation, self.home = isolation, home
-        self.is_sound = True  # false after a --setup that was cut short
+        self.is_sound = True  # false after a --setup that failed or was cut short
         self._recipe, self._container = recipe, container
         self._site = site = isolation.site
         self._prefix = site.usage.start.relative_to(site.usage.checkout)
@@ -48,8 +47,8 @@ class Worktree:
 
     def run(self, job: Job, cancel: threading.Event) -> Run:
         is_first = not self._is_set_up
-        if is_first and not self._set_up(cancel):
-            return Run(Ending.CANCELLED, None, 0.0)
+        if is_first and (failed := self._set_up(cancel)):
+            return failed
         self.isolation.lay(job.overlay, clean=job.clean or is_first)
         self._offer_git()
         finished = self._installer.prepare(job, cancel)
@@ -69,31 +68,27 @@ class Worktree:
             errors="replace"
         )
         left_state = not self._recipe.fresh and self.isolation.has_state()
-        return Run(
-            finished.ending, finished.code, finished.seconds, text, trace, results, left_state
-        )
+        is_shuffled = (self.home / "plan" / runners.SHUFFLED).exists() and bool(results)
+        ending, code, seconds = finished.ending, finished.code, finished.seconds
+        return Run(ending, code, seconds, text, trace, results, left_state, is_shuffled)
 
     def _offer_git(self) -> None:
         if not self._container:  # the user's settings may hold secrets
             self.isolation.checkout.offer_git()
 
-    def _set_up(self, cancel: threading.Event) -> bool:
+    def _set_up(self, cancel: threading.Event) -> Run | None:
+        """How it went, if it went wrong."""
         if self._recipe.setup:
             self._offer_git()
             finished = self._launch(("sh", "-c", self._recipe.setup), cancel)
-            if finished.ending is Ending.CANCELLED:
-                self.is_sound = False
-                return False
             if not finished.succeeded:
-                raise Refusal(
-                    "setup-failed",
-                    "--setup failed in a worktree that holds all the changes; mend it, or if "
-                    "that is the failure to search for, make it part of the command.",
-                    self._placeless(finished.output).decode(errors="replace"),
-                )
+                self.is_sound = False
+                ending = Ending.CANCELLED if cancel.is_set() else Ending.SETUP_FAILED
+                output = self._placeless(finished.output).decode(errors="replace")
+                return Run(ending, finished.code, finished.seconds, output, left_state=False)
         self.isolation.keep_as_start()
         self._is_set_up = True
-        return True
+        return None
 
     def _build(self, cancel: threading.Event) -> Finished | None:
         """How it went, if it went wrong."""
@@ -134,6 +129,8 @@ class Worktree:
             self._env | env,
             job.focus,
             lambda: self.isolation.written(began),
+            job.forgiving,
+            job.seed,
         )
         if job.reads_tests:
             env |= runners.prepare(plan)

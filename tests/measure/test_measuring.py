@@ -10,8 +10,10 @@ from git_diffbisect.measure.measuring import Measuring
 from git_diffbisect.measure.sampler import NoDifferenceError
 from git_diffbisect.measure.samples import Noise
 from git_diffbisect.search.guide import Guide
+from git_diffbisect.search.ladder import Ladder
 from git_diffbisect.search.model import Outcome, Stop, Verdict
 from git_diffbisect.search.settings import Problem, Settings
+from git_diffbisect.search.shortcuts import ALWAYS_TAKEN, Shortcuts
 from git_diffbisect.subset import Subset
 
 NAMES = "abcdefghijklmnop"
@@ -21,7 +23,10 @@ def measure(formula, noise=0.0, budget=500, trace=False, **problem):
     """The formula is over a, b, c…, each 1 where it is applied, and `run`, which counts from 0."""
     generator = random.Random(1)
     whole = Problem(Subset.span(range(len(NAMES))), **problem)
-    search = Measuring(whole, Settings(confidence=0.99, trace=trace), lambda ends: Guide())
+    settings = Settings(confidence=0.99, trace=trace)
+    search = Ladder(
+        lambda _: Measuring(whole, settings, lambda ends: Guide()), Shortcuts(ALWAYS_TAKEN)
+    )
     steps, stop = search.steps(), None
     with suppress(StopIteration):
         probe = next(steps)

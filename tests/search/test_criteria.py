@@ -17,7 +17,7 @@ ONE, TWO = (Test("fake", "suite", name) for name in ("one", "two"))
     [(True, (ONE, TWO), True), (True, (TWO,), False), (False, (ONE, TWO), False)],
 )
 def test_only_a_build_error_counts_for_a_wider_focus(unbuilt, wanted, counts):
-    probe = Probe(EMPTY, criterion=Criterion((ONE,), (ONE,)))
+    probe = Probe(EMPTY, criterion=Criterion((ONE,), tests=(ONE,)))
     failure = Failure("", faults=(Fault("error", "", unbuilt=unbuilt),))
     outcome = Outcome(Verdict.FAIL, 1, failure=failure)
-    assert is_evidence(probe, outcome, Criterion(wanted, wanted)) == counts
+    assert is_evidence(probe, outcome, Criterion(wanted, tests=wanted)) == counts

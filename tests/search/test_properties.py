@@ -75,7 +75,7 @@ def test_every_claim_was_shown_by_a_probe(size, seed, effort, misled, budget):
     assert finding.stop or not finding.cluster
     for member in () if finding.alternatives else finding.culprits - finding.unproven:
         assert oracle(finding.culprits - Subset.of([member])) is not PASS
-    assert not finding.unproven or effort is not Effort.MINIMAL
+    assert not finding.unproven & finding.culprits or effort is not Effort.MINIMAL
     for cause in finding.causes:
         assert everything - cause.witness in probed
         assert oracle(everything - cause.witness) is FAIL

@@ -6,9 +6,9 @@ import pytest
 from oracles import regions, search_probes
 
 from git_diffbisect.failure import Failure
-from git_diffbisect.failure.results import Result, Results, Test
+from git_diffbisect.failure.results import OTHER_STEPS, Result, Results, Test
 from git_diffbisect.search.guide import Guide, Mismatch
-from git_diffbisect.search.model import Outcome, Purpose, Verdict
+from git_diffbisect.search.model import Outcome, Purpose, Stop, Verdict
 from git_diffbisect.search.preconditions import AlreadyFailingError
 from git_diffbisect.subset import EMPTY, Subset
 
@@ -27,8 +27,9 @@ def suite(size, tests, can_focus=True, lint=lambda on: True, unbuilt=(), **optio
                 continue
             if (passed := passes(on | {r.test.name for r in results})) is not None:
                 results.append(Result(test, passed))
+        results += [Result(OTHER_STEPS, lint(on))] * probe.is_forgiving
         told = Results(results, lambda r: Failure(str(r.test), broken=r.test.name in unbuilt))
-        if told.failed or not lint(on):
+        if (told.failed and not probe.is_forgiving) or not lint(on):
             return Outcome(Verdict.FAIL, 1, failure=Failure("failed"), tests=told)
         return Outcome(Verdict.PASS, 0, tests=told)
 
@@ -108,21 +109,14 @@ def test_what_the_revert_keeps_from_building_is_first_sought_where_its_error_poi
     assert [list(probe.off) for probe in narrowing if len(probe.focus) == 2] == [[A, 40]]
 
 
-def test_a_new_test_that_needs_the_culprit_is_lost():
+def test_a_new_test_that_needs_the_culprit_is_listed_and_never_searched():
     tests = {"a:one": broken_by(B), "b:new": lambda on: B in on if H in on else None}
-    finding = suite(8, tests, problem=LAST_IS_TEST_CODE).finding
-    assert (finding.culprits, finding.lost) == (regions("bh"), regions("h"))
-    assert (names(finding.tests.lost), finding.causes[0].culprits) == (["b:new"], regions("b"))
-
-
-def test_a_new_test_that_never_passed_is_no_cause_of_the_others():
-    tests = {"a:one": broken_by(B), "b:new": lambda on: False if H in on else None}
-    finding = suite(8, tests, problem=LAST_IS_TEST_CODE).finding
-    assert (finding.culprits, finding.never_passed) == (regions("bh"), regions("h"))
-    assert (names(finding.tests.never_passed), names(finding.tests.broken)) == (
-        ["b:new"],
-        ["a:one"],
-    )
+    found = suite(8, tests, problem=LAST_IS_TEST_CODE)
+    groups = found.finding.tests
+    assert (found.culprits, found.finding.lost, found.finding.passes) == ("b", EMPTY, 1)
+    assert names(groups.lost) == names(groups.still_failing) == ["b:new"]
+    purposes = [entry.probe.purpose for entry in found.log]
+    assert Purpose.NARROW not in purposes[purposes.index(Purpose.CONFIRM) :]
 
 
 def test_a_lost_test_and_one_that_never_passed_are_told_apart():
@@ -133,8 +127,28 @@ def test_a_lost_test_and_one_that_never_passed_are_told_apart():
     }
     problem = {"keepable": (regions("gh"), EMPTY), "tests": regions("gh")}
     finding = suite(8, tests, problem=problem).finding
-    assert (finding.culprits, finding.lost) == (regions("bgh"), regions("g"))
-    assert finding.never_passed == regions("h")
+    groups = finding.tests.broken, finding.tests.lost, finding.tests.never_passed
+    assert (finding.culprits, finding.stop) == (regions("b"), None)
+    assert list(map(names, groups)) == [["a:one"], ["b:lost"], ["c:wish"]]
+
+
+def test_where_only_a_new_test_fails_and_has_no_cure_nothing_is_blamed():
+    tests = {"c:wish": lambda on: False if H in on else None}
+    finding = suite(8, tests, problem=LAST_IS_TEST_CODE).finding
+    assert (finding.revert, finding.stop) == (EMPTY, Stop.NEVER_PASSED)
+    assert names(finding.tests.never_passed) == ["c:wish"]
+
+
+def test_changed_test_code_that_breaks_an_old_test_is_the_culprit():
+    finding = suite(8, {"a:one": broken_by(H)}, problem=LAST_IS_TEST_CODE).finding
+    assert (finding.culprits, finding.never_passed, finding.lost) == (regions("h"), EMPTY, EMPTY)
+    assert names(finding.tests.broken) == ["a:one"]
+
+
+def test_of_two_cures_the_one_that_loses_no_test_is_chosen():
+    tests = {"a:one": broken_by(B, F), "b:new": lambda on: B in on if H in on else None}
+    finding = suite(8, tests, problem=LAST_IS_TEST_CODE).finding
+    assert (finding.culprits, finding.tests.lost, finding.passes) == (regions("f"), (), 1)
 
 
 def test_a_new_test_that_one_hunk_breaks_blames_that_hunk():

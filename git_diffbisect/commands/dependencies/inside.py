@@ -14,6 +14,7 @@ from pathlib import Path
 
 from git_diffbisect.commands.dependencies.packages import Packages
 from git_diffbisect.commands.question import Keeping
+from git_diffbisect.commands.refusals import BaseRefusal, StartRefusal
 from git_diffbisect.commands.run import Request, bisect
 from git_diffbisect.diff import Changes, Sides, Source, Upgrade
 from git_diffbisect.ecosystems.upgrades import Installation, UnpackingStep, Workplace
@@ -32,7 +33,6 @@ from git_diffbisect.worktree.job import Job, Notify, PackageWork, Project
 # Where the package's files are tracked. Most runners look for no tests in a hidden folder.
 FOLDER = ".diffbisect-inside/package"
 _MOST_PACKAGES = 4
-_OBSTACLES = {"base-does-not-pass": "The test fails with its old files too."}
 
 Progress = Callable[[Changes], AbstractContextManager[Observer]]
 
@@ -58,11 +58,16 @@ def with_inside(
             search = _InsideSearch(changes, request, upgrade, notify)
             found = search.run(report.culprits, report.culprits - cause, progress)
         except DiffbisectError as error:
-            obstacle = _OBSTACLES.get(error.code) or error.message.partition(" Likely")[0]
-            attempts.append(Inside(upgrade.package, obstacle=obstacle))
+            attempts.append(Inside(upgrade.package, obstacle=_obstacle(error)))
         else:
             return replace(report, inside=found)
     return replace(report, inside=attempts[0])
+
+
+def _obstacle(error: DiffbisectError) -> str:
+    if isinstance(error, BaseRefusal):
+        return "The test fails with its old files too."
+    return error.headline if isinstance(error, StartRefusal) else error.message
 
 
 def _suspects(guilty: list[Upgrade], report: Report) -> list[Upgrade]:

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -22,7 +22,8 @@ from git_diffbisect.git import Repository
 from git_diffbisect.probe import journal
 from git_diffbisect.probe.options import Probing
 from git_diffbisect.report.model import Dependencies, LoggedProbe, Report
-from git_diffbisect.search.model import Probe, Purpose, Verdict
+from git_diffbisect.search.model import LogEntry, Probe, Purpose, Verdict
+from git_diffbisect.search.shortcuts import Shortcut, Shortcuts
 from git_diffbisect.subset import Subset
 from git_diffbisect.text import listed, shell_word
 from git_diffbisect.worktree.job import PackageWork, Recipe
@@ -56,11 +57,27 @@ class Packages:
             for project in self.projects
             if project.manager.install and not (recipe.build or self._by_user)
         ]
-        self.first_stage = Stage.LOCKED if self._by_user else Stage.AS_IS
 
     def keep_lockfiles_in(self, folder: Path) -> None:
         for project in self.projects:
             project.written = WrittenFiles(folder)
+
+    def shortcuts(self) -> set[Shortcut]:
+        """Those that a search of this diff takes."""
+        if self._by_user:
+            return set()
+        taken = {Shortcut.DRAFT_LOCKFILES} if self.can_lock() else set()
+        taken |= {Shortcut.INSTALLED_PACKAGES} if self.installable else set()
+        # The user has installed the failing side's packages, unless that side is base.
+        return taken | (
+            {Shortcut.INSTALLED_FOR_FULL} if self.installable and not self.is_fix else set()
+        )
+
+    def stage(self, shortcuts: Shortcuts) -> Stage:
+        if shortcuts.gave_up(Shortcut.INSTALLED_PACKAGES):
+            return Stage.INSTALLED
+        is_locked = self._by_user or shortcuts.gave_up(Shortcut.DRAFT_LOCKFILES)
+        return Stage.LOCKED if is_locked else Stage.AS_IS
 
     def effective(self, stage: Stage) -> Subset:
         """The upgrades whose reverting changes what the test runs."""
@@ -90,6 +107,10 @@ class Packages:
         programs = [project.manager.program for project in self.projects if project.manager.lock]
         return bool(programs) and all(map(shutil.which, programs))
 
+    def can_install(self) -> bool:
+        programs = [project.manager.program for project in self.installable]
+        return bool(programs) and all(map(shutil.which, programs)) and not self._shared_folder()
+
     def forecast(self) -> list[str]:
         """For --dry-run."""
         lines = (self._install_line(project, "") for project in self.installable)
@@ -111,28 +132,34 @@ class Packages:
         )
 
     def refuse_shared_packages(self) -> None:
+        if path := self._shared_folder():
+            raise Refusal(
+                "linked-packages",
+                f"Packages must be installed to tell base from full, but --link {path} would "
+                "let that change yours. Drop --link, or add --no-install.",
+            )
+
+    def _shared_folder(self) -> str | None:
         folders = [name.split("/")[0] for p in self.projects for name in p.manager.vendored]
         for path in self._recipe.link:
             is_installed = not set(path.split("/")).isdisjoint((*installed_folders(), *folders))
             if is_installed or is_marked(self.changes.repository.root / path):
-                raise Refusal(
-                    "linked-packages",
-                    f"Packages must be installed to tell base from full, but --link {path} would "
-                    "let that change yours. Drop --link, or add --no-install.",
-                )
+                return path
+        return None
 
-    def completed(self, report: Report, revert: Subset, stage: Stage) -> Report:
+    def completed(self, report: Report, log: Sequence[LogEntry]) -> Report:
         """The report, with what the package manager made of the candidates that it names."""
-        changes, prefix = self.changes, self.changes.repository.prefix
+        changes, prefix, revert = self.changes, self.changes.repository.prefix, report.suspects
+        stages = {e.probe.name for e in log if e.outcome.verdict is not Verdict.UNRESOLVED}
         touched = [p for p in self.projects if p.packages(changes.upgrades(revert))]
         along = changes.dependencies - revert - self._as_on_full(revert)
         facts = Dependencies(
             install=" && ".join(self._install_line(project, prefix) for project in touched),
             moved_along=() if self.is_fix else tuple(changes.upgrades(along)),
-            base_had_new_packages=any(self._why_base_had_new(stage is Stage.INSTALLED)),
+            base_had_new_packages=any(self._why_base_had_new(Stage.INSTALLED in stages)),
         )
-        log = tuple(map(self._as_tested, report.log)) if stage else report.log
-        return replace(report, dependencies=facts, log=log)
+        logged = tuple(map(self._as_tested, report.log)) if any(stages) else report.log
+        return replace(report, dependencies=facts, log=logged)
 
     def _as_tested(self, probe: LoggedProbe) -> LoggedProbe:
         """Without the packages that the manager would not revert."""

@@ -1,11 +1,9 @@
-"""Run a package manager only once the probes show that it is needed."""
+"""Give each probe the package manager's work, and notice when the search needs more of it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from git_diffbisect.commands.dependencies.packages import Packages, Stage
-from git_diffbisect.commands.question import DiffSearch, Question
-from git_diffbisect.search.lookahead import is_guess
+from git_diffbisect.commands.question import Question
 from git_diffbisect.search.model import (
     Finding,
     LogEntry,
@@ -15,142 +13,109 @@ from git_diffbisect.search.model import (
     Steps,
     Stop,
     Verdict,
+    relayed,
 )
-from git_diffbisect.search.preconditions import (
-    BaseDoesNotPassError,
-    FullDoesNotFailError,
-    PreconditionError,
-)
+from git_diffbisect.search.preconditions import PreconditionError
+from git_diffbisect.search.shortcuts import Reason, Shortcut, Shortcuts
 from git_diffbisect.subset import EMPTY
 
 
 class StagedSearch:
-    """An investigation that starts over in a later stage when the present one proves too little.
-
-    The runs that would be the same in the later stage are not made again. Among them are those of
-    full with the user's own packages, as long as some other probe fails with installed ones.
-    """
-
-    def __init__(self, packages: Packages, question: Question) -> None:
-        self.stage = packages.first_stage
-        self._packages, self._question = packages, question
-        self._investigation = self._new_investigation()
-        self._outcomes: dict[Probe, Outcome] = {}
-        self._earlier: list[LogEntry] = []
-        self._has_full_installed = not packages.is_fix  # the user, until shown otherwise
-        self._is_announced = False
+    def __init__(self, packages: Packages, question: Question, shortcuts: Shortcuts) -> None:
+        self._packages, self._shortcuts = packages, shortcuts
+        stage = self._stage = packages.stage(shortcuts)
+        effective = packages.effective(stage)
+        self._search = question.investigation(shortcuts, effective, stage is Stage.INSTALLED)
+        self._runs: dict[Probe, Probe] = {}  # for each of the search's probes, the one that ran
+        self._outcomes: list[Outcome] = []
+        self._announced: set[str] = {Stage.AS_IS}
 
     def steps(self) -> Steps[None]:
-        while stage := (yield from self._attempt()):
-            self._earlier = self.log()
-            if stage is self.stage:
-                self._has_full_installed = False
-            self.stage = stage
-            self._investigation = self._new_investigation()
-
-    def _new_investigation(self) -> DiffSearch:
-        effective = self._packages.effective(self.stage)
-        return self._question.investigation(effective, self.stage is Stage.INSTALLED)
+        try:
+            yield from relayed(self._search.steps(), self._answer)
+        except PreconditionError as error:
+            error.probe = self._runs[error.probe]
+            raise
+        packages = self._packages
+        if self._stage is Stage.INSTALLED and not self._has_failed_when_installed():
+            self._shortcuts.contradict(Reason.NO_FAILURE_AFTER_INSTALL)
+        can_lock = self._stage is Stage.AS_IS and self._shortcuts.takes(Shortcut.DRAFT_LOCKFILES)
+        if can_lock and packages.is_mixed(packages.mirrored(self.finding().revert)):
+            self._shortcuts.contradict(Reason.LOCKFILE_IS_A_DRAFT)
 
     def finding(self, stop: Stop | None = None) -> Finding:
-        return self._investigation.finding(stop)
+        return self._search.finding(stop)
 
     def log(self) -> list[LogEntry]:
-        made = {entry.probe for entry in self._earlier}
-        log = list(self._earlier)
-        for entry in self._investigation.log():
-            probe = self.as_run(entry.probe)
-            log.append(replace(entry, probe=probe, memoized=entry.memoized or probe in made))
-        return log
-
-    def as_run(self, probe: Probe) -> Probe:
-        """The run that answers one of the investigation's probes."""
-        if self.stage is Stage.INSTALLED:
-            is_same = self._has_full_installed and not probe.off and probe in self._outcomes
-        else:
-            is_same = self.stage is Stage.AS_IS or not self._packages.is_mixed(probe.off)
-        return probe if is_same else replace(probe, name=self.stage.value)
-
-    def _attempt(self) -> Steps[Stage | None]:
-        """Returns the stage in which to start over, if any."""
-        steps = self._investigation.steps()
-        try:
-            probe = next(steps)
-            while True:
-                if probe.purpose is Purpose.BASE and self._can_install() and self._is_foregone():
-                    return Stage.INSTALLED
-                outcome = yield from self._answer(self.as_run(probe))
-                last, probe = probe, steps.send(outcome)
-                if stage := self._stage_after(last, outcome):
-                    return stage
-        except StopIteration:
-            return self._stage_after_finding()
-        except PreconditionError as error:
-            passes = (
-                isinstance(error, FullDoesNotFailError) and error.outcome.verdict is Verdict.PASS
+        return [
+            replace(
+                entry,
+                probe=replace(entry.probe, name=self._runs.get(entry.probe, entry.probe).name),
             )
-            if self._can_install() and (passes or isinstance(error, BaseDoesNotPassError)):
-                self._has_full_installed &= not passes
-                return Stage.INSTALLED
-            error.probe = self.as_run(error.probe)
-            raise
+            for entry in self._search.log()
+        ]
 
     def _answer(self, probe: Probe) -> Steps[Outcome]:
-        if probe not in self._outcomes:
-            if probe.name and not self._is_announced:
-                remarks = probe.remark, self._packages.announcement(self.stage)
-                probe, self._is_announced = replace(probe, remark="\n".join(remarks).strip()), True
-            self._outcomes[probe] = yield probe
-        return self._outcomes[probe]
+        if probe.purpose is Purpose.BASE and self._is_base_foregone():
+            self._shortcuts.contradict(Reason.PACKAGES_HIDE_THE_CHANGE)
+        stage = self._stage_of(probe)
+        if (
+            probe.wants_own_packages
+            and stage is not Stage.INSTALLED
+            and self._packages.can_install()
+        ):
+            outcome = yield from self._run(probe, Stage.INSTALLED)
+            if outcome.verdict is not Verdict.UNRESOLVED:
+                return outcome
+        outcome = yield from self._run(probe, stage)
+        if self._stage is Stage.AS_IS:
+            self._check_as_is(probe, outcome)
+        return outcome
 
-    def _is_undecided(self) -> bool:
-        """Looking ahead guesses outcomes, and no package manager may run on a guess."""
-        return self.stage is Stage.AS_IS and not any(map(is_guess, self._outcomes.values()))
+    def _run(self, probe: Probe, stage: Stage) -> Steps[Outcome]:
+        run = self._runs[probe] = replace(probe, name=stage.value)
+        if stage not in self._announced:
+            self._announced.add(stage)
+            run = replace(run, remark=f"{run.remark}\n{self._packages.announcement(stage)}".strip())
+        self._outcomes.append((yield run))
+        return self._outcomes[-1]
 
-    def _can_install(self) -> bool:
-        return bool(self._packages.installable) and self._is_undecided()
+    def _stage_of(self, probe: Probe) -> Stage:
+        """The first runs of full have the user's own packages, and so were made in any stage."""
+        if self._stage is Stage.LOCKED and not self._packages.is_mixed(probe.off):
+            return Stage.AS_IS
+        is_opening = not probe.off and Stage.INSTALLED not in self._announced
+        if is_opening and self._shortcuts.takes(Shortcut.INSTALLED_FOR_FULL):
+            return Stage.AS_IS
+        return self._stage
 
-    def _is_foregone(self) -> bool:
+    def _is_base_foregone(self) -> bool:
         """Whether base must fail as full did: only packages differ, and the test ran one."""
         changes = self._packages.changes
+        if self._stage is not Stage.AS_IS or changes.dependencies != changes.everything:
+            return False
         names = {upgrade.package for upgrade in changes.upgrades(changes.dependencies)}
-        traces = [outcome.trace for outcome in self._outcomes.values() if outcome.trace]
-        return changes.dependencies == changes.everything and any(
-            names & trace.packages and not changes.changed_paths & trace.used for trace in traces
-        )
+        traces = [outcome.trace for outcome in self._outcomes if outcome.trace]
+        return any(names & t.packages and not changes.changed_paths & t.used for t in traces)
 
-    def _stage_after(self, probe: Probe, outcome: Outcome) -> Stage | None:
+    def _check_as_is(self, probe: Probe, outcome: Outcome) -> None:
         changes, moved = self._packages.changes, self._packages.mirrored(probe.off)
-        if moved == changes.everything and self._can_install():
-            full = next(iter(self._outcomes.values()))
-            if outcome.verdict is Verdict.FAIL and _signature(outcome) == _signature(full):
-                return Stage.INSTALLED
+        is_as_full = _signature(outcome) == _signature(self._outcomes[0])
+        if moved == changes.everything and outcome.verdict is Verdict.FAIL and is_as_full:
+            self._shortcuts.contradict(Reason.PACKAGES_HIDE_THE_CHANGE)
         # A run that gave a number has no verdict yet.
         has_passed = outcome.verdict is Verdict.PASS and outcome.value is None
-        is_cured = has_passed and EMPTY < moved <= changes.dependencies
-        can_lock = is_cured and self._is_undecided() and self._packages.can_lock()
-        return Stage.LOCKED if can_lock else None
+        if has_passed and EMPTY < moved <= changes.dependencies:
+            self._shortcuts.contradict(Reason.LOCKFILE_IS_A_DRAFT)
 
-    def _stage_after_finding(self) -> Stage | None:
-        if not self._packages.projects or any(map(is_guess, self._outcomes.values())):
-            return None
-        if self.stage is Stage.AS_IS:
-            is_draft = self._packages.is_mixed(self._packages.mirrored(self.finding().revert))
-            return Stage.LOCKED if is_draft and self._packages.can_lock() else None
-        if self.stage is Stage.INSTALLED and self._has_full_installed and not _fails(self.log()):
-            return Stage.INSTALLED
-        return None
+    def _has_failed_when_installed(self) -> bool:
+        return any(
+            entry.probe.name and entry.probe.purpose is not Purpose.BASE and not entry.other_failure
+            for entry in self.log()
+            if entry.outcome.verdict is Verdict.FAIL
+        )
 
 
 def _signature(outcome: Outcome) -> object:
     failed = set(outcome.tests.failed) if outcome.tests else None
     return outcome.exit_code, outcome.failure and outcome.failure.summary, failed
-
-
-def _fails(log: Sequence[LogEntry]) -> bool:
-    """Whether the failure was seen with packages that were installed for it."""
-    return any(
-        entry.probe.name and entry.probe.purpose is not Purpose.BASE and not entry.other_failure
-        for entry in log
-        if entry.outcome.verdict is Verdict.FAIL
-    )

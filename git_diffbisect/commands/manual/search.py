@@ -7,17 +7,17 @@ from pathlib import Path
 
 import msgspec
 
-from git_diffbisect.commands.question import DiffSearch, Keeping, Question
+from git_diffbisect.commands.question import Keeping, Question
 from git_diffbisect.diff import Changes, Sides
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
 from git_diffbisect.probe.driver import Tally
-from git_diffbisect.probe.journal import Identity, Journal
+from git_diffbisect.probe.journal import DamagedJournalError, Identity, Journal
 from git_diffbisect.probe.records import by_candidate
 from git_diffbisect.report.build import build_report
 from git_diffbisect.report.model import Report
 from git_diffbisect.search.lookahead import next_probe, steps_left
-from git_diffbisect.search.model import Outcome, Probe, Verdict
+from git_diffbisect.search.model import DiffSearch, Outcome, Probe, Verdict
 from git_diffbisect.search.preconditions import BaseDoesNotPassError, PreconditionError
 from git_diffbisect.search.settings import Effort, Settings
 from git_diffbisect.subset import Subset
@@ -30,6 +30,7 @@ _OUTCOMES: Mapping[int | None, Outcome] = {
     1: Outcome(Verdict.FAIL),
     125: Outcome(Verdict.UNRESOLVED, reason="skipped"),
 }
+_MALFORMED = (msgspec.ValidationError, KeyError, TypeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -156,9 +157,7 @@ def open_search(repository: Repository) -> Iterator[ManualSearch]:
 def _as_damaged() -> Iterator[None]:
     try:
         yield
-    except Refusal as refusal:
-        raise _damaged() if refusal.code == "damaged-journal" else refusal from None
-    except (FileNotFoundError, msgspec.ValidationError, KeyError, TypeError, ValueError) as error:
+    except (DamagedJournalError, FileNotFoundError, *_MALFORMED) as error:
         raise _damaged() from error
 
 

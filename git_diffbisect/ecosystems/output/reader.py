@@ -15,7 +15,7 @@ from git_diffbisect.ecosystems.output.sections import matches
 from git_diffbisect.ecosystems.runners import all_runners
 from git_diffbisect.failure.model import Failure, Fault, Place, is_verdict
 from git_diffbisect.failure.noise import scrubbed
-from git_diffbisect.failure.results import Result
+from git_diffbisect.failure.results import OTHER_STEPS, Result
 from git_diffbisect.text import printable, shortened, without_escapes
 
 T = TypeVar("T")
@@ -74,6 +74,8 @@ class FailureReader:
     def read_test(self, result: Result) -> Failure:
         """The failure of one test, from the details that its runner gave."""
         lines = _lines_as_shown(result.details)
+        if result.test == OTHER_STEPS:
+            return self._without_tests(lines)
         runner = next(runner for runner in all_runners() if runner.name == result.test.runner)
         faults = [
             named(found if result.test.name else unbuilt(found), f"{result.test} {label}".rstrip())
@@ -84,6 +86,14 @@ class FailureReader:
         failure = _recognised(faults)
         places = failure.places or _first_few(places_in(lines, self._paths))
         return replace(failure, places=places, tests_run=1)
+
+    def _without_tests(self, lines: Sequence[str]) -> Failure:
+        """What failed in a whole run, beside its tests."""
+        tests = [fault for fault in faults_in(lines, self._paths) if fault.test]
+        quoted = {line.strip() for fault in tests for line in fault.text.split("\n")}
+        names = {fault.test for fault in tests}
+        rest = (ln for ln in lines if ln.strip() not in quoted and not any(n in ln for n in names))
+        return self.read("\n".join(rest), 1)
 
     def _unknown(self, lines: Sequence[str], complaints: Sequence[str], exit_code: int) -> Failure:
         broken = [line for line in complaints if is_broken_code("", line)]

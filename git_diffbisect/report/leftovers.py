@@ -1,0 +1,54 @@
+"""The first lines of a report: whether the command passes after the revert, and if not, why."""
+
+from collections.abc import Iterator
+
+from git_diffbisect.report.model import Report, TestNames
+from git_diffbisect.report.wording import remedy, test_list
+from git_diffbisect.text import counted
+
+
+def leftovers(report: Report) -> list[str]:
+    return list(_sentences(report, report.tests)) if report.tests else []
+
+
+def _sentences(report: Report, tests: TestNames) -> Iterator[str]:
+    change, failing = remedy(report), report.still_failing
+    if failing and report.suspects:
+        count = counted(len(failing), "finding" if tests.are_findings else "test")
+        yield f"The command still does not exit 0 after the {change}, because of {count}."
+    sorted_out = {*tests.lost, *tests.already_failing, *tests.never_passed, *tests.flaky}
+    if unsorted := [name for name in failing if name not in sorted_out]:
+        yield f"Still failing, and not explained: {test_list(unsorted)}."
+    if tests.lost:
+        what = "It fails" if len(tests.lost) == 1 else "They fail"
+        other = "with all the changes" if report.is_fix else "on base"
+        yield (
+            f"The {change} loses {counted(len(tests.lost), 'passing test')}: "
+            f"{test_list(tests.lost)}. {what} {other} too, or cannot run there."
+        )
+    if tests.already_failing:
+        yield _already_failing(report, tests)
+    if tests.never_passed:
+        side = "with all the changes" if report.is_fix else "on base"
+        yield f"Never passed, {side} or with any {change} tried: {test_list(tests.never_passed)}."
+    if tests.flaky:
+        yield f"Flaky, and ignored: {test_list(tests.flaky)}. The same code passed and failed."
+    if tests.not_run:
+        count = counted(len(tests.not_run), "passing test")
+        yield f"With the {change}, {count} did not run: {test_list(tests.not_run)}."
+    if tests.stopped_early:
+        yield "The runner stopped at a failure, so later tests did not run, and may be broken."
+
+
+def _already_failing(report: Report, tests: TestNames) -> str:
+    names, state = test_list(tests.already_failing), "reported" if tests.are_findings else "failing"
+    if report.is_fix:
+        doubt = " No package was installed, so an upgrade in this diff may yet fix them."
+        doubt *= report.dependencies.base_had_new_packages
+        return f"Still {state} with all the changes, and ignored: {names}.{doubt}"
+    if report.dependencies.base_had_new_packages:
+        return (
+            f"Also {state} on base, and ignored: {names}. But base may have run with the new "
+            "packages, so an upgrade in this diff may be the cause."
+        )
+    return f"Already {state} on base, and ignored: {names}."
