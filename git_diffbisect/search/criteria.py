@@ -29,7 +29,7 @@ def is_evidence(probe: Probe, outcome: Outcome, criterion: Criterion) -> bool:
         return False
     if criterion.forgiving > run.forgiving and not criterion.tests and outcome.exit_code:
         return False  # its first failure may have hidden others
-    if any(_did_not_build(outcome, test) for test in set(run.tests) & set(criterion.tests)):
+    if any(did_not_build(outcome, test) for test in set(run.tests) & set(criterion.tests)):
         return True  # to run more tests would not change that
     if run.focus is not None and (criterion.focus is None or not _covers(run, criterion)):
         return False
@@ -43,7 +43,13 @@ def has_all_results(outcome: Outcome) -> bool:
     return outcome.tests is not None and (bool(outcome.tests) or outcome.exit_code == 0)
 
 
-def _did_not_build(outcome: Outcome, test: Test) -> bool:
+def has_result(test: Test, outcome: Outcome) -> bool:
+    """Of its own, or from the cases that stand in for it. A suite that did not load gives none."""
+    results = outcome.tests
+    return results is not None and (results.has_run(test) or bool(results.cases_beside(test)))
+
+
+def did_not_build(outcome: Outcome, test: Test) -> bool:
     failure = outcome.tests.failure_of(test) if outcome.tests else outcome.failure
     return bool(failure and any(fault.unbuilt for fault in failure.faults))
 

@@ -164,7 +164,8 @@ class Investigation:
         if is_cured and not cure.revert:
             return EMPTY
         if is_cured and (yield from explanation.explain()):
-            yield from self._check_steadiness(cure)
+            if self._settings.confirm and not self._is_flaky:
+                yield from self._triage.check_cures(min(len({p.test for p in cure.parts}), 2))
             return explanation.culprits
         if self._settings.effort is not Effort.FAST:
             self._blame_a_shortcut()
@@ -179,12 +180,6 @@ class Investigation:
         if any(outcome.verdict is Verdict.FAIL for outcome in recent):
             self._shortcuts.contradict(Reason.ONLY_OTHER_FAILURES)
 
-    def _check_steadiness(self, cure: Cure) -> Steps[None]:
-        """A flaky test makes any revert look like its cure, and so adds a part of its own."""
-        if self._settings.confirm and not self._is_flaky:
-            tests = [part.test for part in cure.parts if part.test]
-            yield from self._triage.check_cures(tests if len(set(tests)) > 1 else [])
-
     def _run_whole(self) -> Steps[Outcome]:
         """Returns a run of the whole command that has results, unless the search has to stop."""
         while True:
@@ -194,7 +189,7 @@ class Investigation:
             if whole.tests is None or whole.verdict is Verdict.UNRESOLVED:
                 self._shortcuts.contradict(Reason.NO_VERDICT)
             elif uncured := self._triage.uncured(whole):
-                self._triage.doubt(uncured)
+                self._suite.doubt(uncured)
             else:
                 return whole
             if not self._was_luck(culprits):

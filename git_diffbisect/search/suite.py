@@ -3,12 +3,21 @@
 from collections.abc import Iterable, Sequence
 from enum import Enum, IntEnum, auto
 
-from git_diffbisect.failure import Failure
+from git_diffbisect.failure import Failure, Likeness
 from git_diffbisect.failure.results import OTHER_STEPS, Results, Test
+from git_diffbisect.search.criteria import has_all_results, has_result, judged
 from git_diffbisect.search.ledger import Ledger, Runs
-from git_diffbisect.search.model import Allowances, Criterion, Outcome, Probe, Steps, TestGroups
+from git_diffbisect.search.model import (
+    Allowances,
+    Criterion,
+    Outcome,
+    Probe,
+    Steps,
+    TestGroups,
+    Verdict,
+)
 from git_diffbisect.search.settings import Problem, Settings
-from git_diffbisect.search.shortcuts import Shortcut
+from git_diffbisect.search.shortcuts import Reason, Shortcut
 from git_diffbisect.subset import Subset
 
 
@@ -38,11 +47,10 @@ class Suite:
         # If no revert of source code cures it, and test code is not to blame.
         self.last_resort: dict[Test, Excuse] = {}
         self.broken_by_tests: set[Test] = set()  # changed test code alone makes it fail
-        self.blocking: set[Test] = set()  # new suites that do not load, and so stop the others
         self.partly_failing: dict[Test, tuple[Failure, Failure]] = {}  # before, and on base
         self.not_run: list[Test] = []  # in the last run of the whole command
         self.full: Results | None = None  # of the first run, if it tells failing tests apart
-        self.can_focus = True
+        self._can_focus = True
         self.regions, self.test_code = problem.regions, problem.tests
         self._runs, self._problem, self._settings = runs, problem, settings
 
@@ -102,7 +110,45 @@ class Suite:
         return bool(test and self.on_full.get(test))
 
     def was_focused(self, probe: Probe) -> bool:
-        return self.can_focus and bool(probe.focus)
+        return self._can_focus and bool(probe.focus)
+
+    def runs_with_all(self, test: Test) -> bool:
+        return self.width(test) is Width.EVERYTHING or not self._can_focus
+
+    def learn_focus(self, tests: Sequence[Test], outcome: Outcome) -> None:
+        """A runner that was asked for these tests may have run them all."""
+        results, asked = outcome.tests, self.criterion(tests).focus
+        if self.full and results and asked and len(results) >= len(self.full):
+            self._can_focus &= all(any(map(test.is_in, asked)) for test in results.passed)
+
+    def judged(self, test: Test, outcome: Outcome) -> Outcome:
+        return judged(self.criterion([test]), outcome)
+
+    def passes(self, test: Test, outcome: Outcome) -> bool:
+        return self.judged(test, outcome).verdict is Verdict.PASS
+
+    def absent(self, tests: Iterable[Test], outcome: Outcome) -> list[Test]:
+        return [test for test in tests if self.judged(test, outcome).verdict is Verdict.UNRESOLVED]
+
+    def likeness(self, test: Test, reference: Outcome, seen: Outcome) -> Likeness:
+        """Of the test's own failures in two runs."""
+        before, now = (self.judged(test, outcome).failure for outcome in (reference, seen))
+        if before and now and has_result(test, seen):
+            return self._problem.compare(before, now)
+        return Likeness.OTHER
+
+    def doubt(self, tests: Sequence[Test]) -> None:
+        """They did otherwise in a focused run than in a whole one, or than in another whole one."""
+        if narrow := [test for test in tests if not self.runs_with_all(test)]:
+            self._runs.shortcuts.contradict(Reason.DIFFERS_WHEN_FOCUSED, narrow)
+        if tests and self._settings.confidence is None:
+            self._runs.shortcuts.contradict(Reason.RUNS_DISAGREE, tests)
+
+    def doubt_names(self, tests: Iterable[Test], outcome: Outcome) -> None:
+        """These should have run. One that did not may have had another name."""
+        cases = [t for t in self.absent(tests, outcome) if t.enclosing and not self.is_unstable(t)]
+        if cases and has_all_results(outcome):
+            self._runs.shortcuts.contradict(Reason.NAME_IS_MISSING, cases)
 
     def excuse(self, tests: Iterable[Test], excuse: Excuse) -> None:
         self.excused |= dict.fromkeys(tests, excuse)
