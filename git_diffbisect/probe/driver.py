@@ -130,8 +130,8 @@ class Driver:
         )
 
     def _answer(self, probe: Probe, new_search: Callable[[], Search]) -> Outcome:
-        if probe.remark:
-            self._observer.note(probe.remark)
+        for remark in filter(None, probe.remark.split("\n")):
+            self._observer.note(remark)
         if self._resume(probe):
             self._resumed += 1
         elif self._answered - self._resumed >= self._budget.probes:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from git_diffbisect.failure import Likeness
 from git_diffbisect.failure.results import Test
 from git_diffbisect.search.choice import Care
+from git_diffbisect.search.criteria import has_result
 from git_diffbisect.search.cure import Cure, Part
 from git_diffbisect.search.goals import Answer, WitnessGoal, is_recognised
 from git_diffbisect.search.model import Cause, Finding, Outcome, Probe, Steps
@@ -115,8 +116,8 @@ class Explanation:
             accepted |= {Likeness.LATER, Likeness.CHANGED}
         ledger = suite.ledger(*filter(None, [part.test]))
         # The only cause of a failure is the cause of what full shows.
-        is_only = len(accepted) == 1 and EMPTY in ledger.settled
-        failure = ledger.settled[EMPTY] if is_only else part.failure
+        full = ledger.settled.get(EMPTY) if len(accepted) == 1 else None
+        failure = full if full and (not part.test or has_result(part.test, full)) else part.failure
         choices = (suite.choices(part.test) if part.test else self._cure.ends.suspects) | part.seed
         goal = WitnessGoal(
             self._guide,

@@ -21,7 +21,7 @@ from git_diffbisect.search.model import (
 )
 from git_diffbisect.search.preconditions import PreconditionError
 from git_diffbisect.search.shortcuts import ContradictionError, Shortcut, Shortcuts, Step
-from git_diffbisect.text import listed
+from git_diffbisect.text import listed, printable
 
 # A package manager is announced before it runs, by the code that runs it.
 _ANNOUNCEMENTS = {
@@ -137,5 +137,5 @@ def _told(step: Step, shortcuts: Shortcuts) -> list[str]:
         subjects -= {each for each in subjects if shortcuts.gave_up(Shortcut.ONE_RUN, each)}
     if step.subjects and not subjects:
         return []
-    names = listed(sorted(map(str, subjects)), most=3)
+    names = printable(listed(sorted(map(str, subjects)), most=3))
     return [text.format(names) for each, text in _ANNOUNCEMENTS.items() if each in step.given_up]

@@ -18,7 +18,7 @@ from git_diffbisect.search.settings import Problem, Settings
 from git_diffbisect.search.shortcuts import Reason, Shortcut
 from git_diffbisect.search.suite import Excuse, Suite, Width
 from git_diffbisect.subset import EMPTY, Subset
-from git_diffbisect.text import counted, listed
+from git_diffbisect.text import counted, listed, printable
 
 _MOST_FOLLOWED = 200  # the whole command checks the others in the end
 
@@ -184,7 +184,7 @@ class Triage:
         tests = [test for test in tests if expense(test) == least]
         step = -(-len(tests) // _MOST_FOLLOWED)
         suite.followed = list(dict.fromkeys(suite.followed + tests[::step]))
-        names = listed([str(test) for test in tests], most=3)
+        names = printable(listed([str(test) for test in tests], most=3))
         what = "Also following" if off else "Following"
         self._runs.remarks.append(f"{what} {counted(len(tests), 'test')}: {names}")
         self._failed_on |= dict.fromkeys(tests, off)

@@ -117,7 +117,7 @@ class Packages:
         start = "Would install in a worktree, if your packages cannot tell base from full"
         return [f"{start}: {line}" for line in lines]
 
-    def announcement(self, stage: Stage) -> str:
+    def announcement(self, stage: Stage, is_for_one_probe: bool) -> str:
         programs = listed(sorted({project.manager.program for project in self.projects}))
         if stage is Stage.LOCKED:
             return (
@@ -126,10 +126,10 @@ class Packages:
             )
         self.refuse_shared_packages()
         commands = listed([f"`{self._install_line(project, '')}`" for project in self.installable])
-        return (
-            "Your installed packages cannot tell base from full, so each probe now installs its "
-            f"own in a worktree, as {commands} would. --no-install turns that off."
-        )
+        why = "Your installed packages cannot tell base from full, so each probe installs its own"
+        if is_for_one_probe:
+            why = "Your installed packages may be why they fail, so base installs its own"
+        return f"{why} in a worktree, as {commands} would. --no-install turns that off."
 
     def refuse_shared_packages(self) -> None:
         if path := self._shared_folder():

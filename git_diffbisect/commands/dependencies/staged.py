@@ -76,7 +76,8 @@ class StagedSearch:
         run = self._runs[probe] = replace(probe, name=stage.value)
         if stage not in self._announced:
             self._announced.add(stage)
-            run = replace(run, remark=f"{run.remark}\n{self._packages.announcement(stage)}".strip())
+            announcement = self._packages.announcement(stage, stage is not self._stage)
+            run = replace(run, remark=f"{run.remark}\n{announcement}")
         self._outcomes.append((yield run))
         return self._outcomes[-1]
 

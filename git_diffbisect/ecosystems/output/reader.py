@@ -92,8 +92,10 @@ class FailureReader:
         tests = [fault for fault in faults_in(lines, self._paths) if fault.test]
         quoted = {line.strip() for fault in tests for line in fault.text.split("\n")}
         names = {fault.test for fault in tests}
-        rest = (ln for ln in lines if ln.strip() not in quoted and not any(n in ln for n in names))
-        return self.read("\n".join(rest), 1)
+        rest = [ln for ln in lines if ln.strip() not in quoted and not any(n in ln for n in names)]
+        # With those lines gone, what is left of a runner's report may read as another test.
+        is_done = len(rest) == len(lines)
+        return self.read("\n".join(rest), 1) if is_done else self._without_tests(rest)
 
     def _unknown(self, lines: Sequence[str], complaints: Sequence[str], exit_code: int) -> Failure:
         broken = [line for line in complaints if is_broken_code("", line)]
