@@ -50,6 +50,9 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
         ],
         "alternatives": [report.ids(choice) for choice in report.alternatives],
         "cluster": report.ids(report.cluster),
+        "leads": [
+            {"regions": report.ids(lead.culprits), "failure": lead.summary} for lead in report.leads
+        ],
         "kept": report.ids(report.kept),
         "neverPassed": report.ids(report.never_passed),
         "lost": report.ids(report.lost),

@@ -29,7 +29,7 @@ from git_diffbisect.report.model import (
 )
 from git_diffbisect.report.revert import build_fix, build_revert
 from git_diffbisect.search.model import Cause, Finding, LogEntry, Probe, TestGroups
-from git_diffbisect.subset import Subset
+from git_diffbisect.subset import EMPTY, Subset
 
 MAX_DIFFS = 100
 MAX_BLAMED_SUSPECTS = 6
@@ -86,6 +86,7 @@ def build_report(
         },
         commits=describe(changes.repository, named),
         records=records_for_report(changes.repository, changes.sides, names_by_path(culprits)),
+        leads=tuple(_breakage(lead, EMPTY) for lead in finding.leads),
         lost=finding.lost,
         tests=_test_names(finding.tests) if finding.tests else None,
         unproven=finding.unproven,

@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator
 
-from git_diffbisect.report.model import Report, TestNames
-from git_diffbisect.report.wording import remedy, test_list
-from git_diffbisect.text import counted
+from git_diffbisect.report.model import Breakage, Report, TestNames
+from git_diffbisect.report.wording import MAX_TESTS, place, remedy, switched, test_list
+from git_diffbisect.text import counted, listed
 
 
 def leftovers(report: Report) -> list[str]:
-    return list(_sentences(report, report.tests)) if report.tests else []
+    leads = (_lead(report, lead) for lead in report.leads[:MAX_TESTS])
+    return [*(_sentences(report, report.tests) if report.tests else ()), *leads]
+
+
+def _lead(report: Report, lead: Breakage) -> str:
+    places = listed([f"{place(hunk)} ({hunk.id})" for hunk in report.named(lead.culprits)], most=3)
+    return f"One failure goes away with {places} {switched(report)}: {lead.summary}"
 
 
 def _sentences(report: Report, tests: TestNames) -> Iterator[str]:

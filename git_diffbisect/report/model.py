@@ -202,7 +202,8 @@ class Report:
     diffs: Mapping[str, Diff]  # by id, for the first hunks that the finding names
     commits: Mapping[str, Commit]  # by id, for those same hunks
     records: Mapping[str, str]  # by culprit's path: its decision records, as `why` words them
-    lost: Subset = EMPTY  # of the culprits: changed tests that need what the others take away
+    leads: tuple[Breakage, ...] = ()  # with a cluster: each cured one failure, after those before
+    lost: Subset = EMPTY  # of the culprits: changed tests that keep others from loading
     tests: TestNames | None = None  # None where the runner does not tell its tests apart
     unproven: Subset = EMPTY  # suspects that no probe showed to be needed
     was_misled: bool = False  # a probe left state that changed a later one's verdict

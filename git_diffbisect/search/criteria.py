@@ -80,7 +80,8 @@ def _by_tests(
         return replace(outcome, verdict=Verdict.FAIL, failure=_together(list(failures), ran))
     if not missing:
         return replace(outcome, verdict=Verdict.PASS, failure=None)
-    if outcome.verdict is Verdict.FAIL and (not results or results.has_failed(OTHER_STEPS)):
+    is_broken = bool(outcome.failure and outcome.failure.broken) or results.has_failed(OTHER_STEPS)
+    if outcome.verdict is Verdict.FAIL and (is_broken or not results):
         return outcome  # such as a build error
     return replace(outcome, verdict=Verdict.UNRESOLVED, reason=f"{missing[0]} did not run")
 

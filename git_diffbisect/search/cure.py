@@ -123,9 +123,14 @@ class Cure:
             failure or self.ends.failures[-1],
             revert,
             is_side_effect=self.suite.is_side_effect(test),
+            larger_cures=self._larger_cures() if self.suite.is_side_effect(test) else (),
             barred=(choices & barred) - revert,
         )
         return Shrinking(ledger, goal, self.settings)
+
+    def _larger_cures(self) -> tuple[Subset, ...]:
+        passes = self.suite.ledger(*self.suite.broken()).passes()
+        return tuple(sorted((off for off in passes if self.revert < off), key=lambda off: off.bits))
 
     def _next_test(self) -> Test | None:
         """Those that are sure to have a cure go first, since it often cures the others too."""

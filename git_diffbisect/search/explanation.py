@@ -13,6 +13,7 @@ from git_diffbisect.search.settings import Effort
 from git_diffbisect.search.shrinking import Shrinking
 from git_diffbisect.subset import EMPTY, Subset
 
+_MOST_WITNESSED = 12  # regions; of a larger revert, a witness tells little and is seldom found
 _WITNESS_PATIENCE = 2  # the answer stands without a small witness, so it gets few wasted runs
 
 
@@ -63,7 +64,8 @@ class Explanation:
                 Cause(part.regions, witness, not search.unproven(witness), part.failure.failure)
             )
         for number, part in enumerate(self._parts):
-            if self._effort is not Effort.FAST and self._passes_on_base(part):
+            is_wanted = self._effort is Effort.DEFAULT and len(part.regions) <= _MOST_WITNESSED
+            if (is_wanted or self._effort is Effort.MINIMAL) and self._passes_on_base(part):
                 yield from self._find_witness(number, part)
         if self._cure.settings.lines:
             yield from self._refine()

@@ -42,6 +42,7 @@ class Goal:
     # To choose among single lines: each region with its pieces, which together are that region.
     splits: tuple[tuple[Subset, Subset], ...] = ()
     is_side_effect: bool = False  # reverting `fixed` is what brought the failure on
+    larger_cures: tuple[Subset, ...] = ()  # that `fixed` was shrunk from, and that may not bring it
     must_pass: bool = False  # as against getting on to a later failure
     barred: Subset = EMPTY  # they may not be chosen, though a choice may need them to build
 

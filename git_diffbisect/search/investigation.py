@@ -11,6 +11,7 @@ from git_diffbisect.search.goals import Goal, likeness
 from git_diffbisect.search.guide import Guide
 from git_diffbisect.search.ledger import Ledger, Runs
 from git_diffbisect.search.model import (
+    Cause,
     Finding,
     LogEntry,
     Outcome,
@@ -35,6 +36,8 @@ from git_diffbisect.search.shrinking import Shrinking
 from git_diffbisect.search.suite import Excuse, Suite
 from git_diffbisect.search.triage import Triage
 from git_diffbisect.subset import EMPTY, Subset
+
+_TELLING_RUNS = 12  # in a row, and all with the same kind of outcome
 
 
 class Investigation:
@@ -126,7 +129,12 @@ class Investigation:
         best = min(passes, key=lambda off: (len(off), off.bits), default=EMPTY)
         goal = Goal(cure.guide, cure.ends.suspects | best, cure.ends.failures[-1], must_pass=True)
         unproven = Shrinking(ledger, goal, self._settings).unproven(best)
-        return Finding(cluster=best, unproven=unproven)
+        leads = (
+            Cause(part.regions, EMPTY, False, part.failure.failure)
+            for part in cure.parts
+            if not suite.is_side_effect(part.test) and cure.revert != best
+        )
+        return Finding(cluster=best, unproven=unproven, leads=tuple(leads))
 
     def _go_by_exit_code(self, ends: Ends) -> Steps[None]:
         for off, outcome in self._problem.answers.items():
@@ -174,10 +182,11 @@ class Investigation:
 
     def _blame_a_shortcut(self) -> None:
         """The last probes taught nothing. They might have, had they been judged less strictly."""
-        recent = [entry.outcome for entry in self._runs.log[-self._settings.patience :]]
-        if self._suite.full and any(o.verdict is Verdict.UNRESOLVED and o.tests for o in recent):
+        outcomes = [entry.outcome for entry in self._runs.log[-_TELLING_RUNS:]]
+        if self._suite.full and all(o.verdict is Verdict.UNRESOLVED and o.tests for o in outcomes):
             self._shortcuts.contradict(Reason.NO_VERDICT)
-        if any(outcome.verdict is Verdict.FAIL for outcome in recent):
+        # A candidate that does not build would teach no more by its exit code alone.
+        if all(o.verdict is Verdict.FAIL and o.failure and not o.failure.broken for o in outcomes):
             self._shortcuts.contradict(Reason.ONLY_OTHER_FAILURES)
 
     def _run_whole(self) -> Steps[Outcome]:

@@ -174,6 +174,7 @@ class Finding:
     culprits: Subset = EMPTY
     cluster: Subset = EMPTY
     causes: tuple[Cause, ...] = ()
+    leads: tuple[Cause, ...] = ()  # with a cluster: each cured one failure, after those before it
     alternatives: tuple[Subset, ...] = ()  # each was seen to pass when reverted by itself
     kept: Subset = EMPTY
     passes: int = 0  # runs of the whole command that passed with `revert` reverted

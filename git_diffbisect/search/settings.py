@@ -35,6 +35,11 @@ class Settings:
         """How many unclear probes in a row the search puts up with."""
         return {Effort.FAST: 4, Effort.DEFAULT: 32, Effort.MINIMAL: 1 << 30}[self.effort]
 
+    @property
+    def stall(self) -> int | None:
+        """How many probes in a row may leave the suspects as they were. A flaky test needs many."""
+        return None if self.confidence or self.effort is Effort.MINIMAL else 24
+
 
 @dataclass(frozen=True)
 class Problem:

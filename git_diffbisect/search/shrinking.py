@@ -14,6 +14,7 @@ from git_diffbisect.search.settings import Effort, Settings
 from git_diffbisect.subset import EMPTY, Subset
 
 _FEW = 6  # an answer with no more regions gets all its proofs
+_PROGRESS = 0.9  # the share of the suspects that may be left, for a step to count
 _LONG_SHOT = 0.1  # the chance below which a probe that proves nothing is not made
 
 
@@ -31,16 +32,23 @@ class Shrinking:
     ) -> Steps[Subset | None]:
         """Returns the smallest choice that was enough, if any was.
 
-        It gives up after `most_probes`, or after `patience` unclear probes in a row.
+        It gives up after `most_probes`, after `patience` unclear probes in a row, or when many
+        probes have hardly made the answer smaller.
         """
-        probes = unclear = 0
-        self.has_given_up = False
+        probes = unclear = stalled = 0
+        self.has_given_up, size = False, len(self.goal.choices)
         while choice := self._next():
-            if probes == most_probes or unclear == (patience or self.settings.patience):
+            if len(self.choices().belief.suspects) <= _PROGRESS * size:
+                stalled, size = 0, len(self.choices().belief.suspects)
+            is_stuck = stalled == self.settings.stall or unclear == (
+                patience or self.settings.patience
+            )
+            if probes == most_probes or is_stuck:
                 self.has_given_up = True
                 break
             answer = self.goal.answer((yield from self.sample(choice)))
             probes, unclear = probes + 1, unclear + 1 if answer is Answer.UNCLEAR else 0
+            stalled += 1
             if answer is Answer.SHORT and choice.is_guess and choice.chance > 0.5:
                 yield from self.ledger.spot_check()
         return self.choices().belief.ceiling
@@ -112,6 +120,7 @@ class Shrinking:
                 built.append(chosen)
         if goal.is_side_effect:
             telling.append((self._related(goal.fixed), self.settings.parameters.unrelated))
+            telling += ((cure, self.settings.parameters.untouched) for cure in goal.larger_cures)
         if not isinstance(goal, WitnessGoal):
             telling += ((goal.chosen(off), chance) for off, chance in self.ledger.lucky_passes())
         cleared = EMPTY if isinstance(goal, WitnessGoal) else goal.probe(goal.fixed).off
