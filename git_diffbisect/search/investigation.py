@@ -152,7 +152,7 @@ class Investigation:
             if ends := (yield from self._triage.sort(self._culprits, whole)):
                 yield from self._explain(ends)
             elif not (is_typed or (yield from self._change_to_least_losing())):
-                return None if self._culprits else self._end_with_no_cure()
+                return None if self._culprits else self._end_with_no_cure(whole)
             if not self._stop:
                 whole, is_typed = (yield from self._run_whole()), False
         return None
@@ -242,13 +242,12 @@ class Investigation:
         lost = self._suite.excused_as(Excuse.LOST)
         return bool(self._explanation and (yield from self._explanation.keep_least_losing(lost)))
 
-    def _end_with_no_cure(self) -> None:
-        suite, log = self._suite, self._runs.log
+    def _end_with_no_cure(self, whole: Outcome) -> None:
+        suite, first = self._suite, self._runs.log[0]
         if suite.excused_as(Excuse.NEVER_PASSED):
             self._stop = Stop.NEVER_PASSED
         elif old := suite.excused_as(Excuse.ALREADY_FAILING):
-            raise AlreadyFailingError(
-                next(e for e in log[::-1] if not (e.probe.off or e.probe.focus)), old
-            )
+            typed = replace(first.outcome, stopped_early=whole.stopped_early)
+            raise AlreadyFailingError(replace(first, outcome=typed), old)
         else:
-            raise FullIsFlakyError(log[0])
+            raise FullIsFlakyError(first)

@@ -22,7 +22,7 @@ def test_results_and_focus(repo, prober, python):
     repo.commit({"test_it.py": UNITTESTS, "notes.txt": "BUG"})
     script = f"{python} -m unittest"
     probe = prober(repo, script=script)
-    results = probe.run(script, reads_tests=True).results
+    results = tuple(sorted(probe.run(script, reads_tests=True).results, key=lambda r: r.passed))
     assert [result.passed for result in results] == [False, True]
     focused = probe.run(script, reads_tests=True, focus=(results[1].test,))
     assert (focused.code, focused.results) == (0, results[1:])

@@ -153,7 +153,7 @@ class TestWithNpm:
         done = project.repo.diffbisect(*project.needing_old("inner"))
         assert "inner 1.0.0 → 1.1.0, needed by top  package-lock.json" in done.stdout
         assert done.stdout.endswith("Then install it:\n  npm ci\n")
-        assert "each probe now installs its own in a worktree" in done.stderr
+        assert "each probe installs its own in a worktree" in done.stderr
         assert project.repo.diffbisect("revert").returncode == 0
         project.sh("npm ci")
         assert project.versions() == NEW | {"inner": "1.0.0"}
@@ -226,16 +226,16 @@ class TestWithNpm:
         assert done.returncode == 2
         assert "Base has no lockfile, so top ^1.0.0 may have given it the new" in done.stderr
 
-    def test_a_test_that_fails_on_base_may_fail_on_the_new_packages(self, upgraded):
+    def test_an_upgrade_beside_a_source_bug_is_no_old_failure(self, upgraded):
         tests = """const {test} = require('node:test'), {equal} = require('assert');
             test('by upgrade', () => equal(require('top').top, '1.0.0'));
             test('by source', () => equal(require('./lib'), 1));"""
         project = upgraded("npm", {"a.test.js": tests, "lib.js": "module.exports = 1;\n"})
         project.repo.write({"lib.js": "module.exports = 2;\n"})
-        first = project.repo.diffbisect("--", "node", "--test").stdout
-        assert "an upgrade in this diff may be the cause" in first
-        project.repo.diffbisect("revert")
-        assert culprits(project.repo.search("--", "node", "--test")) == ["top"]
+        as_installed = project.repo.diffbisect("--no-install", "--", "node", "--test").stdout
+        assert "an upgrade in this diff may be the cause" in as_installed
+        result = project.repo.search("--", "node", "--test")
+        assert (len(result["culprits"]), result["tests"]["alreadyFailing"]) == (2, [])
 
     @pytest.mark.parametrize("is_listening", [False, True])
     def test_an_unreachable_registry_is_an_error_at_once(self, upgraded, monkeypatch, is_listening):

@@ -200,12 +200,12 @@ def test_a_new_script_and_changed_tests_stay_applied(repo):
     assert (named["culprits"], named["kept"]) == (["H3"], ["H9", "H10"])
 
 
-def test_a_test_that_never_passed_is_called_so(repo):
+def test_a_revert_of_nothing_but_test_code_is_called_so(repo):
     repo.commit({"tests/check.sh": "true\n"})
     edit_notes(repo, {})
     repo.write({"tests/check.sh": "false\n"})
     assert culprit_paths(repo.search("--", "sh", "tests/check.sh")) == ["tests/check.sh"]
-    assert "never passed" in repo.diffbisect("show").stdout
+    assert "Only test code is reverted" in repo.diffbisect("show").stdout
 
 
 def test_flaky(repo, tmp_path):

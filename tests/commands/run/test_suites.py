@@ -92,12 +92,19 @@ def test_each_kind_of_test_is_set_apart_in_the_report(shop):
         "alreadyFailing": ["tests/test_red.py::T::test_red"],
         "neverPassed": ["tests/test_wish.py::T::test_wish"],
         "lost": ["tests/test_lost.py::T::test_lost"],
+        "flaky": [],
+        "stillFailing": [
+            f"tests/test_{name}.py::T::test_{name}" for name in ("lost", "red", "wish")
+        ],
+        "notRun": [],
+        "stoppedEarly": False,
     }
-    assert culprit_paths(result) == ["shop/b.py", "tests/test_lost.py", "tests/test_wish.py"]
-    text = shop.diffbisect("show").stdout
+    assert culprit_paths(result) == ["shop/b.py"]
+    text = shop.diffbisect("show").stdout.partition("\n\n")[0]
     assert text.startswith("Found 1 culprit among")
-    assert "This test never passed: tests/test_wish.py::T::test_wish" in text
-    assert "It loses 1 passing test: tests/test_lost.py::T::test_lost" in text
+    assert "still does not exit 0 after the revert, because of 3 tests" in text
+    assert "with any revert tried: tests/test_wish.py::T::test_wish" in text
+    assert "loses 1 passing test: tests/test_lost.py::T::test_lost" in text
     assert "Already failing on base, and ignored: tests/test_red.py::T::test_red" in text
 
 
@@ -143,3 +150,14 @@ def test_jobs_and_resume_give_the_same_log(shop):
     shop.search("--max-probes", 4, "--", *PYTEST, exits=3)
     resumed = shop.search("--resume", "--", *PYTEST)
     assert (resumed["log"], resumed["probes"]["resumed"]) == (serial["log"], 4)
+
+
+@pytest.mark.parametrize("command", ["python -m pytest -x", "python -m pytest && sh lint.sh"])
+def test_an_old_failure_hides_neither_a_later_test_nor_a_later_step(shop, command):
+    shop.write({"tests/test_0.py": case("red", "False", of="a"), "lint.sh": "! grep -q bad z.txt"})
+    shop.git("add", "tests", "lint.sh")
+    shop.git("commit", "-qm", "Add a failing test and a linter")
+    shop.write({"z.txt": "bad\n"})
+    result = shop.search("--", "sh", "-c", command)
+    assert culprit_paths(result) == ["shop/b.py", *["z.txt"] * ("lint" in command)]
+    assert result["tests"]["alreadyFailing"] == ["tests/test_0.py::T::test_red"]
