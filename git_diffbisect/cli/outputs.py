@@ -90,6 +90,7 @@ class Outputs:
         from git_diffbisect.report.advice import advise
         from git_diffbisect.report.as_json import as_json
         from git_diffbisect.report.as_text import as_text
+        from git_diffbisect.report.masking import shared
         from git_diffbisect.report.revert import patch_of, stash_revert
         from git_diffbisect.report.wording import reverted
 
@@ -97,7 +98,7 @@ class Outputs:
         if self.trailers:  # first, since it can refuse
             from git_diffbisect.report.trailers import as_trailers
 
-            trailers = as_trailers(report)
+            trailers = as_trailers(shared(repository, report, None)[0])
         notes = []
         stash = patch_file = None
         what = f"{'applies' if report.is_fix else 'reverts'} {reverted(report)}"
@@ -115,12 +116,12 @@ class Outputs:
         if self.html:
             from git_diffbisect.report.as_html import as_html
 
-            _write(self.html, as_html(report, advice).encode())
+            _write(self.html, as_html(*shared(repository, report, advice)).encode())
             notes += [f"Wrote {self.html}."] * (self.html != STDOUT)
         if self.markdown:
             from git_diffbisect.report.as_markdown import as_markdown
 
-            _write(self.markdown, as_markdown(report, advice).encode())
+            _write(self.markdown, as_markdown(*shared(repository, report, advice)).encode())
             notes += [f"Wrote {self.markdown}."] * (self.markdown != STDOUT)
         if self.json_output:
             click.echo(as_json(report, advice))

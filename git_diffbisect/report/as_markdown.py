@@ -145,6 +145,9 @@ def _patch_choices(report: Report) -> Iterator[str]:
     if report.revert is None:
         yield ""
         return
+    if report.revert.holds_secret:
+        yield "The patch is left out, because it would show a secret; `--patch FILE` writes it."
+        return
     patch = report.revert.patch.decode(errors="surrogateescape") if report.revert.patch else ""
     if 0 < len(patch) < MAX_BYTES and all(printable(line) == line for line in patch.split("\n")):
         summary = "<summary>The patch, for <code>git apply</code></summary>"

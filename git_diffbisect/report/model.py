@@ -158,6 +158,7 @@ class Revert:
     tree: str
     edits: tuple[Edit, ...]
     patch: bytes  # empty if the files are huge
+    holds_secret: bool = False  # so the patch is empty, in a report that is to be shared
 
 
 @dataclass(frozen=True)
@@ -214,6 +215,7 @@ class Report:
     asked: Asked = Asked.BROKE
     metric: Metric | None = None
     unit: str = ""  # of the metric, where it is known
+    secrets: tuple[str, ...] = ()  # those that it quotes, so that `show` can still mask them
 
     @property
     def is_fix(self) -> bool:

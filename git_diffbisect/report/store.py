@@ -7,7 +7,7 @@ model, and any field removed, with no change here. Renaming one needs a new vers
 import json
 import tempfile
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ import msgspec
 
 from git_diffbisect.errors import Refusal, RuntimeFault
 from git_diffbisect.git import Repository
+from git_diffbisect.report.masking import Secrets
 from git_diffbisect.report.model import Report
 from git_diffbisect.report.version_1 import RUNS, upgraded
 from git_diffbisect.subset import Subset
@@ -28,6 +29,7 @@ class NoResultError(Refusal):
 
 
 def save_last(repository: Repository, report: Report) -> None:
+    report = replace(report, secrets=Secrets.of(repository, report).seen_in(report))
     names = {hunk.index: hunk.name for hunk in report.hunks}
 
     def plain(value: Any) -> object:
