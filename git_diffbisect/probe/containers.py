@@ -20,6 +20,7 @@ from git_diffbisect.worktree.lease import CONTAINER_LABEL
 from git_diffbisect.worktree.process import Finished, Launch, run_process
 
 _KILLED = 137
+_MAX_LISTED = 16_000  # characters; an engine reads lines of up to 64 KiB
 _PROXIES = [
     spell(f"{kind}_proxy")
     for kind in ("http", "https", "ftp", "all", "no")
@@ -57,10 +58,24 @@ class Engine:
         )
         return replace(engine, image_id=image["Id"], env=env | {"HOME": "/tmp"})
 
-    def call(self, *args: str, check: bool = True) -> bytes:
+    def create(self, args: Iterable[str], env: Mapping[str, str]) -> None:
+        """No value goes on the command line, which every user of the machine can read."""
+        # The list has a line for each. Other values come from the client's own environment.
+        plain = {n: v for n, v in env.items() if v.isprintable() and len(v) < _MAX_LISTED}
+        others = {n: v for n, v in env.items() if n not in plain and v != self.env.get(n)}
+        options = ["--env-file=/dev/stdin", *(f"--env={name}" for name in others)]
+        if self.program == "docker":  # it adds the proxies of its own settings, unless given
+            options += [f"--env={name}=" for name in _PROXIES if name not in env]
+        listing = os.fsencode("".join(f"{name}={value}\n" for name, value in plain.items()))
+        self.call("create", *options, *args, stdin=listing, env=os.environ | others)
+
+    def call(
+        self, *args: str, check: bool = True, stdin: bytes = b"", env: dict[str, str] | None = None
+    ) -> bytes:
         done = subprocess.run(
             [self.program, *args],
-            stdin=subprocess.DEVNULL,
+            input=stdin,
+            env=env,
             capture_output=True,
             check=False,
             process_group=0,  # Ctrl-C must not stop the removal of a container
@@ -87,8 +102,6 @@ class Engine:
         if self.program == "podman":
             yield "--http-proxy=false"
             yield from ["--userns=keep-id"] * bool(os.getuid())
-        else:  # Docker's client adds the proxies of its own configuration, unless they are given
-            yield from (f"--env={name}=" for name in _PROXIES if name not in self.env)
         given = {
             "--cpus": limits.cpus,
             "--memory": limits.memory,
@@ -113,7 +126,7 @@ class Containers:
         out_of_memory.unlink(missing_ok=True)
         try:
             # In steps, because `run` gives the engine's exit 125 and the command's alike.
-            engine.call("create", f"--name={name}", *self._arguments(launch, site, plan))
+            engine.create([f"--name={name}", *self._arguments(launch, site, plan)], launch.env)
             # A signal that is passed on goes unheard, and the client would sit out its grace.
             unproxied = ["--sig-proxy=false"] * (engine.program == "podman")
             attach = (engine.program, "start", "--attach", *unproxied, name)
@@ -149,7 +162,6 @@ class Containers:
         yield from (_volume(path, "z") for path in filter(os.path.exists, (site.root, plan)))
         yield _volume(site.folder, "ro,z")
         yield from (_volume(path, "ro") for path in self._shared)  # the user's: never relabelled
-        yield from (f"--env={name}={value}" for name, value in launch.env.items())
         yield from (f"--workdir={launch.folder}", "--entrypoint=sh", engine.image_id)
         yield from (*_AS_A_CHILD, *launch.command)
 

@@ -93,15 +93,20 @@ def test_reduce_gives_the_hosts_payload_and_resolves_the_image_once(
     repo, podman, program, tmp_path
 ):
     repo.write({"notes.txt": "BUG\n", "other.txt": "idle\n"})
-    command = ("--env", "WORD=B U G", *shell('[ "$WORD" = "B U G" ] || exit 0; ' + CHECK))
+    given = '[ "$WORD $LINES" = "B U G made""up\n#2" ] || exit 0; '
+    command = ("--env", "WORD=B U G", "--env", "LINES=madeup\n#2", *shell(given + CHECK))
     podman("tag", IMAGE, "localhost/moving")
     # The tag is gone as soon as the first container is made.
     untag = f"$PODMAN untag {IMAGE} localhost/moving 2>/dev/null"
-    program("podman", f'[ $1 = create ] && {untag}; exec $PODMAN "$@"')
+    program(
+        "podman", f'echo "$@" >>{tmp_path}/calls; [ $1 = create ] && {untag}; exec $PODMAN "$@"'
+    )
     options = ("--backend", "podman", "--image", "localhost/moving")
     files, report = reduced(repo, tmp_path / "boxed", *options, *command)
     assert files == reduced(repo, tmp_path / "plain", *command)[0] == {"notes.txt": b"BUG\n"}
     assert report["backend"]["imageId"] == podman.id_of(IMAGE)
+    calls = (tmp_path / "calls").read_text()
+    assert "WORD=" not in calls and "madeup" not in calls
 
 
 def test_a_container_is_confined(repo, tmp_path, monkeypatch):
