@@ -28,7 +28,10 @@ _STOPS: dict[str, str] = {
     Stop.PROBES: "the budget of runs is spent. Go on with --resume and a larger --max-probes.",
     Stop.DURATION: "the time is up. Go on with --resume and a longer --max-duration.",
     Stop.INTERRUPT: "it was interrupted. Go on with --resume.",
-    Stop.DISAGREEMENT: "smaller ones did not fail in a fresh copy. Try again with --fresh.",
+    Stop.DISAGREEMENT: (
+        "smaller ones did not fail every time in a fresh copy. Try again with --fresh, or accept "
+        "a flaky payload with --holdout-runs N."
+    ),
 }
 
 

@@ -22,6 +22,7 @@ from git_diffbisect.search.model import Probe, Stop
 from git_diffbisect.worktree.job import Run
 
 _FLAKY_ATTEMPTS = 3
+_RERUNS = 5  # with the proof, they miss a failure that shows half of the time once in 64
 _PROOF_COMES_FIRST = "Trying the best tree in a fresh copy. Interrupt again to export nothing."
 
 
@@ -90,7 +91,7 @@ class Reduction:
         chances = FLAKY_CHANCES if self._options.holdout_runs else 1
         for tree in _backing_off(self._shrinker.history):
             proof = self._run_afresh(tree, "fresh copy", wanted, wanted * chances)
-            if proof.failures:
+            if proof.failures and self._is_steady(tree):
                 return tree, proof
         raise RuntimeFault(
             "not-reproduced",
@@ -98,6 +99,18 @@ class Reduction:
             "the failure shows only some of the time, add --holdout-runs.",
             proof.last.output,
         )
+
+    def _is_steady(self, tree: Tree) -> bool:
+        """Each step was taken on one failing run, so the failure may have become rare."""
+        if self._stop or self._options.holdout_runs or tree is self.current.original:
+            return True
+        failures = len(self._run_afresh(tree, "rerun", _RERUNS, _RERUNS).failures)
+        if failures < _RERUNS:
+            self._observer.note(
+                f"This tree is flaky: it failed in {failures} of {_RERUNS} reruns. "
+                "Going back to a larger one."
+            )
+        return failures == _RERUNS
 
     def _holdout(self, tree: Tree) -> record.Holdout | None:
         runs = self._options.holdout_runs

@@ -50,6 +50,16 @@ def test_a_flaky_failure_is_refused_without_a_holdout(project, every_other_run):
     assert "--holdout-runs" in project.reduce(*every_other_run, exits=2).stderr
 
 
+def test_a_steady_failure_is_not_reduced_to_a_rare_one(project):
+    project.write({"needed": "", "steady": ""})
+    runs = project.home / "runs"
+    rare = f"echo >>{runs}; [ $(wc -l <{runs}) -gt 3 ] && exit 0"
+    command = f"test -f needed || exit 0; test -f steady || {{ {rare}; }}; exit 1"
+    done = project.reduce("--command", command, exits=3)
+    assert sorted(project.left) == ["needed", "steady"]
+    assert "is flaky" in done.stderr and "--holdout-runs" in done.stderr
+
+
 @pytest.mark.parametrize(("rate", "certified"), [(0.2, True), (0.25, False)])
 def test_the_holdout_certifies_by_the_bound(project, every_other_run, rate, certified):
     options = "--holdout-runs", 10, "--min-holdout-rate", rate

@@ -61,7 +61,7 @@ def test_a_trace_finds_the_used_files_in_one_step(project):
     project.write(numbered(200) | {"check.py": "int(open('file137.txt').read() + 'x')\n"})
     project.reduce("--", "python", "check.py")
     assert sorted(project.left) == ["check.py", "file137.txt"]
-    assert project.report["probes"] <= 8
+    assert project.report["probes"] <= 8 + 5  # and the reruns of the payload
 
 
 def test_ignored_files_serve_the_probes_and_are_not_exported(project):
