@@ -28,14 +28,14 @@ outputs:
     description: "`complete`, `residue` or `error`, as in the JSON result."
     value: ${{ steps.search.outputs.status }}
   folder:
-    description: Holds result.json, report.md and, if a revert was seen to pass, revert.patch.
+    description: Holds result.json, report.md and, if a revert passed and shows no secret, revert.patch.
     value: ${{ steps.search.outputs.folder }}
 
 runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v7
       with:
         python-version: "3.12"
         update-environment: false # the test keeps the job's own Python
@@ -44,8 +44,9 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
-        "$PYTHON" -I -m venv "$RUNNER_TEMP/diffbisect-tool"
-        "$RUNNER_TEMP/diffbisect-tool/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+        bash "$GITHUB_ACTION_PATH/action/python.sh" "$PYTHON" -m venv "$RUNNER_TEMP/diffbisect-tool"
+        bash "$GITHUB_ACTION_PATH/action/python.sh" "$RUNNER_TEMP/diffbisect-tool/bin/python" \
+          -m pip install --quiet "$GITHUB_ACTION_PATH"
     - id: search
       shell: bash
       working-directory: ${{ inputs.working-directory }}
@@ -54,8 +55,9 @@ runs:
         INPUT_OPTIONS: ${{ inputs.options }}
         INPUT_BASE: ${{ inputs.base }}
       run: |
-        "$RUNNER_TEMP/diffbisect-tool/bin/python" -I "$GITHUB_ACTION_PATH/action/search.py"
-    - uses: actions/upload-artifact@v4
+        bash "$GITHUB_ACTION_PATH/action/python.sh" "$RUNNER_TEMP/diffbisect-tool/bin/python" \
+          "$GITHUB_ACTION_PATH/action/search.py"
+    - uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact-name }}
         path: ${{ steps.search.outputs.folder }}

@@ -14,10 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from git_diffbisect.errors import DiffbisectError, Refusal
-from git_diffbisect.git import GitError, git
+from git_diffbisect.git import GitError, Repository, git
 from git_diffbisect.report.as_markdown import fenced
+from git_diffbisect.report.masking import Secrets
+from git_diffbisect.report.store import load_last
 from git_diffbisect.text import listed, tail
 
+TITLE = "git diffbisect"
 FETCHED = "refs/diffbisect/base"
 DEPTHS = (50, 1000, 2**31 - 1)  # the last is git's own number for all of the history
 MAX_ANNOTATIONS = 10  # GitHub shows no more errors than this for one step
@@ -28,13 +31,24 @@ def main() -> None:
     # Test output and file names are logged, and must not be taken for workflow commands.
     token = secrets.token_hex(16)
     print(f"::stop-commands::{token}", flush=True)
+    typed = ("-c", os.environ["INPUT_COMMAND"], "-c", os.environ["INPUT_OPTIONS"])
+    hidden = Secrets.around(None, typed)
     try:
-        result = search(merge_base(os.environ["INPUT_BASE"] or base_of_event()), folder)
+        trust_workspace(folder.with_suffix(".gitconfig"))
+        repository = Repository.discover()
+        hidden = Secrets.around(repository, typed)
+        result = search(merge_base(os.environ["INPUT_BASE"] or base_of_event()), folder, hidden)
+        if result["status"] != "error":
+            hidden = Secrets.of(repository, load_last(repository))
     except DiffbisectError as error:
         details = {"code": error.code, "message": error.message, "output": tail(error.output)}
         result = {"schemaVersion": 1, "status": "error", "error": details}
     finally:
         print(f"\n::{token}::", flush=True)
+    result, patch = hidden.masked(result), folder / "revert.patch"
+    if patch.exists() and hidden.are_in(patch.read_bytes()):
+        patch.unlink()
+        annotate("warning", "revert.patch would show a secret, so it is left out.", title=TITLE)
     (folder / "result.json").write_text(json.dumps(result))
     if result["status"] == "error":
         said = "\n".join([*result["error"]["output"], result["error"]["message"]])
@@ -45,6 +59,20 @@ def main() -> None:
         annotate_culprits(result)
     append("GITHUB_STEP_SUMMARY", (folder / "report.md").read_bytes())
     append("GITHUB_OUTPUT", os.fsencode(f"status={result['status']}\nfolder={folder}\n"))
+
+
+def trust_workspace(settings: Path) -> None:
+    """In a container, the workspace is another user's, and git would refuse it and its submodules.
+
+    Only this step's processes are told. It takes a file, since git before 2.38 heeds no variable.
+    """
+    if Path().stat().st_uid == os.geteuid():
+        return
+    own = [f"{os.environ.get('XDG_CONFIG_HOME') or '~/.config'}/git/config", "~/.gitconfig"]
+    for path in [given] if (given := os.environ.get("GIT_CONFIG_GLOBAL")) else own:
+        text_of("config", f"--file={settings}", "--add", "include.path", os.path.expanduser(path))
+    text_of("config", f"--file={settings}", "safe.directory", "*")
+    os.environ["GIT_CONFIG_GLOBAL"] = str(settings)
 
 
 def base_of_event() -> str:
@@ -78,7 +106,7 @@ def text_of(*args: str) -> str:
     return os.fsdecode(git(*args, cwd=Path())).strip()
 
 
-def search(base: str, folder: Path) -> Any:
+def search(base: str, folder: Path, hidden: Secrets) -> Any:
     """HEAD is the failing side, since the working tree also holds what the failed run left."""
     inputs = {name: os.environ.pop(f"INPUT_{name}") for name in ("COMMAND", "OPTIONS", "BASE")}
     try:
@@ -87,20 +115,25 @@ def search(base: str, folder: Path) -> Any:
         raise Refusal("usage", f"`options` cannot be split into words: {error}.") from error
     # What the test writes to these files would otherwise be published once for each probe.
     files = ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE")
-    done = subprocess.run(
-        [
-            *(sys.executable, "-I", "-m", "git_diffbisect", "run", "--json"),
-            *("--base", base, "--target", "HEAD", *options),
-            *("--markdown", folder / "report.md", "--patch", folder / "revert.patch"),
-            *("--", "bash", "-ec", inputs["COMMAND"]),
-        ],
-        env=os.environ | dict.fromkeys(files, os.devnull),
-        stdout=subprocess.PIPE,
-        stderr=sys.stdout,  # the runner keeps no order between two streams
-        check=False,
-    )
+    with tempfile.TemporaryFile() as output:
+        with subprocess.Popen(
+            [
+                *(sys.executable, "-I", "-m", "git_diffbisect", "run", "--json"),
+                *("--base", base, "--target", "HEAD", *options),
+                *("--markdown", folder / "report.md", "--patch", folder / "revert.patch"),
+                *("--", "bash", "-ec", inputs["COMMAND"]),
+            ],
+            env=os.environ | dict.fromkeys(files, os.devnull),
+            stdout=output,
+            stderr=subprocess.PIPE,
+            errors="replace",
+        ) as done:
+            for line in done.stderr or ():  # to stdout: the runner keeps no order between streams
+                print(hidden.masked(line), end="", flush=True)
+        output.seek(0)
+        printed = output.read()
     try:
-        return json.loads(done.stdout)
+        return json.loads(printed)
     except ValueError as error:
         message = f"The search exited with {done.returncode} and gave no result; see the log."
         raise Refusal("system", message) from error
@@ -117,8 +150,13 @@ def annotate_culprits(result: Any) -> None:
         message = "\n".join([*tests, *culprit["failures"]]) or "It makes the command fail."
         title = f"Culprit {culprit['id']}"
         annotate("error", message, file=culprit["path"], **lines, title=title)
-    if result["status"] == "residue":
-        annotate("warning", f"The search stopped early ({result['stop']}).", title="git diffbisect")
+    tests = result.get("tests", {})
+    if result["stop"] == "never-passed":
+        annotate("warning", "The failing tests are new, and no revert cured them.", title=TITLE)
+    elif result["stop"]:
+        annotate("warning", f"The search stopped early ({result['stop']}).", title=TITLE)
+    elif failing := tests.get("stillFailing"):
+        annotate("warning", f"Still failing after the revert: {listed(failing)}.", title=TITLE)
 
 
 def annotate(level: str, message: str, **properties: object) -> None:

@@ -45,12 +45,14 @@ def fork(repo):
 
 @pytest.fixture
 def job(repo, tmp_path):
-    def run(ref, event, **inputs):
+    def run(ref, event, owner=None, **inputs):
         checkout = Repo.create(tmp_path / "work")
         checkout.git("remote", "add", "origin", repo.root.as_uri())
         checkout.git("fetch", "-q", "--depth=1", "origin", ref)
         checkout.git("checkout", "-q", "--detach", "FETCH_HEAD")
         checkout.write({"report-of-the-failed-run": "x"})
+        if owner:
+            subprocess.run(["chown", "-R", owner, checkout.root], check=True)
         (tmp_path / "diffbisect-tool").symlink_to(sys.prefix)  # in place of the step that installs
         (tmp_path / "event").write_text(json.dumps(event))
         step = next(step for step in ACTION["runs"]["steps"] if step.get("id") == "search")
@@ -68,6 +70,7 @@ def job(repo, tmp_path):
         heeded = re.sub(r"(?s)::stop-commands::(\w+)\n.*\n::\1::\n", "", log)
         outputs = dict(line.split("=", 1) for line in (tmp_path / "output").read_text().split())
         assert outputs.keys() == ACTION["outputs"].keys()
+        (tmp_path / "log").write_text(log)
         return checkout, heeded.splitlines(), (tmp_path / "summary").read_text(), outputs
 
     return run
@@ -111,6 +114,34 @@ def test_search_that_cannot_be_made_is_only_a_warning(fork, job, inputs):
     _, commands, summary, outputs = job("topic", PULL_REQUEST, **inputs)
     assert [line.split(" ")[0] for line in commands] == ["::warning"]
     assert "could not search" in summary and outputs["status"] == "error"
+
+
+@pytest.mark.skipif(os.geteuid(), reason="needs root")
+def test_a_containers_workspace_is_another_users(fork, job):
+    *_, outputs = job("topic", PULL_REQUEST, owner="1001", command=CHECK)
+    assert outputs["status"] == "complete"
+
+
+@pytest.mark.parametrize("end", ["! grep -q https lock", "false"])
+def test_nothing_that_is_published_holds_a_secret(repo, job, tmp_path, monkeypatch, end):
+    repo.commit({"lock": "old\n"})
+    repo.git("switch", "-qc", "topic")
+    repo.commit({"lock": "https://ci:MADEUP-1@example.invalid/a\n"})
+    monkeypatch.setenv("API_KEY", "MADEUP-2")
+    command = f'TOKEN=MADEUP-3; echo "error: $TOKEN $API_KEY $(cat lock)"; {end}'
+    _, commands, summary, outputs = job("topic", PULL_REQUEST, command=command)
+    files = [tmp_path / "log", *Path(outputs["folder"]).iterdir()]
+    assert "***" in summary and not [path for path in files if "MADEUP" in path.read_text()]
+    assert ("would show a secret" in commands[0]) == (end != "false")
+
+
+def test_a_python_that_misses_its_library_is_told_where_it_is(tmp_path):
+    Repo(tmp_path).write({"bin/python": '#!/bin/sh\ncd "${LD_LIBRARY_PATH#*:}" && pwd\n'})
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "bin/python").chmod(0o755)
+    start = ["bash", ROOT / "action/python.sh", tmp_path / "bin/python"]
+    env = os.environ | {"LD_LIBRARY_PATH": "/missing"}
+    assert subprocess.check_output(start, env=env, text=True) == f"{tmp_path}/lib\n"
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
