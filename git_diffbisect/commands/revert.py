@@ -7,7 +7,7 @@ from git_diffbisect.diff import Kind
 from git_diffbisect.errors import Refusal, RuntimeFault
 from git_diffbisect.files import Entry, Mode
 from git_diffbisect.git import Repository
-from git_diffbisect.git.disk import RawFile, RawFiles, obstacles, read_raw, write_raw
+from git_diffbisect.git.disk import RawFile, RawFiles, obstacles, read_all, write_raw
 from git_diffbisect.git.filters import checked_out, drops_unstored_lines, edited
 from git_diffbisect.git.stash import Backup, load_backup, save_backup
 from git_diffbisect.report import wording
@@ -29,7 +29,7 @@ class RevertSummary:
 def revert_culprits(repository: Repository) -> RevertSummary:
     report = load_last(repository)
     edits = _safe_revert(repository, report).edits
-    before = {edit.path: read_raw(repository.root, edit.path) for edit in edits}
+    before = read_all(repository.root, dict.fromkeys(edit.path for edit in edits))
     tested = {edit.path: edit.before for edit in edits}
     # A file that gets its old name back is made from the file that has the new name.
     renamed = {h.old_path: h.path for h in report.named(report.culprits) if h.kind is Kind.RENAME}
@@ -62,7 +62,7 @@ def revert_culprits(repository: Repository) -> RevertSummary:
 
 def undo_revert(repository: Repository, entry: str) -> RevertSummary:
     backup = load_backup(repository, entry)
-    now = {path: read_raw(repository.root, path) for path in backup.before}
+    now = read_all(repository.root, backup.before)
     if now == backup.before:
         return RevertSummary(("The files are already as that entry saved them.",))
     restored = f"Restored {_listed(repository, now)}."

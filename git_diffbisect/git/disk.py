@@ -37,12 +37,37 @@ def read_raw(root: Path, path: str) -> RawFile | None:
     return RawFile(mode, place.read_bytes(), unusual, owner)
 
 
+def read_all(root: Path, paths: Collection[str]) -> dict[str, RawFile | None]:
+    return {path: None if is_alias(root, path, paths) else read_raw(root, path) for path in paths}
+
+
+def is_alias(root: Path, path: str, paths: Collection[str]) -> bool:
+    """Whether this path only leads to another of these, on a disk that ignores case."""
+    return (actual := spelled(root, path)) != path and actual in paths
+
+
+def spelled(root: Path, path: str) -> str:
+    """The path as the disk spells it, which may be in another case."""
+    found = Path()
+    for name in path.split("/"):
+        is_in_doubt = all(os.path.lexists(root / found / n) for n in (name, name.swapcase()))
+        names = os.listdir(root / found) if is_in_doubt else []
+        alike = (other for other in names if other.casefold() == name.casefold())
+        found /= name if name in names else next(alike, name)
+    return str(found)
+
+
 def write_raw(root: Path, files: RawFiles) -> None:
     """Delete files and then write files, since a file and a folder may be changing places."""
     for path, file in files.items():
         if file is None and holds_file(root, path):
             (root / path).unlink()
             _remove_empty_parents(root, path)
+    deleted = {path.casefold() for path, file in files.items() if file is None}
+    for path in (path for path, file in files.items() if file and path.casefold() in deleted):
+        for folder in map(str, reversed(PurePosixPath(path).parents[:-1])):
+            if (actual := spelled(root, folder)) != folder:  # ignored files kept it from going
+                (root / actual).rename(root / folder)
     given: dict[int, RawFile] = {}  # by inode: two names of one file may need different bytes
     for path, file in files.items():
         if file:

@@ -8,7 +8,7 @@ from pathlib import Path
 from git_diffbisect.diff import Changes
 from git_diffbisect.errors import RuntimeFault
 from git_diffbisect.git import GitError, Repository, split_nul
-from git_diffbisect.git.disk import holds_file
+from git_diffbisect.git.disk import holds_file, is_alias
 from git_diffbisect.git.stash import add_entry
 from git_diffbisect.git.trees import (
     DIFF_TREE,
@@ -97,7 +97,9 @@ def not_checked_out(repository: Repository, edits: Sequence[Edit]) -> list[str]:
 
 def occupied(root: Path, edits: Sequence[Edit]) -> list[str]:
     """The paths that full lacks and the revert would create, and that hold a file now."""
-    return [edit.path for edit in edits if not edit.before and holds_file(root, edit.path)]
+    paths = {edit.path for edit in edits}
+    created = (edit.path for edit in edits if not edit.before)
+    return [path for path in created if holds_file(root, path) and not is_alias(root, path, paths)]
 
 
 def _is_ignored(repository: Repository, path: str) -> bool:

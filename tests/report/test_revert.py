@@ -266,3 +266,22 @@ def test_after_gc_the_patch_still_applies(repo, say, follow):
     assert "pruned" in say("revert", exits=1)
     follow(say("show"))
     assert (repo.root / "notes.txt").read_text() == notes({6: "old"}, "new")
+
+
+@pytest.mark.parametrize("new", ["Src/util", "src/Util"])
+def test_a_rename_that_changes_only_case_goes_and_comes_back(repo, say, follow, new):
+    if not (repo.root / ".GIT").exists():
+        pytest.skip("needs a disk that ignores case")
+    repo.commit({".gitignore": "cache\n", "Src/Util": notes(count=9), "Src/cache": ""})
+    repo.git("rm", "-q", "--cached", "Src/Util")
+    (repo.root / "Src/Util").rename(repo.root / f"Src/{new[4:]}")
+    (repo.root / "Src").rename(repo.root / new[:3])
+    repo.write({new: notes({1: "edited", 9: "edited"}, count=9)})
+    repo.git("add", "-A")
+    before, test = files(repo), "grep -q old src/util || exit 200; find . | grep -qx ./Src/Util"
+    assert len(repo.search(*shell(test))["culprits"]) == 1
+    message = say("revert")
+    assert (repo.root / "Src/Util").read_text().count("edited") == 2
+    assert repo.root / "Src/Util" in files(repo)
+    follow(message)
+    assert files(repo) == before
