@@ -7,7 +7,7 @@ So every runner is prepared for every probe, through the environment, and most s
 import json
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
@@ -45,6 +45,8 @@ class Plan:
     # runs, and so do the command's later steps, whose fate the exit code tells.
     forgiving: bool = False
     seed: int = 1  # for a runner that shuffles its tests, unless the user gave it one
+    # The files that differ from full. For a runner that tests only what changed, they have changed.
+    reverted: Collection[str] = ()
 
     def focus_of(self, runner: str) -> list[Test]:
         """Empty if this runner should run all its tests."""
@@ -77,7 +79,7 @@ def prepare(plan: Plan) -> dict[str, str]:
     """The variables to add to the command's environment."""
     focus = plan.focus and [asdict(test) for test in plan.focus]
     told = {"root": str(plan.root), "focus": focus, "forgiving": plan.forgiving, "seed": plan.seed}
-    (plan.folder / "plan.json").write_text(json.dumps(told))
+    (plan.folder / "plan.json").write_text(json.dumps(told | {"reverted": sorted(plan.reverted)}))
     added = {FOLDER_VARIABLE: str(plan.folder)}
     for runner in all_runners():
         added |= runner.prepare(replace(plan, env={**plan.env, **added}))

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from ecosystems.javascript.projects import Project, commands
-from support import needs
+from support import Repo, needs
 
 from git_diffbisect.ecosystems.javascript.runners import RUNNERS
 from git_diffbisect.failure import Comparison, Likeness
@@ -188,3 +188,12 @@ def test_a_checker_is_skipped_only_after_the_whole_focus_has_run(tmp_path):
     assert "TS2322" in project.run(focus, command="tsc --noEmit && mocha").output
     assert "TS2322" in project.run(focus, command="mocha && tsc").output
     assert "TS2322" in project.run(command="mocha && tsc --noEmit").output
+
+
+@pytest.mark.parametrize("command", commands("jest --onlyChanged", "vitest run --changed"))
+def test_a_reverted_file_counts_as_changed(tmp_path, command):
+    files = {A: PASSING, B: PASSING, ".gitignore": "node_modules\n"}
+    project = Project(tmp_path, command, files)
+    for step in (("init", "-q"), ("add", "-A"), ("commit", "-qm", "base")):
+        Repo(project.root).git(*step)
+    assert {result.test.suite for result in project.run(reverted=[A]).results} == {A}

@@ -22,6 +22,14 @@ function adaptConfig({ exports }) {
   };
 }
 
+function adaptChanges({ exports }) {
+  const { getChangedFilesForRoots } = exports;
+  exports.getChangedFilesForRoots = async (...args) => {
+    const found = await getChangedFilesForRoots(...args);
+    return { ...found, changedFiles: plan.withReverted(found.changedFiles) };
+  };
+}
+
 function adaptCore(module) {
   const core = module.exports;
   const runCLI = async (...args) => {
@@ -133,4 +141,4 @@ function testsIn(block) {
 
 const titlesOf = ({ name, parent }) => (parent ? [...titlesOf(parent), name] : []);
 
-module.exports = { adaptCircus, adaptConfig, adaptCore, adaptJasmine, adaptRunner };
+module.exports = { adaptChanges, adaptCircus, adaptConfig, adaptCore, adaptJasmine, adaptRunner };

@@ -10,7 +10,8 @@ const { inspect } = require('util');
 const { threadId } = require('worker_threads');
 
 const folder = process.env.DIFFBISECT_TESTS;
-const { root, focus, forgiving, seed } = JSON.parse(readFileSync(`${folder}/plan.json`, 'utf8'));
+const told = JSON.parse(readFileSync(`${folder}/plan.json`, 'utf8'));
+const { root, focus, forgiving, seed } = told;
 const QUOTED_LINES = 3;
 const LITERAL_ARGUMENT = /\(\s*(['"`])((?:\\.|(?!\1)[^\\\n])*)\1\s*[,)]/g;
 const WHOLE_FILE = { name: '' };
@@ -79,6 +80,11 @@ class Plan {
       return name && `${text}${groups.includes(name) ? ' ' : '$'}`;
     });
     return `^(?= ?(?:${choices.join('|')}))[^]*?(?:${own ?? ''})`;
+  }
+
+  // For runners that test only what git calls changed: a revert must not deselect what it cures.
+  withReverted(changed) {
+    return new Set([...changed, ...told.reverted.map((path) => resolve(root, path))]);
   }
 
   takeSeed() {

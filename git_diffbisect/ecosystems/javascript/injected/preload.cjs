@@ -9,6 +9,7 @@ const Module = require('module');
 const ADAPTERS = [
   [/\/mocha\/lib\/mocha\.c?js$/, './mocha.cjs', 'adaptMocha'],
   [/\/jest-config\/build\/index\.js$/, './jest.cjs', 'adaptConfig'],
+  [/\/jest-changed-files\/build\/index\.js$/, './jest.cjs', 'adaptChanges'],
   [/\/@jest\/core\/build\/(?:index|jest)\.js$/, './jest.cjs', 'adaptCore'],
   [/\/jest-runner\/build\/index\.js$/, './jest.cjs', 'adaptRunner'],
   [/\/jest-circus\/(?:build\/)?runner\.js$/, './jest.cjs', 'adaptCircus'],

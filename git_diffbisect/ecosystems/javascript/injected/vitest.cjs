@@ -55,6 +55,7 @@ function adaptClass({ prototype }) {
       if (plan.isFocused) [config.passWithNoTests, config.coverage.enabled] = [true, false];
     }
     pinSeed(this.config.sequence);
+    if (this.config.changed) widenChanges(this.config);
     return start.apply(this, args);
   };
   prototype.runFiles = async function (specifications, ...rest) {
@@ -70,6 +71,13 @@ function adaptClass({ prototype }) {
     if (isWhole && !hasThreshold && plan.forgive()) process.exitCode = 0;
     return result;
   };
+}
+
+// With --changed, vitest asks git and keeps the answer in `related`.
+function widenChanges(config) {
+  let { related } = config;
+  const set = (files) => (related = files && [...plan.withReverted(files)]);
+  Object.defineProperty(config, 'related', { get: () => related, set, configurable: true });
 }
 
 // A seed that the user did not give is the time.
