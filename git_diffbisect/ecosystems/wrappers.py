@@ -5,8 +5,9 @@ is replaced by them. It takes itself off PATH, so a runner that a test starts is
 """
 
 import os
+import shlex
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def install(plan: Plan, scripts: Path, focus: list[str]) -> dict[str, str]:
     """Put each NAME.sh in `scripts` on PATH as NAME, and give it these lines to read as a focus."""
     folder = folder_of(plan)
     folder.mkdir(exist_ok=True)
-    settings = f"forgiving={'yes' * plan.forgiving} seed={plan.seed}\n"
+    settings = f"forgiving={'yes' * plan.forgiving} seed={plan.seed}\n{loader_settings(plan.env)}"
     (folder / "wrappers.sh").write_text(settings + Path(__file__).with_suffix(".sh").read_text())
     for script in scripts.glob("*.sh"):
         shutil.copyfile(script, folder / script.stem).chmod(0o755)
@@ -38,6 +39,12 @@ def install(plan: Plan, scripts: Path, focus: list[str]) -> dict[str, str]:
         (folder / f"{script.stem}.focus").write_bytes(os.fsencode(lines))
     path = plan.env.get("PATH", os.defpath)
     return {} if str(folder) in path.split(":") else {"PATH": f"{folder}:{path}"}
+
+
+def loader_settings(env: Mapping[str, str]) -> str:
+    """Shell code that brings back the variables that macOS takes away when it starts /bin/sh."""
+    names = (name for name in env if name.startswith("DYLD_") and name.isidentifier())
+    return "".join(f'[ "${{{n}+set}}" ] || export {n}={shlex.quote(env[n])}; ' for n in names)
 
 
 def logs(plan: Plan, program: str) -> Iterator[Path]:
