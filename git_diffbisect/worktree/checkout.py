@@ -1,15 +1,21 @@
 """The files of one commit on disk, turned into one candidate after another."""
 
 import os
+import shutil
+import stat
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from git_diffbisect.errors import Refusal
-from git_diffbisect.files import File, Mode, Overlay
+from git_diffbisect.files import Entry, File, Mode, Overlay
 from git_diffbisect.git import GitError, Repository, split_nul
-from git_diffbisect.worktree.disk import let_clock_tick, make_folder, parents, remove
+from git_diffbisect.git.disk import spelled
+from git_diffbisect.git.scratch import scratch_index
+from git_diffbisect.git.status import Status
+from git_diffbisect.worktree.disk import let_clock_tick, make_folder, parents, remove, status_of
+from git_diffbisect.worktree.job import Project
 from git_diffbisect.worktree.process import MARK
 from git_diffbisect.worktree.repository import copy_for_probe, is_partial_clone, private_repository
 from git_diffbisect.worktree.submodules import users_copy
@@ -21,11 +27,12 @@ _NO_PATTERNS = ("-c", "core.sparseCheckout=false")
 class Checkout:
     """Only what differs from the last candidate is written, so builds stay incremental.
 
-    `source` is the user's checkout, and `scratch` is a folder out of a probe's way. Paths are from
-    the root, and include those in submodules.
+    `scratch` is a folder out of a probe's way. Paths are from the root, and include those in
+    submodules.
     """
 
-    def __init__(self, source: Repository, commit: str, root: Path, scratch: Path) -> None:
+    def __init__(self, project: Project, root: Path, scratch: Path) -> None:
+        source, commit = project.repository, project.commit
         self.root = root
         self.files: dict[str, Mode] = {}  # of the present candidate
         self.folders: Counter[str] = Counter()  # with the number of entries below each
@@ -36,14 +43,23 @@ class Checkout:
         self._gitlinks: set[str] = set()  # the submodules' folders, filled in or not
         self._is_ignored: dict[str, bool] = {}
         self._index_has_old_times = False
-        self._head: str | None = commit  # None until the candidate has been committed
+        self._status = project.status or Status.committed(source, commit)
+        self._head: str | None = self._status.head  # None until the candidate has been committed
+        self._users_modes: dict[str, int] = {}
         root.mkdir(parents=True, exist_ok=True)
         self.repository = private_repository(source, root, scratch / "git")
+        self._ignores_case = (scratch / "GIT").exists()
+        self._folded: set[str] | None = None
         self._full = self._populate()
+        self._index: dict[str, _Entry | None] = dict(self._full)
         self._add(self._full)
 
     def holds(self, path: str) -> bool:
-        return path in self.files or path in self.folders
+        """Under any spelling, on a disk that ignores case."""
+        if not self._ignores_case:
+            return path in self.files or path in self.folders
+        self._folded = self._folded or set(map(str.casefold, (*self.files, *self.folders)))
+        return path.casefold() in self._folded
 
     def ever_held(self, path: str) -> bool:
         """Whether this path is git's in the present candidate, or was in an earlier one."""
@@ -73,6 +89,7 @@ class Checkout:
         make_folder(self.root)
         for folder in sorted(path for path in damaged if path in self.folders):
             make_folder(self.root / folder)
+            self._take_users_mode(folder, None)
         changed = {
             path
             for path in overlay.keys() | self._laid.keys()
@@ -91,7 +108,7 @@ class Checkout:
             let_clock_tick(self._scratch / "clock")  # a build must see the sources as newer
             replaced |= self._write(own | changed)
         if changed:
-            self._head = None if overlay else self._commit
+            self._head = None if overlay.keys() - self._status.in_head.keys() else self._status.head
         if any(os.path.basename(path) == ".gitignore" for path in changed):
             self._is_ignored.clear()
         return replaced
@@ -119,22 +136,49 @@ class Checkout:
             )
 
     def offer_git(self) -> None:
-        """Give the tree a new `.git`, in which HEAD and the index describe the candidate."""
-        git = self.repository
+        """Give the tree a new `.git`, as it would be had the user made this candidate.
+
+        What they committed, staged or left untracked of full is so of the candidate.
+        """
+        git, status = self.repository, self._status
         if self._index_has_old_times:  # or plumbing commands would take the files for modified
             git.succeeds("update-index", "-q", "--ignore-submodules", "--refresh")
             self._index_has_old_times = False
-        if self._head is None:
-            tree = git.text("write-tree", "--missing-ok")
-            self._head = git.commit(tree, *self._parents, message="Some of the changes under test")
-        (git.git_dir / "HEAD").write_text(f"{self._head}\n")
-        copy_for_probe(git)
+        self._head = self._head or self._amended()
+        offered = copy_for_probe(git, self._head, status.branch)
+        # A file that was added and then edited leaves the index with its hunk.
+        gone = {p for p, entry in status.in_head.items() if not entry and not self._index.get(p)}
+        self._put_back(offered, {**status.in_index, **dict.fromkeys(gone)}, {})
+        if hidden := os.fsencode("".join(f"{path}\0" for path in status.hidden)):
+            offered.succeeds("update-index", "--assume-unchanged", "-z", "--stdin", stdin=hidden)
         for submodule in self._submodules.values():
             submodule.offer_git()
 
-    @cached_property
-    def _parents(self) -> list[str]:
-        return self.repository.text("rev-parse", f"{self._commit}^@").split()
+    def _amended(self) -> str:
+        """HEAD, with the candidate's version of the files that have no uncommitted change."""
+        git, head = self.repository, self._status.head
+        with scratch_index() as env:
+            shutil.copy2(git.index, env["GIT_INDEX_FILE"])
+            self._put_back(git, self._status.in_head, env)
+            tree = git.text("write-tree", "--missing-ok", env=env)
+        lineage = git.text("rev-parse", f"{head}^@").split()
+        return git.commit(tree, *lineage, message="Some of the changes under test")
+
+    def _put_back(
+        self, git: Repository, entries: Mapping[str, Entry | None], env: Mapping[str, str]
+    ) -> None:
+        """Into a copy of our index."""
+        wanted = {path: (e.mode, e.object_id) if e else None for path, e in entries.items()}
+        if differing := {path: e for path, e in wanted.items() if e != self._index.get(path)}:
+            self._update_index(git, differing, env)
+
+    def _update_index(
+        self, git: Repository, entries: Mapping[str, _Entry | None], env: Mapping[str, str]
+    ) -> None:
+        records = [f"0 {'0' * len(self._commit)}\t{p}\0" for p, e in entries.items() if not e]
+        records += [f"{e[0]:o} {e[1]}\t{path}\0" for path, e in entries.items() if e]
+        request = os.fsencode("".join(records))
+        git.run(*_NO_PATTERNS, "update-index", "-z", "--index-info", stdin=request, env=env)
 
     def ignored_among(self, paths: Collection[str]) -> set[str]:
         """By the candidate's rules. The path of a folder must end in a slash."""
@@ -194,7 +238,7 @@ class Checkout:
         emptied = self._count(gone, gitlinks, -1)
         needed = {folder for path in paths if self._wanted(path) for folder in parents(path)}
         for folder in emptied - needed:
-            if folder not in staying:
+            if folder not in staying and not self.holds(folder):
                 remove(self.root / folder)  # an empty folder could be imported as a package
         return gone
 
@@ -209,11 +253,10 @@ class Checkout:
         wanted = {path: self._wanted(path) for path in paths}
         entries = {path: entry for path, entry in wanted.items() if isinstance(entry, tuple)}
         entries |= self._store({p: file for p, file in wanted.items() if isinstance(file, File)})
-        records = [f"0 {'0' * len(self._commit)}\t{path}\0" for path in paths - entries.keys()]
-        records += [f"{mode:o} {name}\t{path}\0" for path, (mode, name) in entries.items()]
         git, marked = self.repository, {MARK: str(self.root)}
-        request = os.fsencode("".join(records))
-        git.run(*_NO_PATTERNS, "update-index", "-z", "--index-info", stdin=request, env=marked)
+        changes = {path: entries.get(path) for path in paths}
+        self._update_index(git, changes, marked)
+        self._index |= changes
         if entries:
             request = os.fsencode("".join(f"{path}\0" for path in entries))
             writing = ("checkout-index", "--force", "--index", "-z", "--stdin")
@@ -238,6 +281,13 @@ class Checkout:
         files: dict[str, Mode]
         files = {path: mode for path, (mode, _) in entries.items() if mode is not Mode.SUBMODULE}
         gitlinks = entries.keys() - files.keys()
+        for folder in sorted({folder for path in entries for folder in parents(path)}):
+            if self._ignores_case and (actual := spelled(self.root, folder)) not in self.folders:
+                (self.root / actual).rename(self.root / folder)  # it may be left from a rename
+            self._take_users_mode(folder, None)
+        for path, mode in files.items():
+            if mode is not Mode.SYMLINK:
+                self._take_users_mode(path, mode)
         for path in list(gitlinks):
             if submodule := self._add_submodule(path, entries[path][1]):
                 files |= {f"{path}/{inner}": mode for inner, mode in submodule.files.items()}
@@ -248,11 +298,38 @@ class Checkout:
         self._count(files, gitlinks, 1)
         return set(files)
 
+    def _take_users_mode(self, path: str, mode: Mode | None) -> None:
+        """Of permissions, git records only whether a file is executable. A folder has no `mode`."""
+        if path not in self._users_modes:
+            status = status_of(f"{self._source.root}/{path}")
+            self._users_modes[path] = status.st_mode if status else 0
+        wanted, ours = self._users_modes[path], status_of(f"{self.root}/{path}")
+        if not ours or stat.S_IFMT(wanted) != stat.S_IFMT(ours.st_mode):
+            return
+        if mode and (wanted ^ mode) & stat.S_IXUSR and not self._is_unseen_by_git(path, mode):
+            wanted = wanted | (wanted & 0o444) >> 2 if mode is Mode.EXECUTABLE else wanted & ~0o111
+        wanted |= stat.S_IRUSR if mode else stat.S_IRWXU
+        if (wanted ^ ours.st_mode) & 0o777:
+            os.chmod(f"{self.root}/{path}", wanted & 0o777)
+            self._index_has_old_times = True
+
+    def _is_unseen_by_git(self, path: str, mode: Mode) -> bool:
+        """Whether the user's git would give their file this mode, whatever is on their disk."""
+        return self._fixed_modes is not None and self._fixed_modes.get(path, Mode.REGULAR) == mode
+
+    @cached_property
+    def _fixed_modes(self) -> dict[str, int] | None:
+        if self._source.text("config", "--bool", "--default=true", "core.fileMode") == "true":
+            return None
+        records = split_nul(self._source.run("ls-files", "--stage", "-z"))
+        return {record.partition("\t")[2]: int(record[:6], 8) for record in records}
+
     def _count(self, files: Iterable[str], gitlinks: Iterable[str], step: int) -> set[str]:
         """Count entries in or out of their folders, and return the folders that are left empty."""
         entries = (*files, *(f"{path}/.git" for path in gitlinks))
         counts = Counter(folder for path in entries for folder in parents(path))
         self._ever_held.update(counts)
+        self._folded = None
         self.folders.update({folder: step * count for folder, count in counts.items()})
         emptied = {folder for folder in counts if not self.folders[folder]}
         for folder in emptied:
@@ -271,7 +348,7 @@ class Checkout:
             )
         scratch = self._scratch / "modules" / path
         remove(scratch)
-        self._submodules[path] = Checkout(theirs, commit, self.root / path, scratch)
+        self._submodules[path] = Checkout(Project(theirs, commit), self.root / path, scratch)
         return self._submodules[path]
 
 

@@ -68,7 +68,7 @@ def copy(source: str | Path, target: str | Path) -> None:
     """Copy a file or a symlink with its times, or make an empty folder for a folder."""
     mode = os.lstat(source).st_mode
     if stat.S_ISDIR(mode):
-        os.makedirs(target, exist_ok=True)
+        os.makedirs(target, mode & 0o777 | stat.S_IRWXU, exist_ok=True)
     elif stat.S_ISLNK(mode):
         os.symlink(os.readlink(source), target)
     elif stat.S_ISREG(mode):

@@ -1,5 +1,6 @@
 """What a worktree is asked to run, and what it answers."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -10,6 +11,7 @@ from git_diffbisect.ecosystems.upgrades import Installation, Workplace
 from git_diffbisect.failure.results import Focus, Result
 from git_diffbisect.files import Overlay
 from git_diffbisect.git import Repository
+from git_diffbisect.git.status import Status
 from git_diffbisect.trace import Trace
 
 # Tells the user one line about what is going on.
@@ -25,6 +27,7 @@ class Project:
     is_snapshot: bool = False  # the commit was made for this search, and no ref leads to it
     # On another machine: the path of the user's checkout, to which installed packages may lead.
     origin: Path | None = None
+    status: Status | None = None  # None: as in a checkout of the commit
 
 
 @dataclass(frozen=True)
@@ -35,13 +38,18 @@ class Recipe:
     setup: str | None = None
     build: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
-    link: tuple[str, ...] = ()  # ignored paths, from the root
+    link: tuple[str, ...] = ()  # ignored or outside paths, from the root
     without: tuple[str, ...] = ()
     max_copy: int = 2 * 2**30  # bytes of ignored files
     warms_up: bool = False  # the run that counts follows one that fills the command's caches
     fresh: bool = False
     keep_worktrees: bool = False
     isolation: str = "copy"  # or "overlay", or "auto" for overlay where the system allows it
+
+    def shared_outside(self, checkout: Path) -> tuple[Path, ...]:
+        """The real places outside the checkout that `link` leads to."""
+        places = (Path(os.path.realpath(checkout / path)) for path in self.link)
+        return tuple(p for p in places if os.path.exists(p) and not p.is_relative_to(checkout))
 
 
 @dataclass(frozen=True)

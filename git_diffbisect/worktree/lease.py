@@ -6,6 +6,7 @@ for as long as its run lives. One that can be locked is therefore a leftover.
 
 import fcntl
 import json
+import os
 import secrets
 import shutil
 import subprocess
@@ -27,6 +28,9 @@ from git_diffbisect.worktree.process import end_marked
 VERSION = 1
 CONTAINER_LABEL = "git-diffbisect"
 _PREFIX = "diffbisect-"
+_SHORT = Path("/tmp").resolve()
+# A Unix socket's path has at most 104 bytes. With this, a probe's TMPDIR is no longer than macOS's.
+_LONGEST_FOLDER = 40
 
 
 class _Format(msgspec.Struct):
@@ -63,6 +67,8 @@ class Lease:
             json.dump(msgspec.to_builtins(terms), self._file)  # msgspec writes only UTF-8 names
             self._file.flush()
         self.folder.mkdir(mode=0o700)
+        if short := short_folder(self.folder):
+            short.mkdir(mode=0o700)
 
     def protect(self, commit: str) -> None:
         """Keep `git gc` from pruning a commit that no ref leads to, by a pack that is marked."""
@@ -73,6 +79,15 @@ class Lease:
     def release(self) -> None:
         with self._file:
             _clear(self._repository, Path(self._file.name))
+
+
+def short_folder(folder: Path) -> Path | None:
+    """A lease's second folder, for its probes' TMPDIR. Never on a disk that the user avoided."""
+    with suppress(OSError):
+        is_usable = os.access(_SHORT, os.W_OK) and _SHORT.stat().st_dev == folder.stat().st_dev
+        if is_usable and len(bytes(folder)) > _LONGEST_FOLDER:
+            return _SHORT / folder.name
+    return None
 
 
 def clear_leftovers(repository: Repository, notify: Notify) -> int:
@@ -142,6 +157,9 @@ def _clear(repository: Repository, lease: Path) -> None:
             end_marked(str(folder))
             if terms.engine in ("docker", "podman"):
                 _remove_containers(terms.engine, folder.name)
+            if folder.parent != _SHORT:
+                with suppress(PermissionError):
+                    remove(_SHORT / folder.name)
             if not terms.keep:
                 remove_worktrees(repository, folder)
             for mark in repository.common_dir.glob("objects/pack/*.keep"):

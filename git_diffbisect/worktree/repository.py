@@ -51,7 +51,7 @@ def private_repository(source: Repository, root: Path, git_dir: Path) -> Reposit
     return Repository(root, git_dir, git_dir, git_dir / "index")
 
 
-def copy_for_probe(private: Repository) -> None:
+def copy_for_probe(private: Repository, head: str, branch: str) -> Repository:
     """Give the working tree a new `.git` folder, which borrows the private repository's objects."""
     git_dir, objects = private.root / ".git", private.git_dir / "objects"
     remove(git_dir)
@@ -59,6 +59,10 @@ def copy_for_probe(private: Repository) -> None:
     (git_dir / "objects/info").mkdir(parents=True)
     borrowed = _lines([objects]) + (objects / "info/alternates").read_bytes()
     (git_dir / "objects/info/alternates").write_bytes(borrowed)
+    (git_dir / "HEAD").write_bytes(os.fsencode(f"ref: {branch}\n"))
+    (ref := git_dir / (branch or "HEAD")).parent.mkdir(parents=True, exist_ok=True)
+    ref.write_text(f"{head}\n")
+    return Repository(private.root, git_dir, git_dir, git_dir / "index")
 
 
 def link_to(source: Repository, root: Path, commit: str) -> Repository:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from git_diffbisect.ecosystems import coverage, environment, runners
 from git_diffbisect.ecosystems.environment import Site
+from git_diffbisect.ecosystems.wrappers import loader_settings
 from git_diffbisect.failure.results import Result
 from git_diffbisect.text import relative_paths
 from git_diffbisect.trace import Trace
@@ -16,6 +17,7 @@ from git_diffbisect.worktree.disk import let_clock_tick, remove, set_aside
 from git_diffbisect.worktree.installing import Installer
 from git_diffbisect.worktree.isolation import TRASH, Isolation
 from git_diffbisect.worktree.job import Ending, Job, Recipe, Run
+from git_diffbisect.worktree.lease import short_folder
 from git_diffbisect.worktree.opened import OpenedFiles
 from git_diffbisect.worktree.process import Finished, HeadAndTail, Launch, run_process
 
@@ -39,6 +41,10 @@ class Worktree:
         self._recipe, self._container = recipe, container
         self._site = site = isolation.site
         self._prefix = site.usage.start.relative_to(site.usage.checkout)
+        short = short_folder(home.parent)
+        self._tmp = home / "tmp"
+        if short and not site.is_private(short):
+            self._tmp = short / f"tmp{home.name}"
         self._is_set_up = False
         self._slowest_build: float | None = None
         self._slowest_warm_up = 0.0
@@ -67,6 +73,8 @@ class Worktree:
         text = bytes(HeadAndTail(READ_HEAD_BYTES, READ_TAIL_BYTES).add(output)).decode(
             errors="replace"
         )
+        if self._recipe.fresh:  # it must go with our home
+            set_aside(self._tmp, self.home / TRASH)
         left_state = not self._recipe.fresh and self.isolation.has_state()
         is_shuffled = (self.home / "plan" / runners.SHUFFLED).exists() and bool(results)
         ending, code, seconds = finished.ending, finished.code, finished.seconds
@@ -117,7 +125,7 @@ class Worktree:
     def _test(
         self, job: Job, cancel: threading.Event
     ) -> tuple[Finished, Trace | None, tuple[Result, ...]]:
-        folder, root = _emptied(self.home / "plan"), self._site.root
+        folder, root = self._emptied(self.home / "plan"), self._site.root
         recording = coverage.Recording(root, folder / "trace", job.trace or frozenset(), self._env)
         env = {} if job.trace is None else coverage.prepare(recording)
         began = let_clock_tick(self.home / "began")
@@ -131,6 +139,7 @@ class Worktree:
             lambda: self.isolation.written(began),
             job.forgiving,
             job.seed,
+            self.isolation.checkout.differences,
         )
         if job.reads_tests:
             env |= runners.prepare(plan)
@@ -155,11 +164,13 @@ class Worktree:
             folder.mkdir(parents=True)  # the candidate has no file there
         env = {**self._env, **(added or {})}
         command = [_moved_argument(site, argument) for argument in command]
+        if command[:2] == ["sh", "-c"] and command[2:] and (exports := loader_settings(env)):
+            command[2] = exports + command[2]
         launch = Launch(command, start, env, str(self.home), timeout, silence, repetition)
         if self._container:
             remove(self.home / TRASH)
             return self._container(launch, site, self.home / "plan", cancel)
-        env |= {"TMPDIR": str(_emptied(self.home / "tmp")), "PWD": str(start)}
+        env |= {"TMPDIR": str(self._emptied(self._tmp)), "PWD": str(start)}
         env |= {name: self._env[name] for name in self._recipe.env.keys() & {"TMPDIR"}}
         launch = self.isolation.confined(replace(launch, env=env))
         with ThreadPoolExecutor(1) as meanwhile:
@@ -168,6 +179,11 @@ class Worktree:
         if finished.ending is Ending.EXITED:
             self.isolation.check_launch(finished.output)
         return finished
+
+    def _emptied(self, folder: Path) -> Path:
+        set_aside(folder, self.home / TRASH)
+        folder.mkdir()
+        return folder
 
     def _placeless_result(self, result: Result) -> Result:
         def placeless(text: str) -> str:
@@ -180,9 +196,8 @@ class Worktree:
 
     def _placeless(self, output: bytes) -> bytes:
         """The same text wherever the probe ran."""
-        home = bytes(self.home)
         output = os.fsencode(relative_paths(str(self._site.root), os.fsdecode(output)))
-        return output.replace(home + b"/tmp", b"$TMPDIR").replace(home, b"$PROBE")
+        return output.replace(bytes(self._tmp), b"$TMPDIR").replace(bytes(self.home), b"$PROBE")
 
 
 def command_environment(site: Site) -> dict[str, str]:
@@ -209,9 +224,3 @@ def _moved(site: Site, text: str) -> str:
                 moved = str(ours) + text.removeprefix(str(theirs))
                 return moved if os.path.lexists(moved.partition("::")[0]) else text
     return text
-
-
-def _emptied(folder: Path) -> Path:
-    set_aside(folder, folder.parent / TRASH)
-    folder.mkdir()
-    return folder

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from notes import edit_notes, notes, shell
 from support import Repo, culprit_paths, needs
-from worktree.kit import CHECK, sh, snapshot
+from worktree.kit import CHECK, OR_ABORT, sh, snapshot
 
 
 @pytest.fixture
@@ -39,6 +39,7 @@ def test_what_a_probe_does_to_it_is_thrown_away(project, prober, tmp_path):
     look = "git for-each-ref; git stash list; git config --local -l; cat .git/hooks/*"
     first = probe(look)
     probe(
+        "git switch -qc probe; "
         "git stash drop; git tag probe; git branch -D main; git config core.hooksPath .husky; "
         "echo ours >.git/hooks/pre-push; git reflog expire --expire=now --all; git gc --prune=now"
     )
@@ -47,14 +48,55 @@ def test_what_a_probe_does_to_it_is_thrown_away(project, prober, tmp_path):
     project.git("fsck")
 
 
-def test_head_and_the_index_describe_the_candidate(project, prober):
-    project.write({"added": "new\n"})
+def test_what_the_user_has_not_committed_is_so_in_a_probe(project, prober):
+    project.git("stash", "-q")
+    project.commit({"staged": "1\n", "both": "1\n", "gone": "1\n", "hidden": "1\n"})
+    project.git("switch", "-qc", "topic/one")
+    project.git("update-index", "--skip-worktree", "hidden")
+    project.write({"staged": "2\n", "both": "2\n", "added": "2\n"})
+    project.git("add", "staged", "both", "added")
+    project.write({"both": "3\n", "added": "3\n", "gone": None, "hidden": "3\n", "new": "3\n"})
     probe = prober(project)
-    clean = "git diff-index --quiet HEAD; git diff-files --quiet; git rev-parse -q --verify HEAD^"
+    look = "git status -sb; git rev-parse HEAD; git diff-files --name-only; git diff --cached"
+    for _ in range(2):
+        assert probe(look) == sh(project, look).strip()
+        reverted = {"staged": "1\n", "added": None, "gone": "1\n", "new": None}
+        assert probe("git status -sb", reverted, clean=True) == "## topic/one\nMM both"
+
+
+def test_what_the_user_has_committed_is_so_of_the_candidate(project, prober):
+    project.commit({"added": "new\n"})
+    project.write({"notes.txt": "edited\n"})
+    probe, parent = prober(project), project.git("rev-parse", "HEAD^")
+    look = "git status -sb; git rev-parse HEAD^; echo $(git ls-tree --name-only HEAD)"
     for files, names in (({}, "added notes.txt"), ({"added": None, "x": "1\n"}, "notes.txt x")) * 2:
-        listings = "echo $(git ls-files); echo $(git ls-tree --name-only HEAD)"
-        output = probe(f"{clean}; {listings}", files, clean=not files)
-        assert output.split("\n") == [project.git("rev-parse", "HEAD"), names, names]
+        assert probe(look, files).split("\n") == ["## main", " M notes.txt", parent, names]
+
+
+@pytest.mark.parametrize("side", [("--target", "main..topic"), ("--merge", "topic")])
+def test_commits_are_searched_on_their_branch(project, side):
+    project.git("switch", "-qc", "topic")
+    project.commit({})
+    project.git("switch", "-q", "main")
+    branch = "topic" if "--target" in side else "main"
+    test = f'test "$(git status -sb)" = "## {branch}" {OR_ABORT}; {CHECK}'
+    assert project.search(*side, *shell(test))["culprits"] == ["H2"]
+
+
+def test_files_and_folders_have_the_users_permissions(project, prober):
+    project.commit({"keys/key": "1\n", "tool": "1\n", ".gitignore": "own\n", "own/key": ""})
+    sh(project, "chmod 700 keys own; chmod 400 keys/key; chmod 750 tool")
+    probe, look = prober(project), "echo $(ls -ld keys keys/key tool | cut -c2-10)"
+    assert probe("ls -ld own").startswith("drwx------")
+    for _ in range(2):
+        assert probe(f"{look}; chmod -R 777 keys tool") == "rwx------ r-------- rwxr-x---"
+        assert probe(look, {"keys/key": "2\n", "tool": "2\n"}) == "rwx------ r-------- rw-r-----"
+
+
+def test_a_program_stays_one_where_git_ignores_modes(project, prober):
+    project.git("config", "core.fileMode", "false")
+    sh(project, "chmod +x notes.txt")
+    prober(project)("test -x notes.txt")
 
 
 def test_objects_that_the_user_borrows_are_found_too(project, prober, tmp_path):

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from pathlib import Path
 
 import pytest
 from notes import edit_notes, shell
@@ -25,6 +26,15 @@ def test_each_probe_has_its_own_group_and_an_empty_temporary_folder(project):
     alone = f'{sys.executable} -Sc "{leads}" && test -z "$(ls -A $TMPDIR)" {OR_ABORT}'
     assert project.search(*shell(f"{alone}; mktemp; {CHECK}"))["culprits"] == ["H1"]
     assert temporary_files() == []
+
+
+def test_a_long_temporary_folder_leaves_room_for_a_socket(project, tmp_path):
+    if tmp_path.stat().st_dev != os.stat("/tmp").st_dev:
+        pytest.skip("/tmp is on another disk")
+    (long := Path(os.environ["TMPDIR"], "x" * 40)).mkdir()
+    test = f"cd $TMPDIR; pwd -P | grep -qvx '.\\{{49,\\}}' {OR_ABORT}; cd -; {CHECK}"
+    done = project.diffbisect(*shell(test), env={"TMPDIR": str(long)})
+    assert done.returncode == 0, done.stderr
 
 
 @needs("setsid")

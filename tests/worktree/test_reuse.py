@@ -14,7 +14,8 @@ pytestmark = pytest.mark.slow
 _PRISTINE = (
     'test "$(cat src/a src/deep/b)" = "$(printf "a\\nb")" -a ! -x src/a -a ! -L src '
     '-a "$(echo * src/* src/deep/*)" = "notes.txt src src/a src/deep src/deep/b" '
-    '&& test "$(git log -1 --format=%s)" != probe && test -z "$(git status --porcelain)"'
+    '&& test "$(git log -1 --format=%s)" != probe '
+    '&& test "$(git status --porcelain)" = " M notes.txt"'
 )
 
 
