@@ -168,7 +168,7 @@ budget_options = together(
 )
 
 ignored_file_options = together(
-    setting("--link", "PATH", "Share an ignored path with probes by symlink.", multiple=True),
+    setting("--link", "PATH", "Let probes write to an ignored or outside path.", multiple=True),
     setting("--without", "PATH", "Leave an ignored path out of the worktrees.", multiple=True),
     setting(
         "--max-copy",
@@ -211,14 +211,16 @@ class PlainFolder(NamedTuple):
     prefix: str = ""
 
 
-def from_root(repository: "Repository | PlainFolder", paths: tuple[str, ...]) -> tuple[str, ...]:
+def from_root(
+    repository: "Repository | PlainFolder", paths: tuple[str, ...], *, or_outside: bool = False
+) -> tuple[str, ...]:
     """Paths as the user typed them, as seen from the root of the project."""
 
     def resolve(path: str) -> str:
         start = "" if path.startswith(_FROM_ROOT) else repository.prefix
-        whole = repository.root / start / path.removeprefix(_FROM_ROOT)
+        whole = repository.root / start / os.path.expanduser(path.removeprefix(_FROM_ROOT))
         relative = os.path.relpath(whole, repository.root)
-        if relative.split("/")[0] in (".", ".."):
+        if relative.split("/")[0] in ((".",) if or_outside else (".", "..")):
             raise Refusal("usage", f"'{path}' is not inside the project; name a path below it.")
         return relative
 
@@ -244,7 +246,7 @@ def recipe_from(
         command,
         setup=given.get("setup") or None,
         build=given.get("build") or None,
-        link=from_root(repository, given["link"]),
+        link=from_root(repository, given["link"], or_outside=True),
         without=from_root(repository, given["without"]),
         max_copy=given["max_copy"] * 2**20,
         fresh=given.get("fresh", False),

@@ -120,6 +120,8 @@ class Environment:
     caches: tuple[str, ...] = ()
     # The ends of paths that only record a run. What a probe writes there is always undone.
     records: tuple[str, ...] = ()
+    # The ends of other paths that only a tool looks into, so that nobody misses a write there.
+    stores: tuple[str, ...] = ()
     # The names by which a folder of build output or of installed packages is known.
     markers: tuple[str, ...] = ()
     # Files in the command's folder that hold further commands.
@@ -130,8 +132,6 @@ class Environment:
     activations: tuple[str, ...] = ()
     # Judges an ignored folder by the names in it.
     treatment: Callable[[Collection[str]], Treatment] = lambda names: Treatment.COPIED
-    # The folders, named or not, in which tools keep this project's state.
-    state_folders: Callable[[Usage], Iterable[Path]] = lambda usage: ()
     # Runs once for each worktree, and returns the variables to set. None unsets one.
     prepare: Callable[[Site], Mapping[str, str | None]] = lambda site: {}
     # For tools that would run old output although a file is newer. It is given `Site.ignored`.
@@ -157,6 +157,16 @@ def is_record(path: str) -> bool:
     return bool(_below_any("records").search(path))
 
 
+def is_store(path: str) -> bool:
+    return is_cache(path) or is_record(path) or bool(_below_any("stores").search(path))
+
+
+def holds_caches(name: str) -> bool:
+    """Whether a folder of this name lies on the way to a cache."""
+    ends = (end for each in all_environments() for end in each.caches)
+    return name in ("cache", ".cache") or any(name in end.split("/")[:-1] for end in ends)
+
+
 @cache
 def _below_any(kind: str) -> re.Pattern[str]:
     ends = (re.escape(end) for each in all_environments() for end in getattr(each, kind))
@@ -178,13 +188,12 @@ def is_marked(folder: Path) -> bool:
     return any(os.path.lexists(f"{folder}/{name}") for name in _markers())
 
 
-def state_folders(usage: Usage) -> Iterator[Path]:
-    """The folders outside the home folder's own that a probe must not change."""
+def tool_folders(usage: Usage) -> Iterator[Path]:
+    """The builds, environments and neighbours that the command or its variables name."""
     values = (part for value in usage.env.values() for part in value.split(":"))
     in_variables = folders_along(Path(value) for value in values if value.startswith("/"))
     yield from filter(is_marked, (*usage.named_folders, *in_variables))
-    for each in all_environments():
-        yield from each.state_folders(usage)
+    yield from (folder for folder in usage.named_folders if f"../{folder.name}" in usage.text)
 
 
 def prepare(site: Site) -> dict[str, str]:

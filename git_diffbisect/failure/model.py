@@ -8,7 +8,8 @@ _ASSERTION = re.compile(r"assert|ComparisonFailure|^Failed$", re.IGNORECASE)
 _VERDICT = re.compile(r"\W*(?:FAIL(?:ED)?|not ok|[✗✘✖])\W+\w|.*\w\W+FAIL(?:ED)?\W*$")
 _SYSTEM_ERROR = re.compile(
     r"\bE(?:XDEV|PERM|ACCES|BUSY|ROFS)\b|cross-device|not permitted|permission denied"
-    r"|resource busy|read-only file system",
+    r"|resource busy|read-only file system|value too large"
+    r"|ECONNREFUSED|connection ?refused",  # an overlay cuts off a socket that we did not find
     re.IGNORECASE,
 )
 

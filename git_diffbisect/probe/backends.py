@@ -1,7 +1,9 @@
 """Open the backend that the user chose."""
 
 import importlib.util
+import os
 from collections.abc import Mapping
+from pathlib import Path
 
 from git_diffbisect.errors import Refusal
 from git_diffbisect.probe.backend import Backend
@@ -23,7 +25,7 @@ def open_backend(
         return cluster, {"name": name, "isolation": "copy"}
     if box := placement.confinement:
         engine = Engine.find(name, box)
-        shared = (ignored.root / path for path in ignored.recipe.link)
+        shared = (Path(os.path.normpath(ignored.root / path)) for path in ignored.recipe.link)
         container = Container(name, engine.env, Containers(engine, shared).run)
         facts = {"image": box.image, "imageId": engine.image_id, "network": box.network}
     backend = HostBackend(project, ignored, placement.jobs or 1, notify, container)

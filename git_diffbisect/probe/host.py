@@ -1,8 +1,11 @@
 """Run probes on this machine, in worktrees that are made when first needed and then reused."""
 
+import os
+import shlex
 import threading
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from git_diffbisect.errors import DiffbisectError, RuntimeFault
@@ -14,6 +17,8 @@ from git_diffbisect.worktree.lease import Lease
 from git_diffbisect.worktree.maker import Container, WorktreeMaker
 from git_diffbisect.worktree.repository import link_to
 from git_diffbisect.worktree.worktree import Worktree
+
+_MOST_TRIES = 3
 
 
 class HostBackend:
@@ -30,6 +35,7 @@ class HostBackend:
         self._project, self._recipe, self._notify = project, ignored.recipe, notify
         # By whether they are copies, and whether they have packages of their own.
         self._idle = defaultdict[tuple[bool, bool], list[Worktree]](list)
+        self._untold = threading.Semaphore()  # a write that is thrown away is told of once
         self._kept: list[Worktree] = []
         engine = container.engine if container else None
         self._lease = Lease(project.repository, self._recipe.keep_worktrees, engine, parent)
@@ -63,12 +69,33 @@ class HostBackend:
         if cancel.is_set():
             idle.append(worktree)
             return Run(Ending.CANCELLED, None, 0.0)
-        run = worktree.run(job, cancel)
+        run = self._undisturbed(worktree, job, cancel)
+        place = None if job.packages else worktree.isolation.discarded()
+        if place and self._untold.acquire(blocking=False):
+            folder = next(filter(os.path.isdir, place.parents))
+            self._notify(
+                f"A probe changed {place}. That is thrown away, as is all that probes write to "
+                f"your files; to keep it, add --link {shlex.quote(str(folder))}"
+            )
         if worktree.is_sound and not self._recipe.fresh:
             idle.append(worktree)
         elif not self._recipe.keep_worktrees:
             remove(worktree.home)
         return run
+
+    def _undisturbed(self, worktree: Worktree, job: Job, cancel: threading.Event) -> Run:
+        """A run is repeated if the user saved a new file during it, which it may have seen."""
+        for _ in range(_MOST_TRIES):
+            run = worktree.run(job, cancel)
+            if (
+                cancel.is_set()
+                or not worktree.is_sound
+                or not (path := worktree.isolation.intruder())
+            ):
+                return run
+            job = replace(job, clean=True)
+        reason = f"New files such as {path} keep coming to the checkout; use --isolation copy."
+        return Run(Ending.LOST, None, run.seconds, reason)
 
     def _borrow(self, idle: list[Worktree], in_copy: bool) -> Worktree:
         with suppress(IndexError):

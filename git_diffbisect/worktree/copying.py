@@ -119,7 +119,7 @@ class CopyIsolation:
         self._usage, self._recipe = usage, frozen.ignored.recipe
         (home / "own").mkdir(parents=True)
         began = let_clock_tick(home / "clock")
-        self.checkout = Checkout(project.repository, project.commit, root, home / "git")
+        self.checkout = Checkout(project, root, home / "git")
         self._folder_times = FolderTimes(self.checkout, usage, frozen.ignored.topmost, began)
         self._inside = StartingState(root, home / "start/inside", frozen.saved())
         self._own = StartingState(home / "own", home / "start/own", {})
@@ -131,6 +131,10 @@ class CopyIsolation:
                 self._inside.save_symlink(path, self._harmless(usage.checkout, path, target))
         for path in frozen.ignored.linked:
             self._inside.save_symlink(path, frozen.ignored.root / path)
+        for path in self._recipe.link:  # a neighbour of the checkout becomes one of the copy
+            beside = Path(os.path.normpath(root / path))
+            if beside.parent == home / "tree" and not os.path.lexists(beside):
+                beside.symlink_to(os.path.normpath(usage.checkout / path))
         self._inside.restore([p for p in self._inside.saved if "/" not in p], self.checkout.holds)
         self._redirect(self.checkout.files)
         self._folder_times.restore(root)
@@ -215,6 +219,12 @@ class CopyIsolation:
     def check_launch(self, output: bytes) -> None:
         """The command is started directly."""
 
+    def intruder(self) -> None:
+        """The user's folder is out of sight."""
+
+    def discarded(self) -> None:
+        """What is written by an absolute path stays."""
+
     def written(self, since_ns: int) -> Mapping[Path, str]:
         changed = (p for p in self._inside.stamps.changed() if is_reached_directly(self.root, p))
         paths = (inner for path in changed if path != ".git" for inner in walk(self.root, path))
@@ -257,7 +267,8 @@ class CopyIsolation:
             is_within = folder == checkout
             return os.path.relpath(ours, (self.root / path).parent) if is_within else str(ours)
         is_above_us = checkout.is_relative_to(place) or self._home.is_relative_to(place)
-        if not self._usage.is_on_host or is_above_us or not can_be_harmed(place):
+        is_shared = any(map(place.is_relative_to, self._recipe.shared_outside(checkout)))
+        if not self._usage.is_on_host or is_above_us or is_shared or not can_be_harmed(place):
             return str(place)
         return str(self._own.root / self._copy_of(place))
 
@@ -265,15 +276,22 @@ class CopyIsolation:
         for theirs, ours in self._copies.items():
             if place.is_relative_to(theirs):
                 return os.path.normpath(ours / place.relative_to(theirs))
-        copy = self._copies[place] = f"links/{len(self._copies)}/{place.name}"
-        paths = self._within_limit(place)
-        for path in paths:
+        top = f"links/{len(self._copies)}"
+        copy = self._copies[place] = f"{top}{place}"
+        if place.parent.is_dir():  # a probe may make what is not there yet
+            self._own.save(os.path.dirname(copy), place.parent)
+        if place.is_file() and os.access(place, os.X_OK):  # a program looks around for its parts
+            for folder in place.parents:
+                others = (folder / name for name in names_in(folder))
+                for other in (other for other in others if not place.is_relative_to(other)):
+                    self._own.save_symlink(f"{top}{other}", other)
+        for path in self._within_limit(place):
             ours, theirs = os.path.normpath(f"{copy}/{path}"), place / path
             if theirs.is_symlink():
                 self._own.save_symlink(ours, self._harmless(place, path, os.readlink(theirs)))
             else:
                 self._own.save(ours, theirs)
-        self._own.restore([copy], _never)
+        self._own.restore([top], _never)
         return copy
 
     def _within_limit(self, place: Path) -> list[str]:

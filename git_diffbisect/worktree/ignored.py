@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import stat
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -54,9 +55,9 @@ class IgnoredFiles:
         """One of the files that have been written since then, if there is one."""
         uncopied = (f for f, given in self.treatments.items() if given is not Treatment.OPTIONAL)
         for path in (*self.paths, *(path for f in uncopied for path in walk(self.root, f))):
-            status = status_of(f"{self.root}/{path}")
-            is_newer = status and status.st_ctime_ns > time_ns
-            if is_newer and not (is_folder(self.root / path) or is_cache(path) or is_record(path)):
+            if _has_changed(f"{self.root}/{path}", time_ns) and not (
+                is_cache(path) or is_record(path)
+            ):
                 return path
         return None
 
@@ -73,8 +74,10 @@ class IgnoredFiles:
             for path in paths:
                 place = self.root / path
                 is_ignored = not {path, *parents(path)}.isdisjoint(self.topmost)
-                is_shared_symlink = option == "--link" and place.is_symlink()
-                if os.path.lexists(place) and not (is_ignored or is_shared_symlink):
+                is_outside = place.is_symlink() or path.partition("/")[0] == ".."
+                if os.path.lexists(place) and not (
+                    is_ignored or (is_outside and option == "--link")
+                ):
                     raise Refusal(
                         "usage",
                         f"{option} takes only ignored paths, and git does not ignore {path}.",
@@ -103,6 +106,15 @@ class IgnoredFiles:
         self.paths.append(path)
         for name, entry in entries.items():
             self._visit(f"{path}/{name}", entry.is_dir(follow_symlinks=False), entry.is_symlink())
+
+
+def _has_changed(file: str, time_ns: int) -> bool:
+    status = status_of(file)
+    if not status or status.st_ctime_ns <= time_ns or stat.S_ISDIR(status.st_mode):
+        return False
+    # A new hard link elsewhere moves the ctime too, but neither the file's mtime nor its folder's.
+    folder = status_of(os.path.dirname(file)) or status
+    return status.st_nlink == 1 or max(status.st_mtime_ns, folder.st_mtime_ns) > time_ns
 
 
 def topmost_paths(repository: Repository) -> Iterator[str]:
@@ -139,8 +151,8 @@ def destination(folder: Path, path: str, target: str) -> Path | None:
 
 
 def can_be_harmed(place: Path) -> bool:
-    """Whether a probe could change what a link leads to. A program is taken to be only run."""
-    if place.is_file():
-        return os.access(place, os.W_OK) and not os.access(place, os.X_OK)
-    is_system = place.parts[1:2] in (("dev",), ("proc",), ("sys",)) and "shm" not in place.parts
-    return place.is_dir() and os.access(place, os.W_OK) and not is_system
+    """Whether a probe could change a file or folder, or make one there. Devices do not count."""
+    if place.parts[1:2] in (("dev",), ("proc",), ("sys",)) and "shm" not in place.parts:
+        return False
+    nearest = next(filter(os.path.exists, (place, *place.parents)))
+    return (nearest.is_file() or nearest.is_dir()) and os.access(nearest, os.W_OK)

@@ -40,6 +40,12 @@ class Isolation(Protocol):
     def check_launch(self, output: bytes) -> None:
         """Raise if the last launch failed before its command began."""
 
+    def intruder(self) -> str | None:
+        """A file that the user has made since the last `lay`, and that the command could see."""
+
+    def discarded(self) -> Path | None:
+        """A place outside the checkout that probes wrote in vain, and that is no tool's cache."""
+
     def written(self, since_ns: int) -> Mapping[Path, str]:
         """Where to read each file that was written below the root, with its path from there."""
 

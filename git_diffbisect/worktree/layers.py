@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from git_diffbisect.ecosystems.environment import is_cache, is_record
+from git_diffbisect.ecosystems.environment import holds_caches, is_cache, is_record
 from git_diffbisect.worktree import linux
 from git_diffbisect.worktree.disk import (
     is_reached_directly,
@@ -30,7 +30,7 @@ class Layers:
     | start     | what --setup wrote                                       |
     | added     | files of ours                                            |
     | mask      | hides those of the user's files that a probe must lack   |
-    | user      | the target itself                                        |
+    | user      | the target itself, or a `source` that stands for it      |
 
     All are named relative to the folder above `folder`, since a mount's options cannot hold every
     path. So `candidate`, `saved` and `user` are symlinks.
@@ -38,12 +38,14 @@ class Layers:
 
     _LOWER = ("candidate", "outdated", "saved", "start", "added", "mask", "user")
 
-    def __init__(self, target: Path, folder: Path, candidate: Path | None = None) -> None:
-        self.target, self._folder = target, folder
+    def __init__(
+        self, target: Path, folder: Path, candidate: Path | None = None, source: Path | None = None
+    ) -> None:
+        self.target, self._folder, self._is_checkout = target, folder, bool(candidate)
         self.upper, self.added = folder / "upper", folder / "added"
         self.mask, self.outdated = Whiteouts(folder / "mask"), Whiteouts(folder / "outdated")
         folder.mkdir(parents=True)
-        (folder / "user").symlink_to(target)
+        (folder / "user").symlink_to(source or target)
         if candidate:
             (folder / "candidate").symlink_to(candidate)
         self._mode = stat.S_IMODE(target.stat().st_mode) | stat.S_IRWXU
@@ -114,7 +116,10 @@ class Layers:
             is_copy = stat.S_ISDIR(mode) and below and os.lstat(below[0]).st_mode == mode
             whole = f"{self.target}/{path}"
             is_plain = name != ".git" and not (is_cache(whole) or is_record(whole))
-            if is_copy and is_plain and not linux.is_opaque(place):
+            # Outside the checkout, a cache lasts even if a probe had to make the folder for it.
+            is_new = stat.S_ISDIR(mode) and not below and not self._is_checkout
+            is_open = holds_caches(name) if is_new else is_copy and not linux.is_opaque(place)
+            if is_open and is_plain:
                 yield from self._changed(path, below)
             else:
                 yield path

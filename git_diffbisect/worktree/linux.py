@@ -13,7 +13,7 @@ import sys
 import weakref
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO
@@ -128,8 +128,8 @@ class Mount:
     options: str
 
     @classmethod
-    def bind(cls, source: Path, target: Path) -> "Mount":
-        return cls(str(source), target, "none", "bind")
+    def bind(cls, source: Path, target: Path, *, read_only: bool = False) -> "Mount":
+        return cls(str(source), target, "none", "bind,ro,nosuid,nodev" if read_only else "rbind")
 
     @classmethod
     def overlay(cls, lower: Sequence[str], upper: str, work: str, target: Path) -> "Mount":
@@ -148,29 +148,72 @@ def _octal(character: re.Match[str]) -> str:
 
 
 def with_mounts(
-    mounts: Sequence[Mount], folder: Path, start: Path, env: Mapping[str, str]
-) -> list[str]:
+    mounts: Sequence[Mount],
+    optional: Sequence[Mount],
+    folder: Path,
+    start: Path,
+    env: Mapping[str, str],
+) -> tuple[list[str], dict[str, str]]:
     """The words to put before a command, so that it alone sees these mounts and begins in `start`.
 
-    They must be run in `folder`, to which the mounts' layers are relative. Each program replaces
-    the one before it, so the command's exit code, signals and process id are its own.
+    They must be run in `folder`, to which the mounts' layers are relative, and with the variables
+    that are returned. Each program replaces the one before it, so the command's exit code, signals
+    and process id are its own.
     """
     require_linux()
     unshare, mount, env_program, sh = map(_program, ("unshare", "mount", "env", "sh"))
-    (folder / "fstab").write_bytes(b"".join(map(bytes, mounts)))
     (folder / _MOUNTED).unlink(missing_ok=True)
     as_root, as_user = [], []
     if not _may_mount():
         as_root = ["--map-root-user"]
         as_user = [f"--map-user={os.getuid()}", f"--map-group={os.getgid()}"]
-    script = f'"$0" --no-mtab --all --fstab fstab && : >{_MOUNTED} && exec "$@"'
-    # A shell drops the variables that it could not name.
-    restored = [f"{name}={value}" for name, value in env.items() if not _SHELL_NAME.fullmatch(name)]
+    staged, placed = _in_two_steps(mounts, folder, "mount")
+    before, after = _in_two_steps(optional, folder, "optional")
+    script = ""
+    for name, table in (("before", before), ("fstab", staged + placed), ("after", after)):
+        if table:
+            (folder / name).write_bytes(b"".join(map(bytes, table)))
+            script += f'"$0" --no-mtab --no-canonicalize --all --fstab {name} '
+            script += "|| exit; " if name == "fstab" else "2>/dev/null; "
+    script += f': >{_MOUNTED} && exec "$@"'
+    # A shell drops the variables that it could not name, and anybody can read a command line. So
+    # they travel under other names, which `env` expands.
+    odd = (f"{name}={value}" for name, value in env.items() if not _SHELL_NAME.fullmatch(name))
+    carried = {f"DIFFBISECT_VARIABLE_{number}": text for number, text in enumerate(odd)}
+    restored = [*(f"-u {name}" for name in carried), "--", *(f"${{{name}}}" for name in carried)]
     return [
         *(unshare, "--mount", *as_root, sh, "-c", script, mount),
-        *(env_program, "--", f"PWD={start}", *restored),
+        *(env_program, f"-S{' '.join(restored)}" if carried else "--", f"PWD={start}"),
         *(unshare, *as_user, f"--wd={start}", "--"),
-    ]
+    ], {**env, **carried}
+
+
+def _in_two_steps(
+    mounts: Sequence[Mount], folder: Path, name: str
+) -> tuple[list[Mount], list[Mount]]:
+    """A mount may hide the source of another. So all are made aside, and then put in place."""
+    staged, placed = [], []
+    for number, mount in enumerate(mounts):
+        is_folder = os.path.isdir(mount.source if mount.kind == "none" else mount.target)
+        stage = Path(f"{name}-{number}-{'folder' if is_folder else 'file'}")
+        (Path.mkdir if is_folder else Path.touch)(folder / stage, exist_ok=True)
+        if Path(mount.source).is_relative_to(folder.parent):  # ours, so it needs its overlay first
+            placed.append(mount)
+        else:
+            staged.append(replace(mount, target=stage))
+            placed.append(Mount.bind(stage, mount.target))
+    return staged, sorted(placed, key=lambda m: (m.source.startswith("/"), m.target))
+
+
+def sockets() -> set[Path]:
+    """The real paths of the Unix sockets that processes have bound."""
+    found = set()
+    with suppress(OSError):
+        for name in set(re.findall(rb"(?m)\d (/.*)$", Path("/proc/net/unix").read_bytes())):
+            with suppress(OSError):
+                if (path := Path(os.fsdecode(name))).is_socket():
+                    found.add(path.resolve())
+    return found
 
 
 def were_mounted(folder: Path) -> bool:

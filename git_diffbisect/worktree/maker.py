@@ -14,7 +14,8 @@ from git_diffbisect.worktree.ignored import IgnoredFiles
 from git_diffbisect.worktree.isolation import Isolation
 from git_diffbisect.worktree.job import Notify, Project, Recipe
 from git_diffbisect.worktree.linux import NotLinuxError
-from git_diffbisect.worktree.overlay import OverlayIsolation, Protected
+from git_diffbisect.worktree.overlay import OverlayIsolation
+from git_diffbisect.worktree.surroundings import Protected
 from git_diffbisect.worktree.worktree import RunInContainer, Worktree
 
 

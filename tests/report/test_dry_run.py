@@ -12,15 +12,15 @@ def edited(repo):
     return repo
 
 
-def test_it_lists_what_would_be_searched_kept_and_copied_and_runs_nothing(edited, say, tmp_path):
-    before, touch = edited.state(), f"touch {tmp_path}/ran"
+def test_it_lists_what_would_be_searched_kept_and_copied_and_runs_nothing(edited, say, aside):
+    before, touch = edited.state(), f"touch {aside}/ran"
     options = "--keep", "conf", "--isolation", "copy", "--setup", touch, "--build", touch
     text = say("--dry-run", *options, "--", "sh", "-c", touch)
     assert "to the working tree:\n  H1  a:2  -1 +2\n  H3  new  added\n\n" in text
     assert "in every probe:\n  H2  conf:1  -1 +1\n\n" in text
     assert "unless base fails that way:\n  H4  tests/t:1  -1 +1\n\n" in text
     assert "Copying ignored files (2 KiB): data" in text
-    assert not (tmp_path / "ran").exists()
+    assert not (aside / "ran").exists()
     assert edited.state() == before and not os.listdir(tempfile.gettempdir())
     assert "No search has finished" in say("show", exits=2)
 

@@ -20,9 +20,9 @@ def test_the_text_leads_with_the_answer_and_ends_with_the_next_command(repo):
     assert lines[-1] == "  git diffbisect revert"
 
 
-def test_show_repeats_the_result_with_no_probe(repo, tmp_path):
+def test_show_repeats_the_result_with_no_probe(repo, aside):
     edit_notes(repo, {6: "BUG"})
-    runs = tmp_path / "runs"
+    runs = aside / "runs"
     test = shell(f"echo >> '{runs}'; {NO_BUG[-1]}")
     text = repo.diffbisect("run", *test).stdout
     assert repo.diffbisect("show").stdout == text

@@ -107,6 +107,15 @@ def test_resume_refuses_once_an_ignored_file_has_changed(project, change):
     assert "ignored file" in error["message"]
 
 
+@only("auto")
+def test_a_new_hard_link_to_an_ignored_file_is_no_change(project, tmp_path):
+    project.search("--", *NO_BUG)
+    os.link(project.root / "deps/a/index", tmp_path / "other")
+    project.search("--resume", "--", *NO_BUG)
+    (tmp_path / "other").write_text("written\n")
+    assert project.search("--resume", "--", *NO_BUG, exits=2)["error"]["code"] == "resume-mismatch"
+
+
 def test_link_shares_and_without_leaves_out(project):
     test = f"test -L deps/a -a ! -e deps/b -a ! -e .env {OR_ABORT}; touch deps/a/seen; {CHECK}"
     options = "--link", "deps/a/", "--without", "deps/b", "--without", ".env"

@@ -34,28 +34,28 @@ def project(repo):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGKILL])
-def test_resume_repeats_only_the_probe_in_flight(project, tmp_path, number):
+def test_resume_repeats_only_the_probe_in_flight(project, aside, number):
     before = project.state()
-    command = shell(f"{stall(tmp_path, 5)}; {CHECK}")
+    command = shell(f"{stall(aside, 5)}; {CHECK}")
     with start(project, *command) as process:
-        probe = stalled(process, tmp_path)
+        probe = stalled(process, aside)
         assert len(journal(project)) == 4
         process.send_signal(number)
         process.stdout.read()
     resumed = project.search("--resume", *command)
-    assert len((tmp_path / "runs").read_text()) == resumed["probes"]["run"] + 1
+    assert len((aside / "runs").read_text()) == resumed["probes"]["run"] + 1
     assert resumed["log"] == project.search(*command)["log"]
     assert not is_alive(probe)
     assert (project.state(), temporary_files()) == (before, [])
 
 
-def test_reset_clears_what_a_kill_left_and_nothing_else(project, tmp_path):
-    project.git("worktree", "add", "-q", "--detach", str(tmp_path / "mounted"))
-    (tmp_path / "mounted").rename(tmp_path / "unmounted")
+def test_reset_clears_what_a_kill_left_and_nothing_else(project, aside):
+    project.git("worktree", "add", "-q", "--detach", str(aside / "mounted"))
+    (aside / "mounted").rename(aside / "unmounted")
     Path(os.environ["TMPDIR"], "diffbisect-0123456789").mkdir()
     before = project.state(), temporary_files()
-    with start(project, *shell(f"{stall(tmp_path, 2)}; {CHECK}")) as process:
-        probe = stalled(process, tmp_path)
+    with start(project, *shell(f"{stall(aside, 2)}; {CHECK}")) as process:
+        probe = stalled(process, aside)
         process.kill()
     assert temporary_files() != before[1]
     assert project.diffbisect("reset").returncode == 0
@@ -104,28 +104,28 @@ def test_a_kill_while_git_is_at_work_leaves_nothing_after_the_next_run(project, 
 
 
 @pytest.mark.slow
-def test_two_runs_do_not_disturb_each_other(project, tmp_path):
+def test_two_runs_do_not_disturb_each_other(project, aside):
     before = project.state()
-    with start(project, *shell(f"{stall(tmp_path, 3)}; {CHECK}")) as first:
-        stalled(first, tmp_path)
+    with start(project, *shell(f"{stall(aside, 3)}; {CHECK}")) as first:
+        stalled(first, aside)
         others = [start(project, *shell(f"! grep -q 'new {n}' notes.txt")) for n in (1, 7)]
         found = [json.loads(other.communicate()[0])["culprits"] for other in others]
-        (tmp_path / "go").touch()
+        (aside / "go").touch()
         assert [json.load(first.stdout)["culprits"], *found] == [["H3"], ["H1"], ["H7"]]
     assert (project.state(), temporary_files()) == (before, [])
 
 
 @pytest.mark.slow
-def test_edits_during_a_run_change_nothing_in_it(project, tmp_path, isolation):
-    command = shell(f"{stall(tmp_path, 1)}; grep -q first .env {OR_ABORT}; {CHECK}")
+def test_edits_during_a_run_change_nothing_in_it(project, aside, isolation):
+    command = shell(f"{stall(aside, 1)}; grep -q first .env {OR_ABORT}; {CHECK}")
     expected = project.search("--", *NO_BUG)
     with start(project, "--fresh", *command) as process:
-        stalled(process, tmp_path)
+        stalled(process, aside)
         project.commit({"notes.txt": notes({6: "BUG"}), "more": ""})
         if isolation == "copy":  # an overlay shows the ignored files as they are
             project.write({".env": "second\n"})
         project.git("gc", "-q", "--prune=now")
-        (tmp_path / "go").touch()
+        (aside / "go").touch()
         result = json.load(process.stdout)
     for key in ("culprits", "regions", "log"):
         assert result[key] == expected[key]
@@ -136,20 +136,20 @@ def test_edits_during_a_run_change_nothing_in_it(project, tmp_path, isolation):
 @only("auto")
 @needs("unshare")
 @pytest.mark.parametrize("holds", ["worktrees", "journal"])
-def test_a_full_disk_stops_the_run_and_resume_goes_on(project, tmp_path, holds):
+def test_a_full_disk_stops_the_run_and_resume_goes_on(project, aside, holds):
     disk = Path(os.environ["TMPDIR"]) if holds == "worktrees" else project.root / ".git/diffbisect"
     disk.mkdir(exist_ok=True)
     mount = f"mount -t tmpfs -o size=2m none {disk}"
     if subprocess.run(["unshare", "-rm", *mount.split()], capture_output=True).returncode:
         pytest.skip("needs the right to mount a small disk in a namespace of its own")
-    fill = f"echo >>{tmp_path}/runs; [ $(wc -l <{tmp_path}/runs) = 4 ] && cat /dev/zero >{disk}/x"
-    (tmp_path / "test.sh").write_text(f"{fill}; seq 9000 | tee scratch || exit 1; {CHECK}")
-    run = f"git diffbisect --json --resume -- sh {tmp_path}/test.sh"
-    script = f"{mount}; ! {run} >{tmp_path}/full.json; rm {disk}/x; {run}; ls $TMPDIR"
+    fill = f"echo >>{aside}/runs; [ $(wc -l <{aside}/runs) = 4 ] && cat /dev/zero >{disk}/x"
+    (aside / "test.sh").write_text(f"{fill}; seq 9000 | tee scratch || exit 1; {CHECK}")
+    run = f"git diffbisect --json --resume -- sh {aside}/test.sh"
+    script = f"{mount}; ! {run} >{aside}/full.json; rm {disk}/x; {run}; ls $TMPDIR"
     resumed = json.loads(sh(project, f"unshare -rm sh -ec '{script}'"))
-    assert "--resume" in json.loads((tmp_path / "full.json").read_text())["error"]["message"]
-    assert len((tmp_path / "runs").read_text()) == resumed["probes"]["run"] + 1
-    assert resumed["log"] == project.search("--", "sh", tmp_path / "test.sh")["log"]
+    assert "--resume" in json.loads((aside / "full.json").read_text())["error"]["message"]
+    assert len((aside / "runs").read_text()) == resumed["probes"]["run"] + 1
+    assert resumed["log"] == project.search("--", "sh", aside / "test.sh")["log"]
 
 
 @only("copy")

@@ -2,20 +2,16 @@
 
 import json
 import os
-import shutil
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 from notes import NO_BUG, edit_notes, shell
-from support import Repo, needs
+from support import Repo
 from worktree.kit import CHECK, OR_ABORT, only, sh, snapshot
 
-from git_diffbisect.worktree.linux import SWITCH
+from git_diffbisect.worktree.linux import SWITCH, with_mounts
 
 pytestmark = only("overlay")
-_NOBODY = 65534
 
 
 @pytest.fixture
@@ -34,19 +30,6 @@ def test_the_candidate_is_at_the_checkouts_own_path(tmp_path):
     result = repo.search(*shell(test), repo.root)
     assert (result["culprits"], result["isolation"]) == (["H2"], "overlay")
     assert snapshot(tmp_path) == before
-
-
-def test_the_dot_folders_of_home_are_private_and_other_places_are_not(project, prober, monkeypatch):
-    home = Path.home()
-    project.write({f"{home}/.tool/state": "user\n", f"{home}/.cache/tmp/x": ""})
-    project.write({f"{home}/.cache/other/state": "user\n"})
-    monkeypatch.setenv("TMPDIR", str(home / ".cache/tmp"))  # so .cache itself can have no overlay
-    monkeypatch.setattr("tempfile.tempdir", None)
-    probe, files = prober(project), "~/.tool/state ~/.cache/other/state"
-    script = f"echo $(cat {files}); echo probe | tee -a {files} >>~/log"
-    assert probe.run(script).left_state
-    assert [probe(script), probe(script, clean=True)] == ["user probe user probe", "user user"]
-    assert sh(project, f"cat {files} ~/log").split() == ["user"] * 2 + ["probe"] * 3
 
 
 def test_files_keep_the_users_times_unless_they_differ(project, prober):
@@ -83,10 +66,20 @@ def test_a_setup_that_overlays_hinder_goes_on_with_copies(project):
     assert project.search(*options, "--", *NO_BUG)["isolation"] == "copy"
 
 
-def test_an_ignored_file_that_changes_meanwhile_is_named(project, tmp_path):
-    os.link(project.root / "deps/index", tmp_path / "same")
-    stderr = project.diffbisect(*shell(f"echo >>{tmp_path}/same; {CHECK}")).stderr
+def test_an_ignored_file_that_changes_meanwhile_is_named(project, aside):
+    os.link(project.root / "deps/index", aside / "same")
+    stderr = project.diffbisect(*shell(f"echo >>{aside}/same; {CHECK}")).stderr
     assert "The ignored file deps/index changed during the search" in stderr
+
+
+def test_no_variable_is_put_on_a_command_line(tmp_path):
+    env = {"a//b:_token": "se cret ${HOME} '\\", "PATH": os.defpath}
+    words, carried = with_mounts([], [], tmp_path, tmp_path, env)
+    assert "cret" not in " ".join(words)
+    shown = subprocess.check_output([*words, "env"], cwd=tmp_path, env=carried, text=True)
+    assert [line for line in shown.splitlines() if "cret" in line] == [
+        f"a//b:_token={env['a//b:_token']}"
+    ]
 
 
 def test_where_there_are_no_overlays_auto_copies_and_overlay_is_refused(project, monkeypatch):
@@ -99,29 +92,3 @@ def test_a_mount_in_the_checkout_is_given_as_the_reason_for_copying(project):
     search = f'git diffbisect --isolation auto -- sh -c "{CHECK}" 2>&1'
     output = sh(project, f"unshare -rm sh -ec 'mount -t tmpfs none deps; {search}'")
     assert f"another file system is mounted at {project.root}/deps" in output
-
-
-@pytest.mark.slow
-@needs("setpriv")
-def test_an_ordinary_user_needs_no_privilege(monkeypatch):
-    with tempfile.TemporaryDirectory(dir="/tmp") as name:  # pytest's own is closed to others
-        folder, user, as_user = Path(name), os.getuid() or _NOBODY, []
-        repo = Repo.create(folder / "repo")
-        repo.write({".gitignore": "deps\n", "deps/a": "", "../home/.tool/a": "", "../tmp/a": ""})
-        edit_notes(repo, {2: "BUG"}, count=2)
-        monkeypatch.setenv("HOME", f"{folder}/home")
-        monkeypatch.setenv("TMPDIR", f"{folder}/tmp")
-        if not os.getuid():
-            subprocess.run(["chown", "-R", f"{user}:{user}", folder], check=True)
-            # It may read root's Python. That right does not reach into the probe's namespace.
-            reading = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
-            as_user = ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups", *reading]
-        before = snapshot(folder)
-        writes = "rm deps/a ~/.tool/a; mkdir -p deps/b; chmod 0 deps/b; touch deps/a ~/.tool/a"
-        test = f"test $(id -u) = {user} -a -e deps/a {OR_ABORT}; {writes}; {CHECK}"
-        search = [shutil.which("git-diffbisect"), "--json", *shell(test)]
-        done = subprocess.run([*as_user, *search], cwd=repo.root, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        result = json.loads(done.stdout)
-        assert (result["culprits"], result["isolation"]) == (["H2"], "overlay")
-        assert snapshot(folder) == before

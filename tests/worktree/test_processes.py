@@ -39,11 +39,11 @@ def test_a_long_temporary_folder_leaves_room_for_a_socket(project, tmp_path):
 
 @needs("setsid")
 @pytest.mark.parametrize("launcher", ["", "env -i", "setsid"])
-def test_children_that_ignore_sigterm_are_gone_before_the_next_probe(project, tmp_path, launcher):
-    pids, lock = tmp_path / "pids", tmp_path / "lock"
+def test_children_that_ignore_sigterm_are_gone_before_the_next_probe(project, aside, launcher):
+    pids, lock = aside / "pids", aside / "lock"
     child = f"trap '' TERM; exec 9>{lock}; flock 9; echo $$ >>{pids}; echo up; exec sleep 600"
-    (tmp_path / "child.sh").write_text(child)
-    spawn = f"({launcher} sh {tmp_path}/child.sh 2>&1 &) | read up"
+    (aside / "child.sh").write_text(child)
+    spawn = f"({launcher} sh {aside}/child.sh 2>&1 &) | read up"
     result = project.search(*shell(f"flock -n {lock} true {OR_ABORT}; {spawn}; {CHECK}"))
     children = list(map(int, pids.read_text().split()))
     assert len(children) == result["probes"]["run"]
@@ -54,16 +54,16 @@ def test_a_child_that_holds_the_output_open_does_not_stall_the_probe(project):
     assert project.search(*shell(f"sleep 600 & {CHECK}"))["culprits"] == ["H1"]
 
 
-def test_a_hang_that_ignores_sigterm_is_the_failure(project, tmp_path):
-    hang = f"echo $$ >>{tmp_path}/pids; trap '' TERM; exec sleep 600"
+def test_a_hang_that_ignores_sigterm_is_the_failure(project, aside):
+    hang = f"echo $$ >>{aside}/pids; trap '' TERM; exec sleep 600"
     result = project.search("--timeout", 1, "--confirm", 0, *shell(f"{CHECK} || {{ {hang}; }}"))
     assert result["culprits"] == ["H1"]
-    assert not any(is_alive(int(pid)) for pid in (tmp_path / "pids").read_text().split())
+    assert not any(is_alive(int(pid)) for pid in (aside / "pids").read_text().split())
 
 
 @only("copy")
-def test_a_gigabyte_of_output_fills_neither_memory_nor_disk(project, tmp_path):
-    flood = f"test -e {tmp_path}/done || head -c {1024 * MIB} /dev/zero; touch {tmp_path}/done"
+def test_a_gigabyte_of_output_fills_neither_memory_nor_disk(project, aside):
+    flood = f"test -e {aside}/done || head -c {1024 * MIB} /dev/zero; touch {aside}/done"
     process = start(project, *shell(f"echo first; {flood}; echo last; {CHECK}"))
     with process.stdin, process.stdout:
         result = json.load(process.stdout)

@@ -147,15 +147,15 @@ def test_kept_worktrees_outlast_the_next_run(project):
     project.git("fsck")
 
 
-def test_setup_runs_once_in_a_worktree_and_build_before_each_probe(project, tmp_path):
+def test_setup_runs_once_in_a_worktree_and_build_before_each_probe(project, aside):
     project.write({"added/file": "new\n"})
-    options = "--setup", f"echo >>{tmp_path}/setups; touch tool added/tool"
-    options += "--build", f"echo >>{tmp_path}/builds; cp notes.txt notes.out"
+    options = "--setup", f"echo >>{aside}/setups; touch tool added/tool"
+    options += "--build", f"echo >>{aside}/builds; cp notes.txt notes.out"
     test = f"test -f tool -a -f added/tool {OR_ABORT}; ! grep -q BUG notes.out"
     result = project.search(*options, *shell(test))
     assert culprit_paths(result) == ["notes.txt"]
-    assert len((tmp_path / "builds").read_text()) == result["probes"]["run"]
-    assert len((tmp_path / "setups").read_text()) == 1
+    assert len((aside / "builds").read_text()) == result["probes"]["run"]
+    assert len((aside / "setups").read_text()) == 1
 
 
 def test_a_clean_probe_starts_from_what_setup_made(project, prober):

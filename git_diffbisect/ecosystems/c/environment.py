@@ -3,8 +3,7 @@
 import glob
 import os
 import re
-import tempfile
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from posixpath import basename, dirname, splitext
@@ -14,10 +13,7 @@ from git_diffbisect.ecosystems.environment import (
     Environment,
     Site,
     Treatment,
-    Usage,
-    is_marked,
     rewrite,
-    script,
 )
 
 _SOURCES = (".c", ".cc", ".cpp", ".cxx", ".m", ".mm", ".S")
@@ -32,24 +28,6 @@ def _treatment(names: Collection[str]) -> Treatment:
     if "meson-private" in names:  # it names the sources in files that are not text
         return Treatment.LEFT_OUT
     return Treatment.OPTIONAL if _CMAKE_CACHE in names else Treatment.COPIED
-
-
-def _builds_beside(usage: Usage) -> Iterator[Path]:
-    """Such as ../build and ../build/debug, which a preset or an alias may name."""
-    parent = usage.checkout.parent
-    for pattern in ("*[Bb]uild*", "*[Bb]uild*/*"):
-        found = glob.glob(pattern, root_dir=parent)
-        yield from filter(is_marked, (parent / name for name in found))
-
-
-def _builds_of_checkout(usage: Usage) -> Iterator[Path]:
-    """The CMake builds near by that were configured from the checkout, whatever their names."""
-    for top in {usage.checkout.parent, usage.home, Path(tempfile.gettempdir())}:
-        for pattern in (f"*/{_CMAKE_CACHE}", f"*/*/{_CMAKE_CACHE}"):
-            for name in glob.glob(pattern, root_dir=top):
-                source = _CMAKE_SOURCE.search(script(top / name))
-                if source and Path(os.fsdecode(source[1])).resolve().is_relative_to(usage.checkout):
-                    yield (top / name).parent
 
 
 def _relocate_cmake_builds(site: Site) -> dict[str, str]:
@@ -136,11 +114,11 @@ def _below(folder: str, paths: Iterable[str]) -> set[str]:
 ENVIRONMENTS = (
     Environment(
         caches=(".cache/ccache", ".ccache"),
+        stores=(".cmake", ".conan2"),
         markers=(_CMAKE_CACHE, "meson-private", "build.ninja", "config.status"),
         scripts=(*_MAKEFILES, "CMakePresets.json", "CMakeUserPresets.json"),
         builds=r"make|ninja|cmake --build",
         treatment=_treatment,
-        state_folders=lambda usage: (*_builds_beside(usage), *_builds_of_checkout(usage)),
         prepare=_relocate_cmake_builds,
         refresher=_MakeRefresher,
     ),

@@ -2,4 +2,8 @@
 
 from git_diffbisect.ecosystems.environment import Environment
 
-ENVIRONMENTS = (Environment(caches=(".cache/go-build", ".config/go/telemetry"), builds="go"),)
+ENVIRONMENTS = (
+    Environment(
+        caches=("go-build", "go/pkg/mod", "go/pkg/sumdb", ".config/go/telemetry"), builds="go"
+    ),
+)

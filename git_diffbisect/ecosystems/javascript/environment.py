@@ -8,12 +8,13 @@ from functools import partial
 from pathlib import Path
 from posixpath import basename
 
-from git_diffbisect.ecosystems.environment import Environment, Site, Symptoms, rewrite
+from git_diffbisect.ecosystems.environment import Environment, Site, Symptoms, rewrite, script
 
 _PACKAGE_MAPS = ("/.pnp.cjs", "/.pnp.js", "/.pnp.data.json")
 _LOCATION = re.compile(rb'("packageLocation": ?")([^"]*)')
 # Yarn's path for a package with peers: go this many folders up, and then down the rest.
 _VIRTUAL = re.compile(r"(.*/)(__virtual__/[^/]+)/(\d+)/(.*)")
+_STORE = re.compile(r"""storeDir"?: ["']?(.+)/v(\d+)\b""")
 
 
 def _relocate_package_maps(site: Site) -> dict[str, str]:
@@ -38,6 +39,18 @@ def _relocated(site: Site, project: str, match: re.Match[bytes]) -> bytes:
     return match[1] + json.dumps(way)[1:-1].encode()
 
 
+def _pnpm_settings(site: Site) -> dict[str, str]:
+    """pnpm takes a worktree's packages for stale, and their store for one on another disk."""
+    for path in site.ignored:
+        if path.endswith("node_modules/.modules.yaml"):
+            env = {"pnpm_config_verify_deps_before_run": "false"}
+            found = _STORE.search(os.fsdecode(script(site.usage.checkout / path)))
+            if found and os.path.isdir(found[1]):
+                env[f"{'pnpm' if int(found[2]) > 10 else 'npm'}_config_store_dir"] = found[1]
+            return env
+    return {}
+
+
 def _linked_packages(symptoms: Symptoms) -> Iterator[str]:
     for path in symptoms.linked:
         if basename(path) == "node_modules":
@@ -48,8 +61,10 @@ ENVIRONMENTS = (
     Environment(
         caches=(".npm/_cacache", ".npm/_logs", ".npm/_update-notifier-last-checked"),
         records=(".vite/vitest",),
+        stores=("node_modules", ".npm", ".yarn", "pnpm", ".pnpm-store", ".bun", "configstore"),
         scripts=("package.json",),
         prepare=_relocate_package_maps,
         doubts=_linked_packages,
     ),
+    Environment(prepare=_pnpm_settings),
 )

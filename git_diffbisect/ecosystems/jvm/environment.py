@@ -2,4 +2,4 @@
 
 from git_diffbisect.ecosystems.environment import Environment
 
-ENVIRONMENTS = (Environment(builds="mvnw?|gradlew?"),)
+ENVIRONMENTS = (Environment(stores=(".m2", ".gradle", ".java"), builds="mvnw?|gradlew?"),)

@@ -146,10 +146,10 @@ ENVIRONMENTS = (
     Environment(
         caches=("__pycache__", ".cache/pip"),
         records=(".pytest_cache",),
+        stores=("site-packages", ".pyenv", "share/uv", "virtualenv", "pypoetry", ".conda"),
         markers=(venvs.MARKER, "conda-meta"),
         activations=("VIRTUAL_ENV",),
         treatment=_treatment,
-        state_folders=venvs.managed_venvs,
         prepare=_prepare,
         refresher=_refresher,
         doubts=_installed_copies,

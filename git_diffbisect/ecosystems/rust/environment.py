@@ -3,7 +3,6 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -36,11 +35,6 @@ def _in_command(usage: Usage) -> list[Path]:
     return [Path(os.path.expanduser(path)) for path in _IN_COMMAND.findall(usage.text)]
 
 
-def _build_folders(usage: Usage) -> Iterator[Path]:
-    yield from filter(None, (_configured(usage, setting) for setting in _SETTINGS))
-    yield from _in_command(usage)
-
-
 def _prepare(site: Site) -> dict[str, str]:
     usage, env = site.usage, {}
     if not usage.is_on_host:
@@ -61,9 +55,9 @@ def _prepare(site: Site) -> dict[str, str]:
 ENVIRONMENTS = (
     Environment(
         caches=(".cargo/registry", ".cargo/git"),
+        stores=(".cargo", ".rustup"),
         markers=(".rustc_info.json",),
         builds="cargo",
-        state_folders=_build_folders,
         prepare=_prepare,
     ),
 )

@@ -49,7 +49,8 @@ class Shipment:
     @classmethod
     def of(cls, project: Project, recipe: Recipe, send: tuple[str, ...]) -> "Shipment":
         repository = project.repository
-        linked = (path for path in recipe.link if (repository.root / path).exists())
+        inside = (path for path in recipe.link if path.partition("/")[0] != "..")
+        linked = (path for path in inside if (repository.root / path).exists())
         named = tuple(dict.fromkeys((*send, *linked)))
         attributes = repository.common_dir / "info/attributes"
         shipment = cls(

@@ -77,11 +77,11 @@ def upgraded(repo, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def npm_calls(tmp_path, monkeypatch):
+def npm_calls(aside, monkeypatch):
     """Once it is called, npm's later calls are written down."""
 
     def spy():
-        script, log = tmp_path / "bin/npm", tmp_path / "npm.log"
+        script, log = aside / "bin/npm", aside / "npm.log"
         script.parent.mkdir()
         script.write_text(f'#!/bin/sh\necho "$*" >>{log}\nexec {shutil.which("npm")} "$@"\n')
         script.chmod(0o755)
@@ -209,6 +209,23 @@ class TestWithNpm:
         result = project.repo.search("--build", "npm ci", *project.needing_old("top"))
         assert culprits(result) == ["top"]
         assert all(call == "ci" or "--package-lock-only" in call for call in calls())
+
+    def test_a_conflict_of_peers_is_overruled_as_the_user_did(self, upgraded, tmp_path):
+        project = upgraded("npm")
+        listing = tmp_path / "registry/top"
+        peer = '"peerDependencies": {"strict": "1.0.0"}, "dependencies"'
+        listing.write_text(listing.read_text().replace('"dependencies"', peer))
+        lock = json.loads((project.repo.root / "package-lock.json").read_text())
+        lock["packages"]["node_modules/top"]["peerDependencies"] = {"strict": "1.0.0"}
+        project.repo.write({"package-lock.json": json.dumps(lock, indent=2)})
+        assert culprits(project.repo.search(*project.needing_old("inner"))) == ["inner"]
+
+    def test_an_install_that_changes_nothing_gives_no_verdict(self, upgraded, monkeypatch):
+        project = upgraded("npm")
+        monkeypatch.setenv("npm_config_dry_run", "true")
+        done = project.repo.diffbisect(*project.needing_old("top"))
+        assert done.returncode == 2
+        assert "strict and top at another version" in done.stderr
 
     def test_no_install_says_that_the_packages_differ(self, upgraded, npm_calls):
         project = upgraded("npm")

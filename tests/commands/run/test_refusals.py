@@ -53,7 +53,7 @@ def test_merge_conflicts(repo):
         (["--timeout", "-3", "--", *NO_BUG], "not a duration"),
         (["--match", "(", "--", *NO_BUG], "not a regular expression"),
         (["--keep", ".", "--", *NO_BUG], "covers every change"),
-        (["--link", "../x", "--", *NO_BUG], "not inside the project"),
+        (["--without", "../x", "--", *NO_BUG], "not inside the project"),
         (["--patch", "no/such/dir", "--", *NO_BUG], "cannot write"),
         (["--", "no-such-program"], "'no-such-program' was not found"),
         ([], "git diffbisect -- npm test"),

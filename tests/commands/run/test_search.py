@@ -84,14 +84,14 @@ def test_jobs_change_nothing(repo, test):
     assert serial["probes"]["run"] == parallel["probes"]["run"]
 
 
-def test_a_spent_budget_exits_3_and_resume_goes_on(repo, tmp_path):
+def test_a_spent_budget_exits_3_and_resume_goes_on(repo, aside):
     edit_notes(repo, {3: "BUG"})
-    command = shell(f"echo >>{tmp_path}/runs; ! grep -q BUG notes.txt")
+    command = shell(f"echo >>{aside}/runs; ! grep -q BUG notes.txt")
     partial = repo.search("--max-probes", 4, *command, exits=3)
     assert (partial["status"], partial["culprits"]) == ("residue", [])
     assert partial["cluster"] == ["H1", "H2", "H3", "H4"]
     resumed = repo.search("--resume", *command)
-    assert len((tmp_path / "runs").read_text()) == resumed["probes"]["run"]
+    assert len((aside / "runs").read_text()) == resumed["probes"]["run"]
     assert resumed["log"] == repo.search(*command)["log"]
 
 
@@ -161,9 +161,9 @@ def test_exit_codes(repo, ending, options, exits):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_prints_the_best_so_far_and_cleans_up(repo, tmp_path, number):
+def test_an_interrupt_prints_the_best_so_far_and_cleans_up(repo, aside, number):
     edit_notes(repo, {3: "BUG"})
-    before, runs, pid = repo.state(), tmp_path / "runs", tmp_path / "pid"
+    before, runs, pid = repo.state(), aside / "runs", aside / "pid"
     stalls = f"echo >>{runs}; if [ $(wc -l <{runs}) = 5 ]; then echo $$ >{pid}; exec sleep 600; fi"
     command = ["git-diffbisect", "--json", *shell(f"{stalls}; ! grep -q BUG notes.txt")]
     heed = partial(signal.signal, number, signal.SIG_DFL)  # a background job inherits it ignored
@@ -208,9 +208,9 @@ def test_a_revert_of_nothing_but_test_code_is_called_so(repo):
     assert "Only test code is reverted" in repo.diffbisect("show").stdout
 
 
-def test_flaky(repo, tmp_path):
+def test_flaky(repo, aside):
     edit_notes(repo, {3: "BUG"})
-    runs = tmp_path / "runs"
+    runs = aside / "runs"
     every_other = f"grep -q BUG notes.txt || exit 0; echo >>{runs}; exit $(($(wc -l <{runs}) % 2))"
     assert "--flaky" in repo.search(*shell(every_other), exits=2)["error"]["message"]
     result = repo.search("--flaky", *shell(every_other))

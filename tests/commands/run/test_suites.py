@@ -24,9 +24,9 @@ def case(name, expression="m.value() == 1", of=None):
 
 
 @pytest.fixture
-def ran(tmp_path, monkeypatch):
-    monkeypatch.setenv("RAN", str(tmp_path / "ran"))
-    return lambda name: (tmp_path / "ran").read_text().split().count(name)
+def ran(aside, monkeypatch):
+    monkeypatch.setenv("RAN", str(aside / "ran"))
+    return lambda name: (aside / "ran").read_text().split().count(name)
 
 
 @pytest.fixture
