@@ -1,9 +1,10 @@
 """What each isolation costs, side by side.
 
-python -m benchmarks.isolation [--files 50000] [--rounds 3] [--no-build]
+python -m benchmarks.isolation [--files 50000] [--home-files 500000] [--rounds 3] [--no-build]
 
-The first table times a search with and without a large node_modules. The second counts the C files
-that the probes of a generated CMake project compile, in a checkout that has been built.
+The first table times a search with and without a large node_modules and a full home folder. The
+second counts the C files that the probes of a generated CMake project compile, in a checkout that
+has been built.
 """
 
 import argparse
@@ -14,14 +15,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.corpus.programs import commit_all
 
 _ISOLATIONS = ("overlay", "copy")
 _FILES_PER_PACKAGE = 10
+_FILES_PER_FOLDER = 100
 _CHANGED_FILES = 16
-_ALLOWED_DELAY = 1.0  # seconds that ignored files may add before an overlay's first probe
+_ALLOWED_DELAY = 1.0  # seconds that the user's files may add before an overlay's first probe
 _TEST = (
     'started=$EPOCHREALTIME; ! grep -q BUG *.txt; verdict=$?; echo $started $EPOCHREALTIME >>"$0"; '
     "exit $verdict"
@@ -65,30 +68,42 @@ def make_repository(root: Path, ignored_files: int) -> None:
 
 def timed(root: Path, isolation: str) -> tuple[float, float, float]:
     """Seconds until the first probe, between two probes, and in all."""
-    log = root.parent / "times"
-    log.write_text("")
-    began = time.time()
-    search(root, isolation, "bash", "-c", _TEST, log)
-    ended, times = time.time(), list(map(float, log.read_text().split()))
+    with tempfile.NamedTemporaryFile("r") as log:
+        began = time.time()
+        search(root, isolation, "bash", "-c", _TEST, log.name)
+        ended, times = time.time(), list(map(float, log.read().split()))
     gaps = [start - end for end, start in zip(times[1::2], times[2::2], strict=False)]
     return times[0] - began, statistics.median(gaps), ended - began
 
 
-def ignored_files_table(files: int, rounds: int) -> bool:
+def fill_home(home: Path, files: int) -> None:
+    for first in range(0, files, _FILES_PER_FOLDER):
+        number = first // _FILES_PER_FOLDER
+        (folder := home / f"{'.' * (number % 2)}top{number % 100}/{number}").mkdir(parents=True)
+        (folder / "0").touch()
+        for name in range(1, _FILES_PER_FOLDER):  # links are much faster to make
+            os.link(f"{folder}/0", f"{folder}/{name}")
+
+
+def start_table(files: int, home_files: int, rounds: int, isolations: Sequence[str]) -> bool:
     """Whether the target is met."""
-    print("| Ignored files | Isolation | Until the first probe | Between two probes | In all |")
-    print("|--:|---|--:|--:|--:|")
-    delays = {}
-    with tempfile.TemporaryDirectory() as folder:
-        for count in (0, files):
-            make_repository(root := Path(folder, f"repo{count}"), count)
-            for isolation in _ISOLATIONS:
+    print(
+        "| Ignored files | Files in home | Isolation | Until the first probe | Between two probes "
+        "| In all |\n|--:|--:|---|--:|--:|--:|"
+    )
+    delays = []
+    for ignored, in_home in dict.fromkeys(((0, 0), (files, 0), (0, home_files))):
+        with tempfile.TemporaryDirectory() as home:
+            _ENV["HOME"] = home
+            make_repository(root := Path(home, "repo"), ignored)
+            fill_home(Path(home), in_home)
+            for isolation in isolations:
                 figures = zip(*(timed(root, isolation) for _ in range(rounds)), strict=True)
                 first, gap, total = map(statistics.median, figures)
-                delays[count, isolation] = first
+                delays += [first] * (isolation == "overlay")
                 times = f"{first:.2f} s | {gap * 1000:.0f} ms | {total:.2f} s"
-                print(f"| {count:,} | {isolation} | {times} |", flush=True)
-    return delays[files, "overlay"] - delays[0, "overlay"] <= _ALLOWED_DELAY
+                print(f"| {ignored:,} | {in_home:,} | {isolation} | {times} |", flush=True)
+    return max(delays) - delays[0] <= _ALLOWED_DELAY
 
 
 def make_c_project(root: Path) -> None:
@@ -133,12 +148,16 @@ def build_table(folder: Path) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=50_000)
+    parser.add_argument("--home-files", type=int, default=500_000)
+    parser.add_argument("--no-copy", action="store_true", help="time only overlays")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-build", action="store_true", help="leave out the second table")
     options = parser.parse_args()
-    met = [ignored_files_table(options.files, options.rounds)]
+    isolations = ("overlay",) if options.no_copy else _ISOLATIONS
+    met = [start_table(options.files, options.home_files, options.rounds, isolations)]
     if not options.no_build:
         with tempfile.TemporaryDirectory() as folder:
+            _ENV["HOME"] = folder
             met.append(build_table(Path(folder)))
     return int(not all(met))
 

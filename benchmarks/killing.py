@@ -31,7 +31,9 @@ mktemp >litter; echo more >>deps/0; echo more >>same/0
 
 class Trial:
     def __init__(self, folder: Path) -> None:
-        self.root, self._temporary, self._runs = folder / "repo", folder / "tmp", folder / "runs"
+        # Probes could not write to the checkout's parent.
+        self.root, self._temporary = folder / "work/repo", folder / "tmp"
+        self._runs = folder / "runs"
         self._temporary.mkdir()
         self._env = os.environ | {
             "GIT_CONFIG_GLOBAL": os.devnull,

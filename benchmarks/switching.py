@@ -64,9 +64,10 @@ def add_and_remove(root: Path) -> float:
 
 
 def gaps_between_probes(root: Path, culprit: Path) -> list[float]:
-    log = root.parent / "times"
+    log = root.parent / "times"  # probes write it, so it is linked
     log.write_text("")
-    run(root, sys.executable, "-m", "git_diffbisect", "--", "bash", "-c", _TEST, "-", culprit, log)
+    test = "bash", "-c", _TEST, "-", culprit, log
+    run(root, sys.executable, "-m", "git_diffbisect", "--link", log, "--", *test)
     times = list(map(float, log.read_text().split()))
     return [start - end for end, start in zip(times[1::2], times[2::2], strict=False)]
 

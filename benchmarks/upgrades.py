@@ -163,8 +163,8 @@ def spying(calls: Path) -> str:
 
 
 def score(case: Case, manager: Manager, pairs: dict[str, tuple[str, str]], flags: str) -> Row:
-    with tempfile.TemporaryDirectory() as name:
-        repo, calls, patch = Path(name, "repo"), Path(name, "calls"), Path(name, "patch")
+    with tempfile.TemporaryDirectory() as name, tempfile.TemporaryDirectory() as aside:
+        repo, calls, patch = Path(name, "repo"), Path(aside, "calls"), Path(name, "patch")
         build(case, manager, pairs, repo)
         test = f"{manager.runner} {case.check.name}"
         if not sh(test, repo).returncode:

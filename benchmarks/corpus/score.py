@@ -28,13 +28,13 @@ class Row(Score):
 def score(case: Case, tool: str, flags: list[str], timeout: int) -> Row:
     if tool in PEERS:
         peer_program()  # installing it is not part of its time
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, tempfile.TemporaryDirectory() as aside:
         scratch = Path(name)
         repo = build(case, scratch / "repo")
         copy = Path(shutil.copytree(repo, scratch / "copy", symlinks=True))
         plain_git("add", "-A", cwd=copy)  # the copy's index now holds the broken tree
         hunk_count = len(hunks(copy, "--cached"))
-        job = Job(case, repo, copy, scratch / "runs", flags, timeout)
+        job = Job(case, repo, copy, Path(aside, "runs"), flags, timeout)
         job.counter.touch()
 
         started = time.monotonic()
