@@ -15,7 +15,7 @@ from git_diffbisect.commands.refusals import fix_was_meant, for_fix, refusal_for
 from git_diffbisect.diff import Changes, Source
 from git_diffbisect.diff.sides import unseen_edits
 from git_diffbisect.errors import Refusal, RuntimeFault
-from git_diffbisect.git.status import Status
+from git_diffbisect.git.status import GitStatus
 from git_diffbisect.hints import Reading
 from git_diffbisect.hints.lcov import read_lcov
 from git_diffbisect.measure.measuring import Measuring
@@ -125,10 +125,10 @@ def _project(changes: Changes) -> Project:
     repository, sides, full = changes.repository, changes.sides, changes.sides.full_commit
     is_snapshot = sides.source is not Source.COMMIT
     if sides.source.has_commits:
-        status = Status.committed(repository, full, f"{full}^" if is_snapshot else full)
+        status = GitStatus.committed(repository, full, f"{full}^" if is_snapshot else full)
     else:
         is_staged = sides.source is Source.INDEX
-        status = Status.uncommitted(repository, full, sides.hidden_edits, is_staged)
+        status = GitStatus.uncommitted(repository, full, sides.hidden_edits, is_staged)
     return Project(repository, full, is_snapshot, status=status)
 
 

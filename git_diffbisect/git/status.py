@@ -9,7 +9,7 @@ from git_diffbisect.git.trees import changed_files, parse_raw_diffs, path_of
 
 
 @dataclass(frozen=True)
-class Status:
+class GitStatus:
     head: str
     branch: str = ""  # the ref's full name, unless HEAD is detached
     # What HEAD and the index hold where they differ from full. None: no such file.
@@ -18,7 +18,7 @@ class Status:
     hidden: tuple[str, ...] = ()  # edited files that are marked skip-worktree or assume-unchanged
 
     @classmethod
-    def committed(cls, repository: Repository, commit: str, tip: str = "") -> "Status":
+    def committed(cls, repository: Repository, commit: str, tip: str = "") -> "GitStatus":
         """As in a checkout of the commit, on the branch that ends there or at `tip`."""
         tip = tip or commit
         if repository.resolve("HEAD") == repository.resolve(tip):
@@ -30,7 +30,7 @@ class Status:
     @classmethod
     def uncommitted(
         cls, repository: Repository, full: str, hidden: tuple[str, ...], is_staged: bool = False
-    ) -> "Status":
+    ) -> "GitStatus":
         """For a snapshot of the working tree or the index, whose parent is HEAD."""
         head = repository.text("rev-parse", f"{full}^")
         listing = ("diff-index", "--cached", "--ignore-submodules=none", "-z", full, "--")

@@ -13,7 +13,7 @@ from git_diffbisect.files import Entry, File, Mode, Overlay
 from git_diffbisect.git import GitError, Repository, split_nul
 from git_diffbisect.git.disk import spelled
 from git_diffbisect.git.scratch import scratch_index
-from git_diffbisect.git.status import Status
+from git_diffbisect.git.status import GitStatus
 from git_diffbisect.worktree.disk import let_clock_tick, make_folder, parents, remove, status_of
 from git_diffbisect.worktree.job import Project
 from git_diffbisect.worktree.process import MARK
@@ -43,7 +43,7 @@ class Checkout:
         self._gitlinks: set[str] = set()  # the submodules' folders, filled in or not
         self._is_ignored: dict[str, bool] = {}
         self._index_has_old_times = False
-        self._status = project.status or Status.committed(source, commit)
+        self._status = project.status or GitStatus.committed(source, commit)
         self._head: str | None = self._status.head  # None until the candidate has been committed
         self._users_modes: dict[str, int] = {}
         root.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,7 @@ from git_diffbisect.ecosystems.upgrades import Installation, Workplace
 from git_diffbisect.failure.results import Focus, Result
 from git_diffbisect.files import Overlay
 from git_diffbisect.git import Repository
-from git_diffbisect.git.status import Status
+from git_diffbisect.git.status import GitStatus
 from git_diffbisect.trace import Trace
 
 # Tells the user one line about what is going on.
@@ -27,7 +27,7 @@ class Project:
     is_snapshot: bool = False  # the commit was made for this search, and no ref leads to it
     # On another machine: the path of the user's checkout, to which installed packages may lead.
     origin: Path | None = None
-    status: Status | None = None  # None: as in a checkout of the commit
+    status: GitStatus | None = None  # None: as in a checkout of the commit
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ import pytest
 from git_diffbisect.diff import freeze
 from git_diffbisect.files import File, Mode
 from git_diffbisect.git import Repository
-from git_diffbisect.git.status import Status
+from git_diffbisect.git.status import GitStatus
 from git_diffbisect.probe.host import HostBackend
 from git_diffbisect.worktree.ignored import IgnoredFiles
 from git_diffbisect.worktree.job import Job, Project, Recipe
@@ -58,7 +58,7 @@ class Prober:
         self._script.write_text(script)
         repository = Repository.discover(repo.root)
         sides = freeze(repository)
-        status = Status.uncommitted(repository, sides.full_commit, sides.hidden_edits)
+        status = GitStatus.uncommitted(repository, sides.full_commit, sides.hidden_edits)
         project = Project(repository, sides.full_commit, status=status)
         recipe = Recipe(("sh", "-e", str(self._script)), isolation=isolation, **options)
         self.backend = HostBackend(project, IgnoredFiles.of(repository, recipe), 1, print)

@@ -50,6 +50,7 @@ def test_a_link_is_read_through_and_never_written_through(project, prober, tmp_p
         "by an alias": tmp_path / "alias/deps/a",
     }[way]
     (project.root / link).symlink_to(target)
+    project.commit()
     file = link if way == "file" else f"{link}/index"
     before, probe = snapshot(tmp_path), prober(project)
     script = f"git diff --exit-code; echo $(cat {file}); echo more >>{file}"
