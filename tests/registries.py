@@ -264,6 +264,7 @@ RUBY = f"{NAMES}.each {{ |n| require n; puts n + '=' + Object.const_get(n.upcase
 
 NPM = "npm install --package-lock-only", "npm ci"
 PNPM = "pnpm install --lockfile-only", "pnpm install --frozen-lockfile"
+BUN = "bun install --lockfile-only", "bun install --frozen-lockfile"
 YARN = (
     "touch yarn.lock; yarn install && yarn set resolution 'inner@npm:^1.0.0' npm:$VERSION",
     "yarn install --immutable",
@@ -288,6 +289,7 @@ TOOLS = {
     "yarn": Tool("yarn", publish_npm, package_json, *YARN, "yarn node show.js", {"show.js": JS}),
     "pnpm-12": Tool("pnpm-12", publish_npm, catalog, *PNPM, *IN_WORKSPACE),
     "yarn-1": Tool("yarn-1", publish_npm, yarn_1_project, *YARN_1, *IN_ROOT),
+    "bun": Tool("bun", publish_npm, workspaces, *BUN, *IN_WORKSPACE),
     "uv": Tool(
         "uv",
         publish_wheels,

@@ -121,7 +121,7 @@ class Changes:
     @cached_property
     def changed_paths(self) -> frozenset[str]:
         paths = frozenset(e.path for file in self.files for e in (file.old, file.new) if e)
-        return paths.union(*(each.changed for each in self.packages))
+        return paths.union(*((*each.changed, *each.carried) for each in self.packages))
 
     def upgrades(self, subset: Subset) -> list[Upgrade]:
         return [r.upgrade for r in self.in_order(subset & self.dependencies) if r.upgrade]

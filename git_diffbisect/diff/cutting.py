@@ -59,7 +59,10 @@ def _upgraded_base(repository: Repository, sides: Sides, packages: Sequence[Pack
         for each in packages
         for path, (old, _) in each.changed.items()
     ]
-    return write_tree(repository, entries, sides.base_tree) if entries else sides.base_tree
+    carried = {path: entry for each in packages for path, entry in each.carried.items()}
+    entries += filter(None, carried.values())
+    base = sides.base_tree
+    return write_tree(repository, entries, base, without=carried) if entries else base
 
 
 def _cuts_by_package(packages: PackageFiles) -> Iterator[tuple[FilePair, list[_Cut]]]:

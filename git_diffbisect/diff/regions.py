@@ -47,6 +47,10 @@ class PackageFiles(Protocol):
     def changed(self) -> Mapping[str, tuple[Entry, Entry]]:
         """The old and new file at each path that the upgrades are written in."""
 
+    @property
+    def carried(self) -> Mapping[str, Entry | None]:
+        """Full's file, if any, at each other path that changes only together with a package."""
+
     def upgraded(self, path: str) -> bytes:
         """Base's file with every upgrade applied. Its other changes are ordinary regions."""
 

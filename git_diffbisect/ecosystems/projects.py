@@ -15,22 +15,23 @@ from pathlib import Path, PurePosixPath
 from git_diffbisect.diff import Sides, Upgrade
 from git_diffbisect.ecosystems.packages import is_lockfile, is_named, kind_of
 from git_diffbisect.ecosystems.requirements import Requirements
-from git_diffbisect.ecosystems.upgrades import Locked, Manager, all_managers
+from git_diffbisect.ecosystems.upgrades import Locked, Manager, Versions, all_managers
 from git_diffbisect.files import Entry, File, Mode, Overlay
 from git_diffbisect.git import Repository, split_nul
 from git_diffbisect.git.blobs import Blobs
-from git_diffbisect.git.trees import changed_files
+from git_diffbisect.git.trees import FilePair, changed_files, path_of
 
 # No test is run with the packages that the manifests in these folders name.
 _ASIDE = re.compile(r"(^|/)(docs?|examples?|_*fixtures?_*|testdata|node_modules|vendor)/")
 _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _RANGE = re.compile(r"[<>^~*|]|!=|\.x\b|^latest$")
+# The file at the end of a requirement, such as Yarn's `patch:a@1#~/patches/a.patch`.
+_PATCH = re.compile(r"(?:^|#(?:~/)?)([^#]+\.(?:patch|diff))$")
 _HOST = re.compile(
     r"(?:resolved\"?:?|tarball:|remote:|(?:url|registry|source) =) \S*?://([^/\"\s]+)"
 )
 
 Contents = Mapping[str, bytes]  # of files, by path
-Versions = Mapping[str, frozenset[str]]
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class PackageProject:
         changed: Mapping[str, tuple[Entry, Entry]],
         lockfile: tuple[Entry, Entry] | None,
         read: Callable[[Entry], bytes],
+        diff: Mapping[str, FilePair],
     ) -> None:
         self.manager, self.root = manager, root
         self.lock_path = lockfile[0].path if lockfile else ""
@@ -93,6 +95,14 @@ class PackageProject:
         )
         self.upgrades = dict(self._upgrades())
         self.names = {upgrade.package for upgrade in self.upgrades}
+        # A package's patch fits only one of its versions, so it goes back with the package.
+        patches = [(name, diff[p]) for name in self.names for p in self._patches(name) if p in diff]
+        self.carried = {path_of(*pair): pair[1] for _, pair in patches}
+        self._old_patches = [
+            (name, path_of(old, new), File(old.mode, read(old)) if old else None)
+            for name, (old, new) in patches
+        ]
+        self.sides = {"the base": self._old.contents, "the failing side": self._new.contents}
         self.upgraded = cache(self._upgraded)
         self._draft = cache(self._drafted)
 
@@ -105,7 +115,8 @@ class PackageProject:
         if not packages and others.keys().isdisjoint(self.manifests):
             return {}
         draft = self.draft(packages, others)
-        return self.as_overlay(self.written.of(draft) or draft, others)
+        patches = {path: file for name, path, file in self._old_patches if name in packages}
+        return {**patches, **self.as_overlay(self.written.of(draft) or draft, others)}
 
     def as_overlay(self, contents: Contents, others: Overlay) -> Overlay:
         return {
@@ -120,8 +131,25 @@ class PackageProject:
 
     def side_with(self, contents: Contents) -> str | None:
         """The side that has just these files, in the words of a message."""
-        sides = {"the base": self._old, "the failing side": self._new}
-        return next((name for name, side in sides.items() if side.contents == contents), None)
+        return next((name for name, files in self.sides.items() if files == contents), None)
+
+    def lockfiles(self, contents: Contents) -> tuple[str, str]:
+        """The text of the one among these files, and of full's."""
+        own, full = (files.get(self.lock_path, b"") for files in (contents, self._new.contents))
+        return _text(own), _text(full)
+
+    def left_behind(self, contents: Contents, installed: Versions) -> list[str]:
+        """The upgraded packages that are installed at one side's version, but not as asked here."""
+        old, new, none = self._old.versions, self._new.versions, frozenset[str]()
+        with suppress(*_UNREADABLE):
+            return sorted(
+                name
+                for name, asked in self._side(contents).versions.items()
+                if name in self.names and not any(map(_RANGE.search, asked))
+                if (found := installed.get(name, none)).isdisjoint(asked)
+                if found & (old.get(name, none) | new.get(name, none))
+            )
+        return []
 
     def needs_locking(self, draft: Contents) -> bool:
         return bool(self.manager.lock) and not self.side_with(draft)
@@ -217,6 +245,19 @@ class PackageProject:
                 return path
         return None
 
+    def _patches(self, package: str) -> list[str]:
+        """The paths of the package's patches, if each side has one."""
+        old, new = (
+            [
+                posixpath.normpath(posixpath.join(self.root, found[1]))
+                for manifest in side.manifests.values()
+                for entry in manifest.of(package)
+                if (found := _PATCH.search(entry.version))
+            ]
+            for side in (self._old, self._new)
+        )
+        return old + new if old and new else []
+
     def _upgraded(self, path: str) -> bytes:
         if path == self.lock_path:
             return self._new.contents[path]
@@ -250,9 +291,10 @@ def key(contents: Contents) -> str:
 
 def find_projects(repository: Repository, sides: Sides) -> list[PackageProject]:
     """Those with an upgrade. Files that cannot be read are left to be searched as text."""
+    diff = {path_of(*p): p for p in changed_files(repository, sides.base_tree, sides.full_tree)}
     changed = {
         new.path: (old, new)
-        for old, new in changed_files(repository, sides.base_tree, sides.full_tree)
+        for old, new in diff.values()
         if old and new and {old.mode, new.mode} <= {Mode.REGULAR, Mode.EXECUTABLE}
         if not _ASIDE.search(new.path)
     }
@@ -281,7 +323,7 @@ def find_projects(repository: Repository, sides: Sides) -> list[PackageProject]:
                 if is_vendored or (manager.lockfile and not lockfile):
                     continue
                 with suppress(*_UNREADABLE):
-                    project = PackageProject(manager, root, own, lockfile, blobs.read)
+                    project = PackageProject(manager, root, own, lockfile, blobs.read, diff)
                     if project.upgrades and all(map(project.upgraded, own)):
                         projects.append(project)
                         changed = {path: pair for path, pair in changed.items() if path not in own}

@@ -13,6 +13,8 @@ from git_diffbisect.ecosystems import gathered
 from git_diffbisect.ecosystems.environment import Site
 from git_diffbisect.ecosystems.formats.items import Item
 
+Versions = Mapping[str, frozenset[str]]  # by package
+
 
 @dataclass(frozen=True)
 class Locked:
@@ -33,6 +35,8 @@ class Workplace:
     folder: Path  # the project's
     manifests: Sequence[str]  # those that the diff changes, from that folder
     lockfile: str  # its text
+    full_lockfile: str
+    installed: Versions  # what the user had installed, if the manager has a `listing`
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,13 @@ class Manager:
     installs: str = r"(?!)"
     # Brings the installed packages in line with the files. None: every build does that.
     install: Callable[[Workplace], Installation] | None = None
+    # Prints a line for each installed package: its name, a space and its version.
+    listing: Callable[[Workplace], Installation] | None = None
+    # Added to `install` and `lock`, so that they do what the user's own install did.
+    options: Callable[[Workplace], Sequence[str]] = lambda place: ()
+    # A regular expression for a refusal that users overrule, and the option with which they do.
+    objection: str = r"(?!)"
+    overruling: Callable[[str], str] = lambda lockfile: ""
     lockfile: str = ""  # its name; without one, the manifests give the versions
     # The lockfile's entries. Raises ValueError or LookupError if it is not this manager's.
     read: Callable[[str], Iterable[Locked]] | None = None

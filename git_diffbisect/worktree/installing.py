@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from git_diffbisect.ecosystems.projects import Contents, PackageProject, key
-from git_diffbisect.ecosystems.upgrades import Installation, Workplace
+from git_diffbisect.ecosystems.upgrades import Installation, Versions, Workplace
 from git_diffbisect.errors import Refusal, RuntimeFault
 from git_diffbisect.files import Overlay
 from git_diffbisect.text import listed
@@ -53,6 +53,9 @@ class Installer:
     ) -> None:
         self._isolation, self._launch, self._env, self._home = isolation, launch, env, home
         self._installed: dict[PackageProject, str] = {}  # the key of the files, where it is known
+        self._users: dict[PackageProject, Versions] = {}  # what was there before the first install
+        self._overrules: dict[PackageProject, bool] = {}
+        self._laid: Overlay = {}
 
     def prepare(self, job: Job, cancel: threading.Event) -> Finished | None:
         """Follows the laying of the job's candidate. Returns how it went, if it went wrong."""
@@ -60,8 +63,12 @@ class Installer:
             self._installed.clear()
         if job.packages is None:
             return None
+        self._laid = job.overlay
         try:
-            files = self._write_lockfiles(job, job.packages, cancel)
+            for project in job.packages.reverted if job.packages.installs else ():
+                if project not in self._users:
+                    self._users[project] = self._list(project, cancel)
+            files = self._write_lockfiles(job.packages, cancel)
             if job.packages.installs:
                 self._install_all(job, job.packages.text, files, cancel)
         except NotInstalledError as error:
@@ -73,24 +80,23 @@ class Installer:
         if not (job.packages and job.packages.afterwards):
             return None
         project, step = job.packages.afterwards
-        finished = self._apply(project, step, project.draft(frozenset(), {}), cancel)
+        finished = self._run(project, self._command(step, self._place(project, {})), cancel)
         if finished.ending is Ending.EXITED and finished.code:
             return replace(finished, ending=Ending.NOT_INSTALLED)
         return None if finished.succeeded and not job.packages.is_all else finished
 
     def _write_lockfiles(
-        self, job: Job, work: PackageWork, cancel: threading.Event
+        self, work: PackageWork, cancel: threading.Event
     ) -> dict[PackageProject, Contents]:
-        overlay, found = dict(job.overlay), {}
+        found = {}
         for project, reverted in work.reverted.items():
             files = project.draft(reverted, work.text)
             if project.needs_locking(files) and (reverted or work.installs):
                 if not (written := project.written.of(files)):
-                    written = self._lock(project, reverted, work.text, overlay, cancel)
+                    written = self._lock(project, reverted, work.text, cancel)
                     project.written.add(files, written)
                 files = written
-                overlay |= project.as_overlay(files, work.text)
-                self._isolation.lay(overlay, clean=False)
+                self._lay(project.as_overlay(files, work.text))
             if reverted and reverted <= project.as_on_full(files):
                 holders = sorted(project.requirers(reverted) & project.names - reverted)
                 raise _rejected(
@@ -105,7 +111,6 @@ class Installer:
         project: PackageProject,
         reverted: frozenset[str],
         text: Overlay,
-        overlay: Overlay,
         cancel: threading.Event,
     ) -> Contents:
         """A package that cannot have the version of one side gets that of the other."""
@@ -113,9 +118,9 @@ class Installer:
         hopeless: set[str] = set()  # they fit at neither version, so not on base or full either
         while True:
             draft = project.draft(reverted ^ turned, text)
-            self._isolation.lay({**overlay, **project.as_overlay(draft, text)}, clean=False)
+            self._lay(project.as_overlay(draft, text))
             self._installed.pop(project, None)  # some managers install as they lock
-            finished = self._run(project, project.manager.lock, cancel)
+            finished = self._manage(project, project.manager.lock, draft, cancel)
             self._require(finished)
             files = {path: self._read(project, path, cancel) for path in draft}
             if hosts := project.foreign_hosts(files):
@@ -158,7 +163,8 @@ class Installer:
     def _install(
         self, project: PackageProject, step: _Step, files: Contents, cancel: threading.Event
     ) -> None:
-        finished = self._apply(project, step, files, cancel)
+        command = self._command(step, self._place(project, files))
+        finished = self._manage(project, command, files, cancel)
         side = project.side_with(files)
         if side and finished.ending is Ending.EXITED and finished.code:
             raise Refusal(
@@ -168,17 +174,66 @@ class Installer:
                 finished.output.decode(errors="replace"),
             )
         self._require(finished)
+        if names := project.left_behind(files, self._list(project, cancel)):
+            raise _rejected(f"{project.manager.program} left {listed(names)} at another version.")
 
-    def _apply(
-        self, project: PackageProject, step: _Step, files: Contents, cancel: threading.Event
+    def _manage(
+        self,
+        project: PackageProject,
+        command: Sequence[str],
+        files: Contents,
+        cancel: threading.Event,
     ) -> Finished:
-        site = replace(self._isolation.site, env=self._env)
-        lockfile = files.get(project.lock_path, b"").decode(errors="replace")
-        installation = step(
-            Workplace(site, site.root / project.root, project.own_manifests, lockfile)
-        )
+        """Lock or install. An objection that base or full meets too, the user has overruled."""
+        manager, place = project.manager, self._place(project, files)
+        command = (*command, *manager.options(place))
+
+        def objects(finished: Finished) -> bool:
+            output = finished.output.decode(errors="replace")
+            return not finished.succeeded and bool(re.search(manager.objection, output))
+
+        def objects_to(side: Contents) -> bool:
+            self._isolation.lay({**self._laid, **project.as_overlay(side, {})}, clean=False)
+            finished = self._run(project, command, cancel)
+            if finished.ending is not Ending.EXITED:
+                self._require(finished)
+            return objects(finished)
+
+        finished = self._run(project, command, cancel)
+        if not objects(finished):
+            return finished
+        if project not in self._overrules:
+            sides = project.sides.values()
+            self._overrules[project] = files in sides or any(map(objects_to, sides))
+            self._lay({})
+        if self._overrules[project]:
+            return self._run(project, (*command, manager.overruling(place.lockfile)), cancel)
+        return finished
+
+    def _lay(self, files: Overlay) -> None:
+        self._laid = {**self._laid, **files}
+        self._isolation.lay(self._laid, clean=False)
+
+    def _list(self, project: PackageProject, cancel: threading.Event) -> Versions:
+        """The packages that the test would get now."""
+        found: dict[str, frozenset[str]] = {}
+        if step := project.manager.listing:
+            file, command = self._home / "written", self._command(step, self._place(project, {}))
+            to_file = ("sh", "-c", '"$@" >"$0" 2>/dev/null || :', str(file))
+            self._require(self._run(project, (*to_file, *command), cancel))
+            for name, version in re.findall(r"(?m)^(\S+) (\S+)$", file.read_text("latin-1")):
+                found[name] = found.get(name, frozenset()) | {version}
+        return found
+
+    def _place(self, project: PackageProject, files: Contents) -> Workplace:
+        site, users = replace(self._isolation.site, env=self._env), self._users.get(project, {})
+        folder = site.root / project.root
+        return Workplace(site, folder, project.own_manifests, *project.lockfiles(files), users)
+
+    def _command(self, step: _Step, place: Workplace) -> Sequence[str]:
+        installation = step(place)
         self._env |= installation.env
-        return self._run(project, installation.command, cancel)
+        return installation.command
 
     def _run(
         self, project: PackageProject, command: Sequence[str], cancel: threading.Event

@@ -29,7 +29,7 @@ MANIFESTS = (
         "node",
         ("pnpm-workspace.yaml",),
         Format(_yaml_pairs, HASH_COMMENT),
-        ("catalog/*", "catalogs/*/*", "overrides/*"),
+        ("catalog/*", "catalogs/*/*", "overrides/*", "patchedDependencies/*"),
     ),
     ManifestKind(
         "node",
@@ -45,6 +45,7 @@ MANIFESTS = (
             "overrides/*",
             "resolutions/*",
             "pnpm/overrides/*",
+            "pnpm/patchedDependencies/*",
         ),
     ),
 )

@@ -1,6 +1,7 @@
-"""npm, pnpm and Yarn."""
+"""npm, pnpm, Yarn and Bun."""
 
 import json
+import posixpath
 import re
 import textwrap
 from collections import defaultdict
@@ -8,11 +9,21 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from git_diffbisect.ecosystems.environment import script
 from git_diffbisect.ecosystems.formats.items import Item
-from git_diffbisect.ecosystems.upgrades import Installation, Locked, Manager, Unpacking, sections
+from git_diffbisect.ecosystems.upgrades import (
+    Installation,
+    Locked,
+    Manager,
+    Unpacking,
+    Workplace,
+    sections,
+)
 
 _FOLDER = "node_modules/"
+_PEER = '"peer": true'  # in npm's lockfile, a package that it installed only as a peer
 _LISTS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+_OTHER_LISTS = ("overrides", "resolutions", "catalog", "catalogs", "patchedDependencies")
 # By default, npm and pnpm try a registry that is down for over a minute.
 _SOON = ("fetch-retries=1", "fetch-retry-mintimeout=1000", "fetch-retry-maxtimeout=1000")
 _NPM = ("npm", "install", "--no-audit", "--no-fund", "--prefer-offline", *(f"--{s}" for s in _SOON))
@@ -20,9 +31,25 @@ _NPM = ("npm", "install", "--no-audit", "--no-fund", "--prefer-offline", *(f"--{
 # keeps versions that do not meet a requirement, which only `npm ls` tells.
 _NPM_LOCK = f"""old=$(grep -hs '"lockfileVersion": 1,' package-lock.json npm-shrinkwrap.json)
     {" ".join(_NPM)} ${{old:+--lockfile-version=1}} \\
-        --package-lock-only --package-lock --save --ignore-scripts || exit
+        --package-lock-only --package-lock --save --ignore-scripts "$@" || exit
     rm -f node_modules/.package-lock.json
     ! grep -q '"workspaces"' package.json || npm ls --all --package-lock-only >/dev/null || :"""
+# Bun takes the locked versions on trust, so it is asked which of them do not fit.
+_BUN_LOCK = r"""bun install --lockfile-only --ignore-scripts && exec bun -e '
+    const {packages} = require("./bun.lock")
+    for (const [key, entry] of Object.entries(packages))
+      for (const [name, wish] of Object.entries(entry[2]?.dependencies ?? {})) {
+        const owners = key.match(/(@[^/]+\/)?[^/]+/g)
+        let found
+        do found = packages[[...owners, name].join("/")]; while (!found && owners.pop())
+        const version = found?.[0].match(/@(\d.*)/)?.[1]
+        if (version && !Bun.semver.satisfies(version, wish)) console.log("does not fit:", name)
+      }'"""
+# Is given the folders that may have packages. Plug'n'Play uses none of them.
+_LISTING = r"""[ -e .pnp.cjs ] || for folder in "$@"; do
+        (cd "$folder/node_modules" &&
+            grep -Ho '"version": *"[^"]*"' */package.json @*/*/package.json)
+    done | sed 's|/package.json:"version": *"\(.*\)"| \1|'"""
 _PNPM_SETTINGS = (*_SOON, "confirm-modules-purge=false")
 _PNPM = ("pnpm", "install", "--prefer-offline", *(f"--config.{s}" for s in _PNPM_SETTINGS))
 # Sets $package to the outermost folder that holds, or held, the package $1 at the version $2.
@@ -57,7 +84,7 @@ _PNPM_REFERENCE = re.compile(r"(?m)^( {6}'?([^\s']+?)'?: )(\d\S*)$")
 
 def _requirement(item: Item, text: str) -> tuple[str, str] | None:
     where, name = item.path[0], _SELECTOR.search(item.path[-1])
-    if name and where in (*_LISTS, "overrides", "resolutions", "pnpm", "catalog", "catalogs"):
+    if name and where in (*_LISTS, *_OTHER_LISTS, "pnpm"):
         return name[0], re.split(r"""(?<=["'])\s*:|:\s""", text, maxsplit=1)[1].strip().strip("\"'")
     return None
 
@@ -67,6 +94,31 @@ def _pnpm_requirement(item: Item, text: str) -> tuple[str, str] | None:
     found = _requirement(item, text)
     alias = found and re.fullmatch(r"npm:(@?[^@]+)@(.*)", found[1])
     return (alias[1], alias[2]) if alias else found
+
+
+def _listing(place: Workplace) -> Installation:
+    folders = {".", "node_modules/.pnpm", *(f"./{posixpath.dirname(p)}" for p in place.manifests)}
+    return Installation(("sh", "-c", _LISTING, "sh", *sorted(folders)))
+
+
+def _npm_options(place: Workplace) -> list[str]:
+    options = []
+    if any(b'"workspaces"' in script(above / "package.json") for above in place.folder.parents):
+        options.append(f"--prefix={place.folder}")  # or npm would work on that workspace
+    entries = json.loads(place.full_lockfile or "{}").get("packages", {})
+    names = {folder.rpartition(_FOLDER)[2] for folder in entries}
+    if _PEER not in place.full_lockfile and any(
+        name not in names and not entry.get("peerDependenciesMeta", {}).get(name)
+        for entry in entries.values()
+        for name in entry.get("peerDependencies", ())
+    ):
+        options.append("--legacy-peer-deps")  # nothing else leaves a peer out
+    tools = {folder.removeprefix(_FOLDER) for folder in entries if entries[folder].get("dev")}
+    if not tools.isdisjoint(place.installed):
+        options.append("--include=dev")  # whatever NODE_ENV says
+    elif place.installed and tools and all(f'"{_FOLDER}{n}"' in place.lockfile for n in tools):
+        options.append("--omit=dev")
+    return options
 
 
 def _npm_packages(text: str) -> dict[str, Any]:
@@ -91,7 +143,11 @@ def _nested(packages: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _npm_entries(text: str) -> Iterator[Locked]:
-    for place, entry in _npm_packages(text).items():
+    return _by_folder(_npm_packages(text))
+
+
+def _by_folder(packages: Mapping[str, Any]) -> Iterator[Locked]:
+    for place, entry in packages.items():
         is_installed = _FOLDER in place and not entry.get("link")
         commit = entry.get("resolved", "").partition("#")[2][:12]
         version = "#".join(filter(None, (entry.get("version"), commit))) if is_installed else ""
@@ -101,8 +157,16 @@ def _npm_entries(text: str) -> Iterator[Locked]:
 
 
 def _npm_draft(old: str, new: str, reverted: Collection[str]) -> str:
+    lock, whole = json.loads(new), _mixed(_npm_packages(old), _npm_packages(new), reverted)
+    indent = re.search(r"\n([ \t]+)", new)
+    lock |= {"packages": whole} if "packages" in lock else _nested(whole)
+    return json.dumps(lock, indent=indent and indent[1], ensure_ascii=False) + "\n"
+
+
+def _mixed(
+    before: Mapping[str, Any], after: Mapping[str, Any], reverted: Collection[str]
+) -> dict[str, Any]:
     """Entries are keyed by their folder, and a package takes the copies inside it along."""
-    lock, before, after = json.loads(new), _npm_packages(old), _npm_packages(new)
 
     def names(place: str) -> list[str]:
         return [name.rstrip("/") for name in place.split(_FOLDER)[1:]] or [""]
@@ -115,10 +179,7 @@ def _npm_draft(old: str, new: str, reverted: Collection[str]) -> str:
             entries.setdefault(place, entry)
     whole = {p: e for p, e in entries.items() if p.rpartition(f"/{_FOLDER}")[0] in entries}
     _keep_pins(whole, {**{f"old/{place}": entry for place, entry in before.items()}, **after})
-    indent = re.search(r"\n([ \t]+)", new)
-    whole = dict(sorted(whole.items()))
-    lock |= {"packages": whole} if "packages" in lock else _nested(whole)
-    return json.dumps(lock, indent=indent and indent[1], ensure_ascii=False) + "\n"
+    return dict(sorted(whole.items()))
 
 
 def _keep_pins(entries: dict[str, Any], known: Mapping[str, Any]) -> None:
@@ -132,6 +193,38 @@ def _keep_pins(entries: dict[str, Any], known: Mapping[str, Any]) -> None:
             found = entries.get(nested) or entries.get(_FOLDER + name, {})
             if name in direct and (name, wish) in copies and found.get("version") != wish:
                 entries[nested] = copies[name, wish]
+
+
+def _bun_lock(text: str) -> Any:
+    return json.loads(re.sub(r",(?=\s*\n\s*[]}])", "", text))  # JSON, but for trailing commas
+
+
+def _bun_packages(text: str) -> dict[str, Any]:
+    """As npm has them. Bun's key for a nested copy is `owner/name`."""
+    lock = _bun_lock(text)
+    packages = dict(lock["workspaces"])
+    for key, row in lock["packages"].items():
+        version = row[0][row[0].index("@", 1) + 1 :]
+        about = next((part for part in row if isinstance(part, dict)), {})
+        place = "/".join(_FOLDER + name for name in re.findall(r"(?:@[^/]+/)?[^/]+", key))
+        is_own = version.startswith(("workspace:", "link:"))
+        packages[place] = {**about, "version": version, "link": is_own, "row": row}
+    return packages
+
+
+def _bun_draft(old: str, new: str, reverted: Collection[str]) -> str:
+    def with_old_wishes(before: Any, after: Any) -> Any:
+        """Bun looks for the newest version wherever these differ from a manifest's."""
+        if not (isinstance(before, dict) and isinstance(after, dict)):
+            return after
+        inner = {key: with_old_wishes(before.get(key), value) for key, value in after.items()}
+        wishes = {n: v for n, v in before.items() if n in reverted and isinstance(v, str)}
+        return inner | wishes
+
+    entries = _mixed(_bun_packages(old), _bun_packages(new), reverted)
+    rows = {place.replace(_FOLDER, ""): e["row"] for place, e in entries.items() if "row" in e}
+    lock = with_old_wishes(_bun_lock(old), _bun_lock(new)) | {"packages": rows}
+    return json.dumps(lock, indent=2, ensure_ascii=False) + "\n"
 
 
 def _pnpm_parts(text: str) -> dict[str, str]:
@@ -241,6 +334,11 @@ _WITHOUT_LOCKFILE = Manager(
     frozen=lambda manifests: "npm install",
     installs=r"\bnpm +(ci|i|install|clean-install|it|cit)\b",
     install=lambda place: Installation((*_NPM, "--no-save")),
+    listing=_listing,
+    options=_npm_options,
+    objection=r"\bERESOLVE\b",
+    # The second would take out the peers that the first has installed.
+    overruling=lambda lock: "--force" if _PEER in lock else "--legacy-peer-deps",
     vendored=(_FOLDER,),
     unpacking=_UNPACKING,
 )
@@ -250,7 +348,7 @@ _WITH_LOCKFILE = replace(
     lockfile="package-lock.json",
     read=_npm_entries,
     draft=_npm_draft,
-    lock=("sh", "-c", _NPM_LOCK),
+    lock=("sh", "-c", _NPM_LOCK, "npm"),
     misfit=r"(?m)^npm (?:error|ERR!) invalid: (@?[^@]+)@",
 )
 _YARN = Manager(
@@ -260,11 +358,28 @@ _YARN = Manager(
     frozen=lambda manifests: "yarn install --immutable",
     installs=r"\byarn( +install\b| +--(immutable|frozen-lockfile)| *($|[;&\n]))",
     install=lambda place: Installation(("yarn", "install", "--immutable")),
+    listing=_listing,
     lockfile="yarn.lock",
     read=_yarn_berry_entries,
     draft=_yarn_draft,
     lock=("yarn", "install", "--mode=update-lockfile"),
     vendored=(".pnp.cjs", ".yarn/cache/", _FOLDER),
+    unpacking=_UNPACKING,
+)
+_BUN = Manager(
+    "bun",
+    ("package.json",),
+    _requirement,
+    frozen=lambda manifests: "bun install --frozen-lockfile",
+    installs=r"\bbun +(ci|i|install)\b",
+    install=lambda place: Installation(("bun", "install", "--frozen-lockfile")),
+    listing=_listing,
+    lockfile="bun.lock",
+    read=lambda text: _by_folder(_bun_packages(text)),
+    draft=_bun_draft,
+    lock=("sh", "-c", _BUN_LOCK),
+    misfit=r"(?m)^does not fit: (\S+)",
+    vendored=(_FOLDER,),
     unpacking=_UNPACKING,
 )
 _YARN_1 = ("yarn", "install", "--non-interactive", "--prefer-offline")
@@ -279,6 +394,7 @@ MANAGERS = (
         frozen=lambda manifests: "pnpm install --frozen-lockfile",
         installs=r"\bpnpm +(i|install|it)\b",
         install=lambda place: Installation((*_PNPM, "--frozen-lockfile")),
+        listing=_listing,
         lockfile="pnpm-lock.yaml",
         read=_pnpm_entries,
         draft=_pnpm_draft,
@@ -293,5 +409,7 @@ MANAGERS = (
         read=_yarn_entries,
         lock=(*_YARN_1, "--ignore-scripts"),  # it cannot write a lockfile without installing
     ),
+    _BUN,
+    replace(_BUN, lockfile="bun.lockb"),  # it cannot be read, but keeps the project from npm
     _WITHOUT_LOCKFILE,
 )

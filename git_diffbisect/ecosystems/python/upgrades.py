@@ -4,12 +4,12 @@ import os
 import re
 import shlex
 import tomllib
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from git_diffbisect.ecosystems.environment import first_in_list
+from git_diffbisect.ecosystems.environment import first_in_list, script
 from git_diffbisect.ecosystems.formats.items import ELEMENT, Item
 from git_diffbisect.ecosystems.python import venvs
 from git_diffbisect.ecosystems.upgrades import (
@@ -33,6 +33,18 @@ for file in importlib.metadata.files(sys.argv[1]):
     if not (file.parts[0].endswith(("..", "-info")) or file.suffix == ".pyc"):
         os.makedirs(os.path.join(sys.argv[2], file.parent), exist_ok=True)
         shutil.copy(file.locate(), os.path.join(sys.argv[2], file))"""
+
+# Of several copies of a package, Python imports the first.
+_LISTING = """import importlib.metadata, re
+found = {}
+for each in reversed(list(importlib.metadata.distributions())):
+    found[re.sub("[-_.]+", "-", each.metadata["Name"] or "").lower()] = each.version
+for pair in found.items(): print(*pair)"""
+_PYTHON = ("sh", "-c", 'exec "$VIRTUAL_ENV/bin/python" "$@"', "python")
+
+# The extras and groups of a lockfile, each by the option that installs it, and "" for what is
+# always installed. Each has its packages, with their version where the lockfile holds several.
+_Groups = dict[str, set[tuple[str, str]]]
 
 
 def normalized(name: str) -> str:
@@ -70,11 +82,73 @@ def _uv_draft(old: str, new: str, reverted: Collection[str]) -> str:
     )
 
 
+def _installed_groups(
+    place: Workplace, groups_of: Callable[[str], _Groups], entries: Iterable[Locked]
+) -> list[str]:
+    """The fewest extras and groups that explain what the user has, the most complete first."""
+    groups, on_full = groups_of(place.lockfile), groups_of(place.full_lockfile)
+    installed, needs = place.installed, {e.name: e.needs for e in entries if e.version}
+    members = {option: groups[option] | on_full[option] for option in {"", *groups}}
+
+    def rank(option: str) -> tuple[bool, int, str]:
+        lacking = (n not in installed or v not in {"", *installed[n]} for n, v in members[option])
+        return bool(option), sum(lacking), option
+
+    chosen, explained = [], set[str]()
+    for option in sorted(members, key=rank):
+        new = {name for name, _ in members[option] if name in installed} - explained
+        chosen += [option] if option and new else []
+        while new:
+            explained |= new
+            new = {need for name in new for need in needs.get(name, ())} - explained
+    return chosen
+
+
+def _uv_groups(text: str) -> _Groups:
+    groups: _Groups = defaultdict(set)
+    for table in tables(text)[1]:
+        if re.search(r"(?m)^source = \{ (editable|virtual) ", table):
+            package = tomllib.loads(table)["package"][0]
+            lists = {"": package.get("dependencies", ())}
+            for option, key in (("extra", "optional-dependencies"), ("group", "dev-dependencies")):
+                lists |= {f"--{option}={name}": each for name, each in package.get(key, {}).items()}
+            for option, wishes in lists.items():
+                groups[option] |= {(wish["name"], wish.get("version", "")) for wish in wishes}
+    return groups
+
+
 def _uv_sync(place: Workplace) -> Installation:
-    everything = () if "\nconflicts = " in place.lockfile else ("--all-extras", "--all-groups")
-    return _in_environment(
-        place, "uv", "sync", "--frozen", "--inexact", "--all-packages", *everything
-    )
+    command = ["uv", "sync", "--frozen", "--inexact", "--all-packages"]
+    entries = list(_uv_entries(place.full_lockfile))
+    if any(entry.name in place.installed for entry in entries):
+        own = {entry.name for entry in entries if not entry.version} - place.installed.keys()
+        command += ["--no-default-groups", *_installed_groups(place, _uv_groups, entries)]
+        command += [f"--no-install-package={name}" for name in sorted(own)]
+    return _in_environment(place, *command)
+
+
+def _poetry_groups(text: str) -> _Groups:
+    groups: _Groups = defaultdict(set)
+    for extra, names in tomllib.loads(tables(text)[2]).get("extras", {}).items():
+        groups[f"--extras={extra}"] = {(normalized(name.split()[0]), "") for name in names}
+    for entry in _poetry_entries(text):
+        for group in re.findall(r'"(.+?)"', "".join(re.findall(r"\ngroups = .*", entry.text))):
+            if group != "main" or "\noptional = false" in entry.text:
+                groups["" if group == "main" else f"--only={group}"].add((entry.name, ""))
+    return groups
+
+
+def _poetry_install(place: Workplace) -> Installation:
+    command = ["poetry", "install", "-n"]
+    entries = list(_poetry_entries(place.full_lockfile))
+    if any(entry.name in place.installed for entry in entries):
+        command += _installed_groups(place, _poetry_groups, entries)
+        command += ["--only=main"] if "\ngroups = " in place.lockfile else []  # Poetry 1 wrote none
+    theirs = place.site.usage.checkout / place.folder.relative_to(place.site.root)
+    names = re.findall(rb"""(?m)^name *= *["']([\w.-]+)""", script(theirs / "pyproject.toml"))
+    if not any(normalized(name.decode()) in place.installed for name in names):
+        command.append("--no-root")
+    return _in_environment(place, *command)
 
 
 def _poetry_entries(text: str) -> Iterator[Locked]:
@@ -136,9 +210,12 @@ def _environment(place: Workplace) -> Path | None:
     return None
 
 
+def _listing(place: Workplace) -> Installation:
+    return _in_environment(place, *_PYTHON, "-c", _LISTING)
+
+
 def _copy(place: Workplace, package: str, version: str, folder: Path) -> Installation:
-    python = ("sh", "-c", 'exec "$VIRTUAL_ENV/bin/python" "$@"', "python")
-    return _in_environment(place, *python, "-c", _COPY, package, str(folder))
+    return _in_environment(place, *_PYTHON, "-c", _COPY, package, str(folder))
 
 
 def _substitute(place: Workplace, package: str, version: str, folder: Path) -> Installation:
@@ -156,6 +233,7 @@ MANAGERS = (
         frozen=lambda manifests: "uv sync --locked",
         installs=r"\buv +sync\b",
         install=_uv_sync,
+        listing=_listing,
         lockfile="uv.lock",
         read=_uv_entries,
         draft=_uv_draft,
@@ -168,7 +246,8 @@ MANAGERS = (
         _requirement,
         frozen=lambda manifests: "poetry install",
         installs=r"\bpoetry +(install|sync)\b",
-        install=lambda place: _in_environment(place, "poetry", "install", "-n", "--all-extras"),
+        install=_poetry_install,
+        listing=_listing,
         lockfile="poetry.lock",
         read=_poetry_entries,
         draft=partial(draft_of_tables, _poetry_entries),
@@ -188,6 +267,7 @@ MANAGERS = (
         frozen=lambda manifests: shlex.join(["pip", "install", *_pip_options(manifests)]),
         installs=r"\bpip[\d.]* +(install|sync)\b.*(-r|\.txt)|\bpip-sync\b",
         install=_pip_install,
+        listing=_listing,
         unpacking=_UNPACKING,
     ),
 )

@@ -209,6 +209,20 @@ def test_every_way_to_ask_for_a_version_is_part_of_the_upgrade(repo, path, text)
         assert reverting(changes, "top 1.0.0 → 1.1.0")[path] == new[path]
 
 
+def test_a_patch_goes_back_with_its_package(repo):
+    def files(version):
+        path = f"patches/top@{version}.patch"
+        text = manifest({}, pnpm={"patchedDependencies": {f"top@{version}": path}})
+        return {"package.json": text, "pnpm-lock.yaml": PNPM_6.format(version), path: "a\n"}
+
+    old, new = files("1.0.0"), files("1.1.0")
+    with changes_of(repo, old, dict.fromkeys(old) | new) as changes:
+        assert labels(changes) == ["top 1.0.0 → 1.1.0", "inner 1.0.0 → 1.1.0"]
+        assert changes.overlay(Subset.of([0]))["patches/top@1.1.0.patch"] is None
+        assert "patches/top@1.0.0.patch" not in changes.overlay(Subset.of([1]))
+        assert changes.store(changes.everything) == changes.sides.base_tree
+
+
 def test_a_package_keeps_the_copy_that_it_pins(repo):
     def files(own, pinned):
         entries = {"a": {"version": own}, "b/node_modules/a": {"version": pinned}}
@@ -239,6 +253,12 @@ def test_a_package_keeps_the_copy_that_it_pins(repo):
 def test_what_cannot_be_read_as_upgrades_is_text(repo, path, old, new):
     with changes_of(repo, {path: old}, {path: new}) as changes:
         assert set(labels(changes)) == {"region"}
+
+
+def test_buns_binary_lockfile_keeps_the_project_from_npm(repo):
+    old = {"package.json": manifest({"a": "1"}), "bun.lockb": b"\0"}
+    with changes_of(repo, old, {"package.json": manifest({"a": "2"})}) as changes:
+        assert labels(changes) == ["region"]
 
 
 def test_vendored_packages_are_text(repo):
