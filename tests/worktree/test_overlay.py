@@ -55,7 +55,7 @@ def test_a_command_that_overlays_mislead_goes_on_with_copies(project):
     done = project.diffbisect("--json", "--isolation", "auto", *command)
     result = json.loads(done.stdout)
     assert (result["culprits"], result["isolation"]) == (["H2"], "copy")
-    assert "Base does not pass under overlays" in done.stderr
+    assert "behaves otherwise under overlays" in done.stderr
     assert project.search("--resume", "--isolation", "auto", *command)["isolation"] == "copy"
     assert project.search(*command, exits=2)["error"]["code"] == "base-does-not-pass"
 
