@@ -40,6 +40,8 @@ found = {}
 for each in reversed(list(importlib.metadata.distributions())):
     found[re.sub("[-_.]+", "-", each.metadata["Name"] or "").lower()] = each.version
 for pair in found.items(): print(*pair)"""
+# uv leaves a lone module's bytecode, which Python trusts for a file of the same size and second.
+_UV = 'rm -rf "$VIRTUAL_ENV"/lib/*/site-packages/__pycache__; exec uv'
 _PYTHON = ("sh", "-c", 'exec "$VIRTUAL_ENV/bin/python" "$@"', "python")
 
 # The extras and groups of a lockfile, each by the option that installs it, and "" for what is
@@ -118,7 +120,7 @@ def _uv_groups(text: str) -> _Groups:
 
 
 def _uv_sync(place: Workplace) -> Installation:
-    command = ["uv", "sync", "--frozen", "--inexact", "--all-packages"]
+    command = ["sh", "-c", f'{_UV} "$@"', "uv", "sync", "--frozen", "--inexact", "--all-packages"]
     entries = list(_uv_entries(place.full_lockfile))
     if any(entry.name in place.installed for entry in entries):
         own = {entry.name for entry in entries if not entry.version} - place.installed.keys()
@@ -168,10 +170,10 @@ def _pip_options(manifests: Sequence[str]) -> list[str]:
 def _pip_install(place: Workplace) -> Installation:
     """An environment that uv made has no pip."""
     options = _pip_options(place.manifests)
-    line = """python=$VIRTUAL_ENV/bin/python
+    line = f"""python=$VIRTUAL_ENV/bin/python
         if "$python" -c 'import pip' 2>/dev/null || ! command -v uv >/dev/null
         then exec "$python" -m pip install --require-virtualenv --retries 1 --no-input "$@"
-        else exec uv pip install --python "$python" "$@"; fi"""
+        else {_UV} pip install --python "$python" "$@"; fi"""
     return _in_environment(place, "sh", "-c", line, "pip", *options)
 
 
