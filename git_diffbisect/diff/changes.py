@@ -2,33 +2,40 @@
 
 import hashlib
 import io
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property
 from itertools import accumulate
 from os import fsencode
 from pathlib import PurePosixPath
 
 from git_diffbisect.diff.cutting import cut
-from git_diffbisect.diff.pieces import line_edits
+from git_diffbisect.diff.pieces import Alignment, line_edits
 from git_diffbisect.diff.regions import FileChange, Kind, PackageFiles, Region, Upgrade
 from git_diffbisect.diff.sides import Sides
+from git_diffbisect.diff.splicing import Lines
 from git_diffbisect.files import Entry, File, Mode, Overlay
 from git_diffbisect.git import Repository, split_nul
 from git_diffbisect.git.blobs import Blobs
 from git_diffbisect.git.trees import MAX_TEXT_BYTES, write_tree
 from git_diffbisect.subset import Subset
 
+_SPARE_INDEXES = 16  # for the pieces that only stand near a hunk
+
 
 class Changes:
     """A candidate is named by its `off` set: the regions of full that are reverted in it.
 
-    The single-line pieces of a region have indexes too, after those of all whole regions.
+    A region's pieces have indexes too, after those of all whole regions.
     """
 
     def __init__(
-        self, repository: Repository, sides: Sides, packages: Sequence[PackageFiles] = ()
+        self,
+        repository: Repository,
+        sides: Sides,
+        packages: Sequence[PackageFiles] = (),
+        align: Callable[["Changes"], Alignment] | None = None,
     ) -> None:
         self.repository = repository
         self.sides = sides
@@ -41,6 +48,10 @@ class Changes:
         self._lines: dict[Entry, list[bytes]] = {}
         self._pieces: dict[int, list[Region]] = {}
         self._names: dict[int, str] = {}
+        self.alignment = align(self) if align else None
+        self.aligned = cache(self._align)
+        self._full_lines = cache(lambda file: Lines(self.lines(file.new)))
+        self._changed_lines = cache(lambda file, piece: self._full_lines(file).changed(piece))
 
     def close(self) -> None:
         self._blobs.close()
@@ -48,8 +59,11 @@ class Changes:
     def __getitem__(self, index: int) -> Region:
         if index < len(self.regions):
             return self.regions[index]
-        whole = self.whole(index)
-        return self.pieces(whole)[index - self._piece_starts[whole]]
+        whole = self.regions[self.whole(index)]
+        number, lines = index - self._piece_starts[whole.index], self._size(whole)
+        if number < lines:
+            return self.pieces(whole.index)[number]
+        return self._aligned_in(whole)[number - lines]
 
     def ids(self, subset: Subset) -> list[str]:
         return [region.id for region in self.in_order(subset)]
@@ -69,7 +83,8 @@ class Changes:
             if whole is region:
                 prefix, siblings = "", [self.regions[index] for index in region.file.regions]
             else:
-                prefix, siblings = f"{self.name(whole)}.", self.pieces(whole.index)
+                prefix = f"{self.name(whole)}."
+                siblings = self._aligned_in(whole) if region.piece else self.pieces(whole.index)
             seen: Counter[str] = Counter()
             for sibling in siblings:
                 digest = self._digest(sibling)
@@ -86,7 +101,8 @@ class Changes:
         indexes = []
         for name in names:
             if name not in self._indexes:
-                pieces = self.pieces(self._indexes[name.partition(".")[0]])
+                whole = self.regions[self._indexes[name.partition(".")[0]]]
+                pieces = self.pieces(whole.index) + self._aligned_in(whole)
                 self._indexes.update((self.name(piece), piece.index) for piece in pieces)
             indexes.append(self._indexes[name])
         return Subset.of(indexes)
@@ -103,6 +119,8 @@ class Changes:
         entries = region.file.old, region.file.new
         if upgrade := region.upgrade:
             content = [ascii((upgrade.package, upgrade.old, upgrade.new)).encode()]
+        elif region.piece:
+            content = [b"piece", b"".join(self.restored(region)), b"".join(self.text(region)[1])]
         elif region.kind is Kind.REGION:
             content = [b"".join(lines) for lines in self.text(region)]
         elif region.kind in (Kind.RENAME, Kind.MODE):  # the same whatever is edited in the file
@@ -154,6 +172,22 @@ class Changes:
             self.lines(region.file.new)[new.start : new.stop] if new else [],
         )
 
+    def restored(self, region: Region) -> list[bytes]:
+        """The lines that take the place of the region's new ones when it is reverted."""
+        if region.piece:
+            return self._changed_lines(region.file, region.piece)[1]
+        return self.text(region)[0]
+
+    def size(self, regions: Subset) -> int:
+        """About how many lines it takes out and puts in to revert them."""
+        return sum(self._size(self[index]) for index in regions)
+
+    def _size(self, region: Region) -> int:
+        if not region.piece:
+            return sum(map(len, self.spans(region)))
+        touched = self._full_lines(region.file).touched
+        return sum(len(touched(s)) + s.text.count(b"\n") + 1 for s in region.piece.splices)
+
     def by_file(self, subset: Subset) -> dict[FileChange, list[Region]]:
         grouped = defaultdict(list)
         for region in self.in_order(subset):
@@ -191,17 +225,34 @@ class Changes:
             return path, File(mode, self.content(old))
         if Kind.REGION not in kinds:
             return path, File(mode, self.content(new))
-        old_lines, new_lines = self.lines(file.old), self.lines(file.new)
+        old_lines, new_lines = self.lines(file.old), self._with_pieces(file, reverted)
         mixed: list[bytes] = []
         position = 0
-        for region in reverted:
+        for region in (region for region in reverted if not region.piece):
             mixed += new_lines[position : region.new.start]
             mixed += old_lines[region.old.start : region.old.stop]
             position = region.new.stop
-        mixed += new_lines[position:]
+        mixed = list(filter(None, mixed + new_lines[position:]))
         # Among single lines, a last line that had no newline can come to stand before another.
         ended = [line if line.endswith(b"\n") else line + b"\n" for line in mixed[:-1]]
         return path, File(mode, b"".join(ended + mixed[-1:]))
+
+    def _with_pieces(self, file: FileChange, reverted: Sequence[Region]) -> list[bytes]:
+        """Full's lines with the aligned pieces reverted. Where it meets one, a hunk prevails."""
+        pieces = {region: region.piece for region in reverted if region.piece}
+        if not pieces:
+            return self.lines(file.new)
+        lines, hunks = self._full_lines(file), [region for region in reverted if not region.piece]
+        taken = {line for hunk in hunks for line in hunk.new or [hunk.new.start]}
+        wholes = {hunk.index for hunk in hunks}
+        splices = (
+            splice
+            for region, piece in pieces.items()
+            if self.whole(region.index) not in wholes
+            and all(taken.isdisjoint(lines.touched(splice)) for splice in piece.splices)
+            for splice in piece.splices
+        )
+        return lines.spliced(set(splices))  # a piece and its parts have the same ones
 
     @cached_property
     def clashes(self) -> list[tuple[int, int]]:
@@ -265,6 +316,51 @@ class Changes:
             ]
         return self._pieces[index]
 
+    def parts(self, piece: Region) -> list[Region]:
+        parts = piece.piece.parts if piece.piece else ()
+        others = self.aligned(piece.file) if parts else None
+        return [other for other in others or () if any(other.piece is part for part in parts)]
+
+    def units(self, file: FileChange, off: Subset) -> list[Region]:
+        """The file's regions by line, with those that a candidate splits as their pieces."""
+        hunks = self.regions[file.regions.start : file.regions.stop]
+        pieces = [self[i] for i in off - self.everything if self.whole(i) in file.regions]
+        if not any(piece.piece for piece in pieces):
+            split = {self.whole(piece.index) for piece in pieces}
+            return [u for h in hunks for u in (self.pieces(h.index) if h.index in split else [h])]
+        units, hidden = [hunk for hunk in hunks if hunk.index in off], set[Region]()
+        for piece in self.aligned(file) or ():
+            parts = self.parts(piece)
+            is_open = any(part.index in off for part in parts)
+            hidden.update(() if is_open else parts)
+            units += [piece] * (not is_open and piece not in hidden)
+        return sorted(units, key=lambda unit: unit.new.start)
+
+    def _aligned_in(self, whole: Region) -> list[Region]:
+        pieces = self.aligned(whole.file) or ()
+        return [piece for piece in pieces if self.whole(piece.index) == whole.index]
+
+    def _align(self, file: FileChange) -> list[Region] | None:
+        """The file's aligned pieces, each before its parts. Each belongs to the nearest hunk."""
+        pieces = self.alignment.pieces(file) if self.alignment else None
+        hunks = [r for r in map(self.__getitem__, file.regions) if any(self.spans(r))]
+        if pieces is None or not hunks:
+            return None
+        ends = [self.spans(hunk)[1].stop - bool(hunk.new) for hunk in hunks]
+        found, counts = list[Region](), Counter[Region]()
+        for whole in sorted(pieces, key=lambda piece: piece.splices[0].start):
+            for piece in (whole, *whole.parts):
+                new = self._changed_lines(file, piece)[0]
+                hunk = hunks[min(bisect_left(ends, new.start), len(hunks) - 1)]
+                index = self._piece_starts[hunk.index] + self._size(hunk) + counts[hunk]
+                if index == self._piece_starts[hunk.index + 1]:
+                    return None
+                counts[hunk] += 1
+                old = piece.old if piece.origin is file else range(0)
+                name = f"{hunk.id}.{counts[hunk]}"
+                found.append(Region(index, name, Kind.REGION, file, old, new, piece=piece))
+        return sorted(found, key=lambda region: region.index)
+
     def complement(self, subset: Subset) -> Subset:
         """All other regions, and the other pieces of those that the subset holds pieces of."""
         split = Subset.of(map(self.whole, subset - self.everything))
@@ -275,7 +371,8 @@ class Changes:
     def _piece_starts(self) -> list[int]:
         """The index of each region's first piece.
 
-        Every region has room for one piece a line, so no index depends on what was split first.
+        Each has room for its lines and then for its aligned pieces, so no index depends on what
+        was split first.
         """
-        sizes = (sum(map(len, self.spans(region))) for region in self.regions)
+        sizes = (2 * self._size(region) + _SPARE_INDEXES for region in self.regions)
         return list(accumulate(sizes, initial=len(self.regions)))

@@ -1,16 +1,55 @@
-"""Split a hunk into single-line edits, for --lines."""
+"""The parts of a hunk: pieces that were aligned on syntax, or failing that, single lines."""
 
-from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
-_MAX_COMPARED = 40_000  # pairs of lines; beyond that they are paired by position
+from rapidfuzz.distance import Indel
+
+if TYPE_CHECKING:
+    from git_diffbisect.diff.regions import FileChange
+
+T = TypeVar("T")
+
+_MAX_COMPARED = 40_000  # pairs; beyond that none is looked for
 _ALIKE = 0.5
+
+
+@dataclass(frozen=True, order=True)
+class Splice:
+    """Bytes of full's file, and what replaces them."""
+
+    start: int
+    stop: int
+    rank: int  # among the insertions at one place
+    text: bytes
+
+
+@dataclass(frozen=True)
+class Piece:
+    """What brings back base's version of one statement, clause, entry or definition."""
+
+    splices: tuple[Splice, ...]  # in order
+    origin: "FileChange"  # where base had that code
+    old: range  # its lines there
+    definition: int = 0  # the same for all the pieces of one function
+    parts: tuple["Piece", ...] = ()  # together they are this one
+
+
+class Alignment(Protocol):
+    def pieces(self, file: "FileChange") -> list[Piece] | None:
+        """None if the file has no grammar, or holds nothing that the other side has."""
+
+    def related(self, file: "FileChange") -> set["FileChange"]:
+        """The other files that code has moved to from this one, or come from."""
 
 
 def line_edits(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[tuple[range, range]]:
     """In order, each a line replaced, removed or added. Together they cover both sides."""
+    old_words, new_words = ([line.split() for line in lines] for lines in (old, new))
+    pairs = counterparts(old_words, new_words, Indel.normalized_similarity)
     old_at = new_at = 0
-    for old_line, new_line in [*_counterparts(old, new), (len(old), len(new))]:
+    for old_line, new_line in [*pairs, (len(old), len(new))]:
         # Lines between two pairs of look-alikes replace one another by position.
         while old_at < old_line or new_at < new_line:
             old_end, new_end = min(old_at + 1, old_line), min(new_at + 1, new_line)
@@ -18,18 +57,17 @@ def line_edits(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[tuple[ran
             old_at, new_at = old_end, new_end
 
 
-def _counterparts(old: Sequence[bytes], new: Sequence[bytes]) -> list[tuple[int, int]]:
-    """The ascending pairs of lines whose likeness adds up to the most."""
+def counterparts(
+    old: Sequence[T], new: Sequence[T], likeness: Callable[[T, T], float]
+) -> list[tuple[int, int]]:
+    """The ascending pairs of places whose likeness adds up to the most."""
     if len(old) * len(new) > _MAX_COMPARED:
         return []
-    old_words = [line.split() for line in old]
     best = [[0.0] * (len(old) + 1) for _ in range(len(new) + 1)]
     for j in reversed(range(len(new))):
-        matcher = SequenceMatcher(None, [], new[j].split(), autojunk=False)
         for i in reversed(range(len(old))):
-            matcher.set_seq1(old_words[i])
-            likeness = matcher.ratio()
-            paired = best[j + 1][i + 1] + likeness if likeness >= _ALIKE else 0.0
+            score = likeness(old[i], new[j])
+            paired = best[j + 1][i + 1] + score if score >= _ALIKE else 0.0
             best[j][i] = max(paired, best[j + 1][i], best[j][i + 1])
     pairs = []
     i = j = 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
+from git_diffbisect.diff.pieces import Piece
 from git_diffbisect.files import Entry, Overlay
 
 
@@ -80,6 +81,7 @@ class Region:
     old: range = range(0)
     new: range = range(0)
     upgrade: Upgrade | None = None
+    piece: Piece | None = None  # then `old` is empty if that code stood in another file
 
     @property
     def path(self) -> str:

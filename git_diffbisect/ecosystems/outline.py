@@ -51,14 +51,14 @@ class Outline:
     @cached_property
     def blocks(self) -> list[Block]:
         """Outer ones before inner ones."""
-        functions = self._nodes("function")
+        functions = self.nodes("function")
         is_function = {node.id for node in functions}
         blocks = []
         around: list[tuple[Node, Block]] = []
-        for node in sorted(functions + self._nodes("class"), key=_outermost_first):
+        for node in sorted(functions + self.nodes("class"), key=_outermost_first):
             while around and around[-1][0].end_byte <= node.start_byte:
                 around.pop()
-            name = _name_of(node)
+            name = name_of(node)
             lines = lines_of(node)
             body = node.child_by_field_name("body") or node
             parameters = _declarator(node).child_by_field_name("parameters")
@@ -88,7 +88,7 @@ class Outline:
         innermost, outer = self._functions_by_line
         found = []
         for capture in ("name", "member"):
-            for node in self._nodes(capture):
+            for node in self.nodes(capture):
                 name, line = (node.text or b"").lstrip(b"@"), node.start_point[0]
                 scope = None if capture == "member" else innermost[line]
                 if (
@@ -108,7 +108,7 @@ class Outline:
 
     @cached_property
     def _definition_lines(self) -> list[int]:
-        return sorted(node.start_point[0] for node in self._nodes("name") + self._nodes("member"))
+        return sorted(node.start_point[0] for node in self.nodes("name") + self.nodes("member"))
 
     @cached_property
     def words(self) -> frozenset[bytes]:
@@ -118,7 +118,7 @@ class Outline:
         self, names: Collection[bytes], lines: Iterable[int], *, annotations: bool
     ) -> Iterator[tuple[bytes, int]]:
         """Where on these lines they are read as plain names, and not as attributes or keywords."""
-        skipped = {n.id for kind in ("name", "member", "label") for n in self._nodes(kind)}
+        skipped = {n.id for kind in ("name", "member", "label") for n in self.nodes(kind)}
         for line in lines if names else ():
             for found in WORD.finditer(self.source, *self._offsets[line : line + 2]):
                 node = found[0] in names and self.root.descendant_for_byte_range(*found.span())
@@ -130,19 +130,19 @@ class Outline:
     def required_imports(self, path: str) -> Iterator[Import]:
         """The imports that must succeed, if this is the file at `path`."""
         resolve = self.language.resolve_import
-        tries = [range(node.start_byte, node.end_byte) for node in self._nodes("try")]
-        for node in sorted(self._nodes("import"), key=_outermost_first):
+        tries = [range(node.start_byte, node.end_byte) for node in self.nodes("try")]
+        for node in sorted(self.nodes("import"), key=_outermost_first):
             if resolve and not any(node.start_byte in span for span in tries):
                 yield from resolve(node, posixpath.dirname(path))
 
     @property
     def wildcard_lines(self) -> frozenset[int]:
         """Those that import all the names of a module."""
-        return frozenset(node.start_point[0] for node in self._nodes("wildcard"))
+        return frozenset(node.start_point[0] for node in self.nodes("wildcard"))
 
     @property
     def has_lazy_annotations(self) -> bool:
-        return bool(self._nodes("lazy_annotations"))
+        return bool(self.nodes("lazy_annotations"))
 
     @cached_property
     def import_lines(self) -> frozenset[int]:
@@ -150,13 +150,13 @@ class Outline:
 
     @property
     def imports(self) -> list[range]:
-        return list(map(lines_of, self._nodes("import")))
+        return list(map(lines_of, self.nodes("import")))
 
     @cached_property
     def code(self) -> list[bytes]:
         """The lines, with comments, docstrings and annotations blanked out."""
         code = bytearray(self.source)
-        for node in self._nodes("inert"):
+        for node in self.nodes("inert"):
             span = slice(node.start_byte, node.end_byte)
             code[span] = blanked(self.source[span])
         return bytes(code).split(b"\n")
@@ -208,7 +208,7 @@ class Outline:
             nodes.append(node)
         return nodes
 
-    def _nodes(self, capture: str) -> list[Node]:
+    def nodes(self, capture: str) -> list[Node]:
         return self._captures.get(capture, [])
 
     @cached_property
@@ -247,7 +247,7 @@ def _declarator(node: Node) -> Node:
     return node
 
 
-def _name_of(node: Node) -> bytes:
+def name_of(node: Node) -> bytes:
     name = node.child_by_field_name("name") or _declarator(node).child_by_field_name("declarator")
     if name is None and (holder := node.parent):  # `x.name = function`, `{name: () => …}`
         name = next(filter(None, map(holder.child_by_field_name, ("name", "left", "key"))), None)

@@ -35,9 +35,11 @@ def replaced(changes: Changes, regions: Sequence[Region]) -> dict[str, tuple[str
         return {}
     by_path: dict[str, dict[Region, range]] = defaultdict(dict)
     for region in regions:
-        lines, _ = changes.spans(region)
-        if region.file.old and (lines or region.kind in _REPLACED_WHOLE):
-            by_path[region.file.old.path][region] = lines
+        old, lines = region.file.old, changes.spans(region)[0]
+        if piece := region.piece:
+            old, lines = piece.origin.old, piece.old
+        if old and (lines or region.kind in _REPLACED_WHOLE):
+            by_path[old.path][region] = lines
     # A shallow clone's oldest commits seem to have written all that came before them.
     unknown = shallow_commits(repository)
 

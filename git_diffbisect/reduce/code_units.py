@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, language_of
 from git_diffbisect.files import Mode, Overlay
-from git_diffbisect.reduce.pieces import Piece, PieceRole, Pieces, pieces_of
+from git_diffbisect.reduce.pieces import PieceRole, Pieces, Removable, pieces_of
 from git_diffbisect.reduce.units import Files, Unit, UnitGroup, inside_files
 from git_diffbisect.trace import Trace
 
@@ -16,7 +16,7 @@ _DETAILS = (PieceRole.ARGUMENT, PieceRole.SHORTCUT)
 _HEAD_BYTES = 200
 _PLAIN = "", 0  # in the key of a statement that defines nothing, whichever group it is in
 _LEADING_NAME = re.compile(rb"\w+")
-_Test = Callable[[str, Piece], bool]
+_Test = Callable[[str, Removable], bool]
 
 
 class CodeUnits:
@@ -40,7 +40,7 @@ class CodeUnits:
     def idle(self, trace: Trace) -> UnitGroup:
         """Statements that never ran. Their functions stay, since a name may still be looked up."""
 
-        def is_idle(path: str, piece: Piece) -> bool:
+        def is_idle(path: str, piece: Removable) -> bool:
             is_code = piece.role in _CODE and not piece.siblings.has_commas
             return is_code and path in trace.lines and trace.lines[path].isdisjoint(piece.lines)
 
@@ -49,7 +49,7 @@ class CodeUnits:
     def unmentioned(self) -> UnitGroup:
         """Definitions and imports that nothing else mentions."""
 
-        def is_unmentioned(path: str, piece: Piece) -> bool:
+        def is_unmentioned(path: str, piece: Removable) -> bool:
             return _is_named(piece) and not piece.is_implicit and not self._mentions(path, piece)
 
         return self._likely("unmentioned", is_unmentioned, needed=0.7)
@@ -61,7 +61,7 @@ class CodeUnits:
     def empty_functions(self) -> UnitGroup:
         return self._empty(lambda piece: piece.is_function, 3)
 
-    def _empty(self, is_kind: Callable[[Piece], bool], needed: float) -> UnitGroup:
+    def _empty(self, is_kind: Callable[[Removable], bool], needed: float) -> UnitGroup:
         holders = {
             piece.parent
             for path in self._editable
@@ -73,7 +73,7 @@ class CodeUnits:
     def top_level(self) -> UnitGroup:
         """Statements outside functions. They run whether or not the failure has a use for them."""
 
-        def is_top_level(path: str, piece: Piece) -> bool:
+        def is_top_level(path: str, piece: Removable) -> bool:
             is_code = piece.role in _CODE and not piece.siblings.has_commas
             return is_code and not piece.function and not _is_named(piece)
 
@@ -82,7 +82,7 @@ class CodeUnits:
     def statements(self) -> UnitGroup:
         """Every statement but those that define a name which is still in use."""
 
-        def is_statement(path: str, piece: Piece) -> bool:
+        def is_statement(path: str, piece: Removable) -> bool:
             return piece.role not in _DETAILS and not self._is_declaration(path, piece)
 
         return self._uncertain(is_statement, share=0.4)
@@ -113,11 +113,11 @@ class CodeUnits:
         """Definitions and imports that something mentions."""
         return self._uncertain(self._is_declaration, share=0.8, lasting=True)
 
-    def _without(self, path: str, removed: Collection[Piece]) -> bytes:
+    def _without(self, path: str, removed: Collection[Removable]) -> bytes:
         pieces = self._parsed[path]
         return pieces.without(pieces.with_orphans(removed))
 
-    def _is_declaration(self, path: str, piece: Piece) -> bool:
+    def _is_declaration(self, path: str, piece: Removable) -> bool:
         return _is_named(piece) and bool(self._mentions(path, piece))
 
     def _likely(self, kind: str, test: _Test, needed: float) -> UnitGroup:
@@ -142,32 +142,32 @@ class CodeUnits:
         units.sort(key=lambda unit: -unit.size)
         return UnitGroup(units, self._remove, share, lasting)
 
-    def _reason_needed(self, path: str, piece: Piece) -> Hashable:
+    def _reason_needed(self, path: str, piece: Removable) -> Hashable:
         """A piece that was needed is not tried again while this value stays the same."""
         if piece.names:
             return self._mentions(path, piece)
         whole = piece.parent or piece
         return self._parsed[path].source[whole.start : whole.end], piece.size
 
-    def _chosen(self, test: _Test) -> Iterator[tuple[str, dict[Piece, None]]]:
+    def _chosen(self, test: _Test) -> Iterator[tuple[str, dict[Removable, None]]]:
         for path in self._editable:
             yield path, {piece: None for piece in self._parsed[path].all if test(path, piece)}
 
-    def _unit(self, kind: Hashable, path: str, piece: Piece) -> Unit:
+    def _unit(self, kind: Hashable, path: str, piece: Removable) -> Unit:
         """Its key is its first line and its parents', which last while their bodies shrink."""
         heads = []
-        enclosing: Piece | None = piece
+        enclosing: Removable | None = piece
         while enclosing:
             heads.append(self._head(path, enclosing))
             enclosing = enclosing.parent
         return Unit((kind, path, piece.role, *heads), path, piece, piece.size)
 
-    def _head(self, path: str, piece: Piece) -> bytes:
+    def _head(self, path: str, piece: Removable) -> bytes:
         start = self._parsed[path].source[piece.start : min(piece.end, piece.start + _HEAD_BYTES)]
         return start.partition(b"\n")[0] + b"".join(piece.names[:1])
 
 
-def _is_named(piece: Piece) -> bool:
+def _is_named(piece: Removable) -> bool:
     return piece.role in (PieceRole.DEFINITION, PieceRole.IMPORT) and bool(piece.names)
 
 
@@ -189,11 +189,11 @@ class _Mentions:
             self.anywhere.update(uses)
             self._reaching.update(outward)
 
-    def __call__(self, path: str, piece: Piece) -> int:
+    def __call__(self, path: str, piece: Removable) -> int:
         names = piece.names[-1:] if piece.role is PieceRole.IMPORT and piece.parent else piece.names
         return sum(max(self._of(name, path, piece), 0) for name in names)
 
-    def _of(self, name: bytes, path: str, piece: Piece) -> int:
+    def _of(self, name: bytes, path: str, piece: Removable) -> int:
         pieces = self._parsed[path]
         places = pieces.uses[name]
         from_afar = self._reaching[name] - self._outward[path][name]

@@ -31,18 +31,18 @@ class Siblings:
 
     has_commas: bool = False
     filler: bytes = b""
-    owner: "Piece | None" = None
-    members: list["Piece"] = field(default_factory=list)
+    owner: "Removable | None" = None
+    members: list["Removable"] = field(default_factory=list)
 
 
 @dataclass(eq=False)
-class Piece:
+class Removable:
     start: int
     end: int
     lines: range  # from 1, as a trace has them
     role: PieceRole
     siblings: Siblings
-    parent: "Piece | None"
+    parent: "Removable | None"
     names: list[bytes] = field(default_factory=list)  # those that it defines or imports
     is_function: bool = False
     is_implicit: bool = False  # a function that is called without being named
@@ -52,7 +52,7 @@ class Piece:
     spans: list[Span] = field(default_factory=list)  # to cut, if not all from start to end
 
     @property
-    def function(self) -> "Piece | None":
+    def function(self) -> "Removable | None":
         """The innermost function around the piece."""
         outer = self.parent
         while outer and not outer.is_function:
@@ -73,7 +73,7 @@ class Pieces:
     def __init__(self, language: Language, source: bytes) -> None:
         self._mark = BOM_UTF8 if source.startswith(BOM_UTF8) else b""
         self.source = source = source.removeprefix(self._mark)
-        self.all: list[Piece] = []
+        self.all: list[Removable] = []
         self.uses: dict[bytes, list[int]] = {}  # where each name occurs
         self.imported: Counter[bytes] = Counter()  # how many of those are in imports
         self.defined: Counter[bytes] = Counter()  # and how many are definitions
@@ -85,12 +85,12 @@ class Pieces:
         self._kinds = {kind: {node.id for node in nodes} for kind, nodes in captures.items()}
         self.language = language
         self.has_wildcard = "wildcard" in captures  # it imports all names of some module
-        pending: list[tuple[Node, Piece | None, bool]] = [(root, None, False)]
+        pending: list[tuple[Node, Removable | None, bool]] = [(root, None, False)]
         while pending:
             pending += reversed(list(self._visit(*pending.pop())))
         self._add_blank_lines()
 
-    def without(self, pieces: Collection[Piece]) -> bytes:
+    def without(self, pieces: Collection[Removable]) -> bytes:
         gone = set(pieces)
         for siblings in {piece.siblings for piece in pieces}:
             if siblings.owner and gone.issuperset(siblings.members):
@@ -105,7 +105,7 @@ class Pieces:
             position = max(position, end)
         return b"".join([*parts, self.source[position:]])
 
-    def with_orphans(self, removed: Collection[Piece]) -> list[Piece]:
+    def with_orphans(self, removed: Collection[Removable]) -> list[Removable]:
         """Add the imports and local variables that only these used, where those are errors."""
         gone = list(removed)
         if not self.language.rejects_unused:
@@ -119,7 +119,7 @@ class Pieces:
                     gone.append(piece)
         return gone
 
-    def _uses_of(self, piece: Piece) -> list[int]:
+    def _uses_of(self, piece: Removable) -> list[int]:
         if piece.role is PieceRole.IMPORT:
             # Without an alias, the package's name is one of the words in its path.
             names = piece.names or WORD.findall(self.source[piece.start : piece.end])
@@ -138,8 +138,8 @@ class Pieces:
         return node.id in self._kinds.get(kind, ())
 
     def _visit(
-        self, node: Node, around: Piece | None, in_import: bool
-    ) -> Iterator[tuple[Node, Piece | None, bool]]:
+        self, node: Node, around: Removable | None, in_import: bool
+    ) -> Iterator[tuple[Node, Removable | None, bool]]:
         in_import = in_import or self._is("import", node)
         if self._is("identifier", node):
             self._note_name(node, around, in_import)
@@ -171,7 +171,7 @@ class Pieces:
                 if self._is("block", block) and block.named_children:
                     yield _unwrapping(node, block.named_children, self.source)
 
-    def _members(self, node: Node, around: Piece | None) -> tuple[set[int], Siblings]:
+    def _members(self, node: Node, around: Removable | None) -> tuple[set[int], Siblings]:
         code = [child for child in node.named_children if not child.is_extra]
         if imported := {child.id for child in code if self._is("imported", child)}:
             return imported, Siblings(has_commas=True, owner=around)
@@ -198,19 +198,21 @@ class Pieces:
             return PieceRole.IMPORT
         return PieceRole.ELEMENT if siblings.has_commas else PieceRole.STATEMENT
 
-    def _add(self, node: Node, role: PieceRole, siblings: Siblings, parent: Piece | None) -> Piece:
+    def _add(
+        self, node: Node, role: PieceRole, siblings: Siblings, parent: Removable | None
+    ) -> Removable:
         lines = range(node.start_point[0] + 1, node.end_point[0] + 2)
         end = node.end_byte
         while end > node.start_byte + 1 and self.source[end - 1] in b"\r\n":
             end -= 1  # some tokens take in their line's end, or half of it
-        return self._keep(Piece(node.start_byte, end, lines, role, siblings, parent))
+        return self._keep(Removable(node.start_byte, end, lines, role, siblings, parent))
 
-    def _keep(self, piece: Piece) -> Piece:
+    def _keep(self, piece: Removable) -> Removable:
         piece.siblings.members.append(piece)
         self.all.append(piece)
         return piece
 
-    def _add_aside(self, node: Node, parent: Piece | None) -> Piece | None:
+    def _add_aside(self, node: Node, parent: Removable | None) -> Removable | None:
         """A comment, or an annotation with the colon or arrow before it."""
         if self._is("annotation", node) and (marker := node.prev_sibling) and marker.prev_sibling:
             role = PieceRole.ARGUMENT if self._is("field_type", node) else PieceRole.INERT
@@ -223,7 +225,7 @@ class Pieces:
             else self._add(node, PieceRole.INERT, Siblings(), parent)
         )
 
-    def _note_name(self, node: Node, around: Piece | None, in_import: bool) -> None:
+    def _note_name(self, node: Node, around: Removable | None, in_import: bool) -> None:
         name, holder = node.text or b"", node.parent
         self.uses.setdefault(name, []).append(node.start_byte)
         self.imported[name] += in_import
@@ -241,13 +243,13 @@ class Pieces:
         around.is_function |= self._is("function", holder)
         around.is_implicit |= self._is("implicit", node)
 
-    def _add_inner_lines(self, string: Node, parent: Piece | None) -> None:
+    def _add_inner_lines(self, string: Node, parent: Removable | None) -> None:
         first, *rest = (string.text or b"").split(b"\n")
         offset, lines = string.start_byte + len(first) + 1, parent.lines if parent else range(0)
         for line in rest[:-1]:
             end = offset + len(line) + 1
             if line.strip():
-                self._keep(Piece(offset, end, lines, PieceRole.ELEMENT, Siblings(), parent))
+                self._keep(Removable(offset, end, lines, PieceRole.ELEMENT, Siblings(), parent))
             offset = end
 
     def _add_blank_lines(self) -> None:
@@ -256,11 +258,11 @@ class Pieces:
             if not line.strip():
                 lines = range(number, number + 1)
                 self._keep(
-                    Piece(offset, offset + len(line), lines, PieceRole.INERT, Siblings(), None)
+                    Removable(offset, offset + len(line), lines, PieceRole.INERT, Siblings(), None)
                 )
             offset += len(line)
 
-    def _cuts(self, siblings: Siblings, gone: set[Piece]) -> Iterator[tuple[int, int, bytes]]:
+    def _cuts(self, siblings: Siblings, gone: set[Removable]) -> Iterator[tuple[int, int, bytes]]:
         members = siblings.members
         last_left = max((i for i, piece in enumerate(members) if piece not in gone), default=-1)
         for number, piece in enumerate(members):
@@ -279,7 +281,7 @@ class Pieces:
                 end = piece.end + (last_left < 0 and rest == b",")
                 yield members[number - 1].end if number else piece.start, end, b""
 
-    def _with_its_line(self, piece: Piece) -> tuple[int, int]:
+    def _with_its_line(self, piece: Removable) -> tuple[int, int]:
         """The whole lines of a piece that has them to itself."""
         source = self.source
         start = source.rfind(b"\n", 0, piece.start) + 1

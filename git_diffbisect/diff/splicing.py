@@ -1,0 +1,44 @@
+"""Apply splices to a file's lines."""
+
+import io
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, takewhile
+from operator import eq
+
+from git_diffbisect.diff.pieces import Piece, Splice
+
+
+class Lines:
+    def __init__(self, lines: Sequence[bytes]) -> None:
+        self._lines = lines
+        self._starts = list(accumulate(map(len, lines[:-1]), initial=0))
+
+    def touched(self, splice: Splice) -> range:
+        first, last = (bisect_right(self._starts, at) - 1 for at in (splice.start, splice.stop))
+        return range(first, last + 1)
+
+    def spliced(self, splices: Iterable[Splice]) -> list[bytes]:
+        """Each line keeps its place in the list, though it may now hold several lines, or none."""
+        lines = list(self._lines)
+        for splice in sorted(splices, reverse=True):
+            span = self.touched(splice)
+            head = lines[span[0]][: splice.start - self._starts[span[0]]]
+            tail = lines[span[-1]][splice.stop - self._starts[span[-1]] :]
+            lines[span.start : span.stop] = [head + splice.text + tail] + [b""] * (len(span) - 1)
+        return lines
+
+    def changed(self, piece: Piece) -> tuple[range, list[bytes]]:
+        """The lines that a piece alters, and those that it leaves in their place."""
+        span = range(self.touched(piece.splices[0]).start, self.touched(piece.splices[-1]).stop)
+        before = list(self._lines[span.start : span.stop])
+        text = b"".join(self.spliced(piece.splices)[span.start : span.stop])
+        after = io.BytesIO(text).readlines()
+        head = _common(before, after)
+        tail = _common(before[head:][::-1], after[head:][::-1])
+        return range(span.start + head, span.stop - tail), after[head : len(after) - tail]
+
+
+def _common(one: Sequence[bytes], other: Sequence[bytes]) -> int:
+    """How many lines the two begin with."""
+    return sum(1 for _ in takewhile(bool, map(eq, one, other)))

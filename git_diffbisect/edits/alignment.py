@@ -1,0 +1,109 @@
+"""The pieces of each changed file. Files are parsed and paired only once some are asked for."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from git_diffbisect.diff import Changes, FileChange
+from git_diffbisect.diff.pieces import Piece
+from git_diffbisect.ecosystems.outline import Outline
+from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, language_of
+from git_diffbisect.edits.document import Document
+from git_diffbisect.edits.members import Member, members_of, paired
+from git_diffbisect.edits.renames import Renames
+from git_diffbisect.edits.reverting import Reverting
+from git_diffbisect.files import Entry, Mode
+
+
+class SyntaxAlignment:
+    def __init__(self, changes: Changes) -> None:
+        self._changes = changes
+
+    def pieces(self, file: FileChange) -> list[Piece] | None:
+        old, new = (side.get(file) for side in self._documents)
+        if not (new or old) or (file.new and not new) or (file.old and not old):
+            return None
+        if new is None or self._successors.get(file):
+            return [] if self._sources[file] or self.related(file) else None
+        origin = old or next((o for o, n in self._moves.items() if n is new), None)
+        if not (origin or self._sources[file]):
+            return None  # it is really new
+        with suppress(RecursionError):  # generated code can nest without end
+            return self._reverting.of_file(origin, new)
+        return None
+
+    def related(self, file: FileChange) -> set[FileChange]:
+        takers = {other for other, sources in self._sources.items() if file in sources}
+        return (takers | set(self._sources[file])) - {file}
+
+    @cached_property
+    def _documents(self) -> tuple[dict[FileChange, Document], dict[FileChange, Document]]:
+        files = self._changes.files
+        old = {file: document for file in files for document in self._parsed(file, file.old)}
+        return old, {file: document for file in files for document in self._parsed(file, file.new)}
+
+    def _parsed(self, file: FileChange, entry: Entry | None) -> Iterator[Document]:
+        language = (
+            entry and entry.mode in (Mode.REGULAR, Mode.EXECUTABLE) and language_of(entry.path)
+        )
+        if language and len(source := self._changes.content(entry)) <= MAX_PARSED_BYTES:
+            yield Document(file, Outline(language, source))
+
+    @cached_property
+    def _members(self) -> tuple[list[Member], list[Member]]:
+        old, new = (
+            [member for document in side.values() for member in members_of(document)]
+            for side in self._documents
+        )
+        return old, new
+
+    @cached_property
+    def _old_selves(self) -> dict[Member, Member]:
+        with suppress(RecursionError):
+            return paired(*self._members)
+        return {}
+
+    @cached_property
+    def _sources(self) -> dict[FileChange, Counter[FileChange]]:
+        """For each file of full, how many of its definitions came from each file of base."""
+        sources: dict[FileChange, Counter[FileChange]] = {f: Counter() for f in self._changes.files}
+        for new, old in self._old_selves.items():
+            sources[new.document.file][old.document.file] += not new.is_local
+        return sources
+
+    @cached_property
+    def _moves(self) -> dict[Document, Document]:
+        """Each file of base that most of went into one added file, with that file."""
+        olds, news = self._documents
+        sizes = Counter(member.document.file for member in self._members[0] if not member.is_local)
+        return {
+            olds[source]: news[file]
+            for file, sources in self._sources.items()
+            for source, count in sources.most_common(1)
+            if not file.old and 2 * count > sizes[source]
+        }
+
+    @cached_property
+    def _successors(self) -> dict[FileChange, bool]:
+        """Whether nothing of a moved file has stayed, so that it only passes its names on."""
+        return {old.file: not self._sources[old.file] for old in self._moves}
+
+    @cached_property
+    def _reverting(self) -> Reverting:
+        olds, news = self._members
+        pairs = self._old_selves
+        still_defined = {member.path[-1] for member in news}
+        new_names = defaultdict[bytes, set[bytes]](set)
+        for new, old in pairs.items():
+            new_names[old.path[-1]].add(new.path[-1])
+        renamed = {
+            name: min(names)
+            for name, names in new_names.items()
+            if len(names) == 1 and name not in still_defined
+        }
+        return Reverting(
+            {(member.document, member.node.id): member for member in (*olds, *news)},
+            pairs | {old: new for new, old in pairs.items()},
+            Renames.of_definitions(renamed),
+        )

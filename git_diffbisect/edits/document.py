@@ -1,0 +1,174 @@
+"""One side of a changed file, as tokens from which layout, comments and quoting are gone."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+
+from tree_sitter import Node
+
+from git_diffbisect.diff import FileChange
+from git_diffbisect.ecosystems.outline import Outline
+
+Tokens = tuple[bytes, ...]
+
+_QUOTE = re.compile(rb"""\\?["']""")
+_ACCESSORS = {b".", b"->", b"::", b"?."}
+_LAYOUT = {",", "line_continuation", "empty_statement"}
+_GROUPING = {"(", ")"}  # the tree keeps what they group
+
+
+class Name(bytes):
+    """A word that may be a variable's name."""
+
+    scope = 0
+
+
+class Local(Name):
+    """`scope` is the id of the function that declares it."""
+
+
+class Document:
+    def __init__(self, file: FileChange, outline: Outline) -> None:
+        self.file, self.outline = file, outline
+        self.source, self.root = outline.source, outline.root
+        pieces = outline.language.captures(outline.language.pieces, outline.root)
+        self.blocks = {node.id for node in pieces.get("block", ())}
+        self.lists = {node.id for node in pieces.get("list", ())}
+        self.functions = {node.id for node in outline.nodes("function")}
+        self._inert = {node.id for node in outline.nodes("inert")}
+        self._labels = {node.id for node in outline.nodes("label")}
+        self._tokens: dict[int, Tokens] = {}
+
+    def text(self, node: Node) -> bytes:
+        return self.source[node.start_byte : node.end_byte]
+
+    def end(self, node: Node) -> int:
+        """Some grammars end a node after its line break."""
+        return node.start_byte + len(self.text(node).rstrip())
+
+    def children(self, node: Node) -> list[Node]:
+        """Those that can change behaviour. A string that holds no code has none."""
+        children = node.children
+        if "string" in node.type and not any(child.child_count for child in children):
+            return []
+        while children and children[-1].type == ";":
+            children = children[:-1]
+        annotations = [n for n, child in enumerate(children) if self._is_annotation(child)]
+        return [
+            child
+            for place, child in enumerate(children)
+            if child.id not in self._inert and child.type not in _LAYOUT
+            if place + 1 not in annotations
+        ]
+
+    def _is_annotation(self, node: Node) -> bool:
+        """It goes with the token before it."""
+        before = node.id in self._inert and not node.is_extra and node.prev_sibling
+        return bool(before and before.type in (":", "->") and node.type != "expression_statement")
+
+    def tokens(self, node: Node) -> Tokens:
+        if node.id not in self._tokens:
+            found: list[bytes] = []
+            self._gather(node, self._scope_around(node), found, None)
+            self._tokens[node.id] = tuple(found)
+        return self._tokens[node.id]
+
+    def leaves(self, node: Node) -> list[tuple[Node, bytes]]:
+        """Each with its token."""
+        tokens: list[bytes] = []
+        leaves: dict[int, Node] = {}
+        self._gather(node, self._scope_around(node), tokens, leaves)
+        return [(leaf, tokens[place]) for place, leaf in leaves.items()]
+
+    def indent(self, position: int) -> bytes:
+        """Of the line that holds this byte."""
+        line = self.source[self.source.rfind(b"\n", 0, position) + 1 : position + 1]
+        return line[: len(line) - len(line.lstrip(b" \t"))]
+
+    def starts_line(self, node: Node) -> bool:
+        start = node.start_byte
+        before = self.source[self.source.rfind(b"\n", 0, start) + 1 : start]
+        return not before.removeprefix(b"\xef\xbb\xbf").strip()
+
+    @cached_property
+    def line_end(self) -> bytes:
+        return b"\r\n" if 2 * self.source.count(b"\r\n") > self.source.count(b"\n") else b"\n"
+
+    @cached_property
+    def indent_step(self) -> bytes:
+        """The commonest amount by which a line is indented further than the one above."""
+        indents = re.findall(rb"(?m)^([ \t]*)[^\s*]", self.source)
+        steps = Counter(b[len(a) :] for a, b in pairwise(indents) if a != b and b.startswith(a))
+        return max(steps, key=steps.__getitem__, default=b"")
+
+    def ancestors(self, node: Node) -> Iterator[Node]:
+        """Outermost first, without the node itself."""
+        around: Node | None = self.root
+        while around and around != node:
+            yield around
+            around = around.child_with_descendant(node)
+
+    @cached_property
+    def _locals(self) -> dict[int, dict[bytes, Local]]:
+        """For each function, the variables that it declares."""
+        declared = defaultdict[int, dict[bytes, Local]](dict)
+        functions = sorted(self.outline.nodes("function"), key=lambda f: -f.start_byte)
+        around: list[Node] = []
+        for name in sorted(self.outline.nodes("name"), key=lambda node: node.start_byte):
+            while functions and functions[-1].start_byte <= name.start_byte:
+                around.append(functions.pop())
+            around = [function for function in around if function.end_byte > name.start_byte]
+            # A function's own name stands before its parameters, and belongs to the scope outside.
+            if scopes := [f for f in around if name.end_byte > _parameters_start(f)]:
+                local = declared[scopes[-1].id][self.text(name)] = Local(self.text(name))
+                local.scope = scopes[-1].id
+        return declared
+
+    def _scope_around(self, node: Node) -> dict[bytes, Local]:
+        scope: dict[bytes, Local] = {}
+        for around in self.ancestors(node):
+            scope |= self._locals.get(around.id, {})
+        return scope
+
+    def _gather(
+        self,
+        node: Node,
+        scope: dict[bytes, Local],
+        found: list[bytes],
+        leaves: dict[int, Node] | None,
+    ) -> None:
+        children = self.children(node) if node.child_count else []
+        if not children and (not node.child_count or "string" in node.type):
+            if leaves is not None:
+                leaves[len(found)] = node
+            found.append(self._token(node, scope, found))
+            return
+        if node.id in self.functions:
+            scope = scope | self._locals.get(node.id, {})
+        children = [child for child in children if child.type not in _GROUPING]
+        is_group = len(children) > 1
+        found += [b"("] * is_group
+        for child in children:
+            self._gather(child, scope, found, leaves)
+        found += [b")"] * is_group
+
+    def _token(self, leaf: Node, scope: dict[bytes, Local], before: list[bytes]) -> bytes:
+        text = self.text(leaf)
+        if leaf.type in self._variable_types:
+            is_member = leaf.id in self._labels or (before and before[-1] in _ACCESSORS)
+            return text if is_member else scope.get(text) or Name(text)
+        if text[:1].isdigit() and "string" not in leaf.type:
+            return text.lower()
+        return _QUOTE.sub(b'"', text.replace(b"\r\n", b"\n")) if leaf.is_named else text
+
+    @cached_property
+    def _variable_types(self) -> set[str]:
+        return {node.type for node in self.outline.nodes("name") if "string" not in node.type}
+
+
+def _parameters_start(function: Node) -> int:
+    name = function.child_by_field_name("name")
+    is_after_receiver = function.child_by_field_name("receiver") is not None
+    return name.end_byte if name and not is_after_receiver else function.start_byte

@@ -1,0 +1,131 @@
+"""Pair the definitions of base with those of full, in whatever file and order they now stand."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from rapidfuzz import process
+from rapidfuzz.distance import Indel
+from tree_sitter import Node
+
+from git_diffbisect.ecosystems.outline import name_of
+from git_diffbisect.edits.document import Document, Local
+
+# The share of their tokens that two definitions must have in common, if they stand in different
+# places under one name, and if their names differ.
+_ALIKE_WHEN_MOVED = 0.5
+_ALIKE_WHEN_RENAMED = 0.75
+_FEWEST_TOKENS = 20  # a shorter function is too like many others to be known without its name
+_MOST_COMPARED = 400  # functions on each side that have lost their name, or gained one
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A statement or an entry that defines a function, a class, or a variable outside functions."""
+
+    document: Document
+    node: Node
+    path: tuple[bytes, ...]  # the names of the definitions around it, and then its own
+    is_function: bool
+    is_local: bool  # to another function
+
+    @cached_property
+    def shape(self) -> list[bytes]:
+        return [b"" if isinstance(t, Local) else t for t in self.document.tokens(self.node)]
+
+    @property
+    def place(self) -> tuple[object, ...]:
+        return self.document.file, self.path
+
+    @property
+    def family(self) -> str:
+        language = self.document.outline.language
+        return language.family or language.name
+
+
+def members_of(document: Document) -> list[Member]:
+    outline, found = document.outline, dict[int, Member]()
+    holders = document.blocks | document.lists
+    definitions = {node.id: node for node in outline.nodes("function") + outline.nodes("class")}
+    variables = (
+        (name, document.text(name))
+        for name in outline.nodes("name")
+        if name.start_point[0] not in outline.import_lines
+        and not outline.function_at(name.start_point[0])
+    )
+    for node, name in (*((node, name_of(node)) for node in definitions.values()), *variables):
+        chain = [*document.ancestors(node), node]
+        depth = max(n for n, around in enumerate(chain[:-1]) if n == 0 or around.id in holders)
+        is_direct = not any(around.id in definitions for around in chain[depth + 1 : -1])
+        if name and is_direct and chain[depth + 1].id not in found:
+            outer = [around for around in chain[:depth] if around.id in definitions]
+            found[chain[depth + 1].id] = Member(
+                document,
+                chain[depth + 1],
+                (*map(name_of, outer), name),
+                is_function=node.id in document.functions,
+                is_local=any(around.id in document.functions for around in outer),
+            )
+    return sorted(found.values(), key=lambda member: member.node.start_byte)
+
+
+def paired(old: Iterable[Member], new: Iterable[Member]) -> dict[Member, Member]:
+    """For each member of full that has one, its old self."""
+    by_name = defaultdict[tuple[str, bytes], tuple[list[Member], list[Member]]](lambda: ([], []))
+    for side, members in enumerate((old, new)):
+        for member in members:
+            by_name[member.family, member.path[-1]][side].append(member)
+    pairs = _best(pair for olds, news in by_name.values() for pair in _namesakes(olds, news))
+    taken = {*pairs, *pairs.values()}
+    left = (
+        [m for sides in by_name.values() for m in sides[side] if m not in taken] for side in (0, 1)
+    )
+    return pairs | _best(_lookalikes(*left))
+
+
+_Scored = tuple[float, Member, Member]
+
+
+def _namesakes(olds: list[Member], news: list[Member]) -> Iterator[_Scored]:
+    """One that stayed in its place is preferred, unless all that is left of it is a wrapper."""
+    at_place = defaultdict(list)
+    for old in olds:
+        at_place[old.place].append(old)
+    places = {new.place for new in news}
+    has_newcomer = not places <= at_place.keys()
+    for new in news:
+        stayers = at_place.get(new.place, [])
+        if len(stayers) == 1 and not has_newcomer and len(places) == len(news):
+            yield 1.0, stayers[0], new
+            continue
+        for old in stayers or ([] if new.is_local else olds[:_MOST_COMPARED]):
+            likeness = Indel.normalized_similarity(old.shape, new.shape)
+            if stayers or (likeness >= _ALIKE_WHEN_MOVED and not old.is_local):
+                yield likeness + 0.1 * (bool(stayers) + (old.path == new.path)), old, new
+
+
+def _lookalikes(olds: list[Member], news: list[Member]) -> Iterator[_Scored]:
+    def functions(members: list[Member]) -> list[Member]:
+        own = [member for member in members if member.is_function and not member.is_local]
+        return [member for member in own[:_MOST_COMPARED] if len(member.shape) >= _FEWEST_TOKENS]
+
+    olds = functions(olds) if news else []
+    shapes = [old.shape for old in olds]
+    for new in functions(news) if olds else ():
+        scorer = Indel.normalized_similarity
+        for _, likeness, place in process.extract(
+            new.shape, shapes, scorer=scorer, score_cutoff=_ALIKE_WHEN_RENAMED
+        ):
+            if olds[place].family == new.family:
+                yield likeness, olds[place], new
+
+
+def _best(scored: Iterable[_Scored]) -> dict[Member, Member]:
+    pairs: dict[Member, Member] = {}
+    taken = set()
+    for _, old, new in sorted(scored, key=lambda each: -each[0]):
+        if new not in pairs and old not in taken:
+            pairs[new] = old
+            taken.add(old)
+    return pairs
