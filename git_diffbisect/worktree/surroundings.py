@@ -58,7 +58,7 @@ class Protected:
 
     def _users_folders(self) -> Iterator[Path]:
         usage, parent = self.usage, self.usage.checkout.parent
-        above = takewhile(lambda f: _is_users(f) and not self.is_barred(f), usage.checkout.parents)
+        above = takewhile(lambda f: _is_lasting(f) and not self.is_barred(f), parent.parents)
         homes = (Path(usage.env[name]) for name in _XDG_HOMES if usage.env.get(name))
         folders = (usage.home, *homes, parent, *above, *tool_folders(usage))
         yield from (folder.resolve() for folder in folders if os.path.isdir(folder))
@@ -92,6 +92,11 @@ def _is_users(folder: Path) -> bool:
     """The root and folders such as /tmp are everybody's."""
     is_common = folder == folder.parent or not can_be_harmed(folder) or not folder.is_dir()
     return not (is_common or folder.stat().st_mode & stat.S_ISVTX)
+
+
+def _is_lasting(folder: Path) -> bool:
+    """A folder that stands directly in /tmp or the like is only a scratch place."""
+    return _is_users(folder) and not folder.parent.stat().st_mode & stat.S_ISVTX
 
 
 class Surroundings:
