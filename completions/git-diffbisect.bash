@@ -6,7 +6,7 @@ __git_diffbisect_look_up() {
     case $1:$2 in
     :options) entry='--version --help' ;;
     :operand) entry='subcommand run fix demo show revert start good bad skip undo status log reset reduce report why completion manual' ;;
-    run:options) entry='--base --target --staged --keep --no-keep --merge --dry-run --minimal --fast --lines --confirm --focus --no-focus --install --no-install --inside --slower --metric --flaky --confidence --coverage --match --exit-code --crash --exit-code-only --no-trace --max-probes --max-duration --timeout --jobs --resume --setup --build --link --without --max-copy --fresh --keep-worktrees --isolation --backend --image --docker-image --network --docker-network --cpus --memory --pids-limit --scheduler --send --json --html --markdown --patch --stash --help' ;;
+    run:options) entry='--base --target --staged --keep --no-keep --merge --dry-run --minimal --fast --lines --no-lines --confirm --focus --no-focus --install --no-install --inside --slower --metric --flaky --confidence --coverage --match --exit-code --crash --exit-code-only --no-trace --max-probes --max-duration --timeout --jobs --resume --setup --build --link --without --max-copy --fresh --keep-worktrees --isolation --backend --image --docker-image --network --docker-network --cpus --memory --pids-limit --scheduler --send --json --html --markdown --patch --stash --help' ;;
     run:command) entry=yes ;;
     run:--base | run:--merge) entry=revision ;;
     run:--target) entry=range ;;
@@ -14,7 +14,7 @@ __git_diffbisect_look_up() {
     run:--confirm | run:--metric | run:--confidence | run:--match | run:--exit-code | run:--max-probes | run:--max-duration | run:--timeout | run:--jobs | run:--setup | run:--build | run:--max-copy | run:--image | run:--docker-image | run:--network | run:--docker-network | run:--cpus | run:--memory | run:--pids-limit | run:--scheduler) entry=text ;;
     run:--isolation) entry='choice auto overlay copy' ;;
     run:--backend) entry='choice host docker podman dask' ;;
-    fix:options) entry='--base --target --staged --keep --no-keep --merge --dry-run --minimal --fast --lines --confirm --focus --no-focus --install --no-install --inside --flaky --confidence --coverage --match --exit-code --crash --exit-code-only --no-trace --max-probes --max-duration --timeout --jobs --resume --setup --build --link --without --max-copy --fresh --keep-worktrees --isolation --backend --image --docker-image --network --docker-network --cpus --memory --pids-limit --scheduler --send --json --html --markdown --patch --stash --help' ;;
+    fix:options) entry='--base --target --staged --keep --no-keep --merge --dry-run --minimal --fast --lines --no-lines --confirm --focus --no-focus --install --no-install --inside --flaky --confidence --coverage --match --exit-code --crash --exit-code-only --no-trace --max-probes --max-duration --timeout --jobs --resume --setup --build --link --without --max-copy --fresh --keep-worktrees --isolation --backend --image --docker-image --network --docker-network --cpus --memory --pids-limit --scheduler --send --json --html --markdown --patch --stash --help' ;;
     fix:command) entry=yes ;;
     fix:--base | fix:--merge) entry=revision ;;
     fix:--target) entry=range ;;
@@ -27,7 +27,7 @@ __git_diffbisect_look_up() {
     show:--html | show:--markdown | show:--patch) entry=file ;;
     revert:options) entry='--undo --help' ;;
     revert:--undo) entry=text ;;
-    start:options) entry='--base --target --staged --keep --no-keep --minimal --fast --lines --link --without --max-copy --json --help' ;;
+    start:options) entry='--base --target --staged --keep --no-keep --minimal --fast --lines --no-lines --link --without --max-copy --json --help' ;;
     start:--base) entry=revision ;;
     start:--target) entry=range ;;
     start:--keep | start:--link | start:--without) entry=file ;;

@@ -36,7 +36,11 @@ diff_options = together(
 effort_options = together(
     flag("--minimal", "Make every witness 1-minimal, whatever it costs."),
     flag("--fast", "Make one quick pass, which may leave a cluster."),
-    flag("--lines", "Go on inside the culprits, down to single lines."),
+    click.option(
+        "--lines/--no-lines",
+        default=None,
+        help="Go on inside every culprit, or inside none.  [default: inside the large ones]",
+    ),
 )
 
 

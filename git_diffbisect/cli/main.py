@@ -39,7 +39,7 @@ _EXAMPLES = (
 _COMMON_OPTIONS = (
     ("--base REV", "The passing side."),
     ("--target REV", "The failing side: a commit, A..B or REV^!."),
-    ("--lines", "Go on inside the culprits, down to single lines."),
+    ("--no-lines", "Name whole hunks, and never a piece of one."),
     ("--flaky", "The failure shows only some of the time."),
     ("--jobs N", "Run up to N probes at once."),
     ("--dry-run", "List what would be searched, and run nothing."),

@@ -85,7 +85,7 @@ class Fixing:
             raise
 
     def finding(self, stop: Stop | None = None) -> Finding:
-        return replace(self._search.finding(stop), kept=self._mirror.kept)
+        return replace(self._search.finding(stop), kept=self._mirror.kept, trace=None)
 
     def log(self) -> list[LogEntry]:
         def forwards(probe: Probe) -> Probe:
@@ -144,8 +144,14 @@ class _MirroredGuide(Guide):
     def only_reaches(self, caller: Subset, callee: Subset) -> bool:
         return self._guide.only_reaches(caller, callee)
 
-    def pieces(self, index: int) -> Subset:
-        return self._guide.pieces(index)
+    def opened(self, wanted: Subset, among: Subset, by_line: bool) -> Subset:
+        return self._guide.opened(wanted, among, by_line)
+
+    def wholes(self, regions: Subset) -> Subset:
+        return self._guide.wholes(regions)
+
+    def size(self, regions: Subset) -> int:
+        return self._guide.size(regions)
 
 
 class BaseCheck:

@@ -8,6 +8,7 @@ from git_diffbisect.commands import keeping
 from git_diffbisect.diff import Changes, Sides, Source
 from git_diffbisect.diff.sides import unseen_edits
 from git_diffbisect.ecosystems.projects import find_projects
+from git_diffbisect.edits import SyntaxAlignment
 from git_diffbisect.errors import Refusal
 from git_diffbisect.failure import Comparison
 from git_diffbisect.git import Repository
@@ -47,11 +48,14 @@ class Keeping:
     tests: bool = True  # and scripts, as long as base passes with them
 
 
-def changes_between(repository: Repository, sides: Sides, by_package: bool = False) -> Changes:
+def changes_between(
+    repository: Repository, sides: Sides, by_package: bool = False, by_syntax: bool = False
+) -> Changes:
     if sides.base_tree == sides.full_tree:
         lines = [_NOTHING_CHANGED[sides.source], *unseen_edits(repository, sides)]
         raise Refusal("empty-diff", "\n".join(lines))
-    return Changes(repository, sides, find_projects(repository, sides) if by_package else ())
+    projects = find_projects(repository, sides) if by_package else ()
+    return Changes(repository, sides, projects, SyntaxAlignment if by_syntax else None)
 
 
 class Question:

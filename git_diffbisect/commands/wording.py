@@ -42,5 +42,5 @@ def _with_manner(words: str, probe: Probe) -> str:
 
 def _named(changes: Changes, regions: Subset) -> str:
     if len(regions) > _MAX_NAMED:
-        return counted(len(regions), "hunk")
+        return counted(len(regions), "hunk" if regions <= changes.everything else "piece")
     return ", ".join(changes.ids(regions))

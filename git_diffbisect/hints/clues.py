@@ -28,18 +28,13 @@ class Position:
 def locate(sources: Sources, off: Subset, file: FileChange, line: int) -> Position:
     """Translate a line of the candidate that reverts `off` to its place in full."""
     changes = sources.changes
-    split = {changes.whole(index) for index in off - changes.everything}
-    units = [
-        unit
-        for region in sources.regions(file)
-        for unit in (changes.pieces(region.index) if region.index in split else [region])
-    ]
+    units = changes.units(file, off)
     for unit in units:
         if unit.kind in (Kind.ADDED, Kind.DELETED):
             return Position(file, line, unit, units)
         if line < unit.new.start:
             break
-        length = len(unit.old if unit.index in off else unit.new)
+        length = len(changes.restored(unit) if unit.index in off else unit.new)
         if line < unit.new.start + length:
             return Position(file, unit.new.start if unit.index in off else line, unit, units)
         line += len(unit.new) - length

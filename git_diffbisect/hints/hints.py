@@ -15,8 +15,9 @@ from git_diffbisect.hints.links import Ties
 from git_diffbisect.hints.mismatches import Mismatches
 from git_diffbisect.hints.names import listing_links, name_links
 from git_diffbisect.hints.packages import PackageEvidence
+from git_diffbisect.hints.pieces import Opening
 from git_diffbisect.hints.sources import Sources
-from git_diffbisect.hints.structure import Parsing, piece_links
+from git_diffbisect.hints.structure import Parsing
 from git_diffbisect.hints.suspicion import Evidence
 from git_diffbisect.search.guide import Conflict, Guide, Mismatch, Ranking
 from git_diffbisect.search.preconditions import Ends
@@ -72,8 +73,8 @@ class Hints(Guide):
         moving = {e.path for f in changes.by_file(ends.suspects) for e in (f.old, f.new) if e}
         self._compare = cache(Comparison(moving, reruns))
         self._reading = reading
-        self._pieces = cache(self._split)
         self._links = Ties(ends.suspects)
+        self._opened = cache(Opening(sources, self._links).opened)
         self._find_links(files, evidence.active(), needs, any(rerun.places for rerun in reruns))
 
     def _find_links(
@@ -137,8 +138,14 @@ class Hints(Guide):
                 return self._base.of_function(region.file, before) is Reach.IDLE
         return False
 
-    def pieces(self, index: int) -> Subset:
-        return self._pieces(index)
+    def opened(self, wanted: Subset, among: Subset, by_line: bool) -> Subset:
+        return self._opened(wanted, among, by_line)
+
+    def wholes(self, regions: Subset) -> Subset:
+        return Subset.of(map(self._changes.whole, regions))
+
+    def size(self, regions: Subset) -> int:
+        return self._changes.size(regions)
 
     def _rank(self, failure: Failure | None, off: Subset) -> Ranking:
         ranking = self._evidence.ranking(failure, off)
@@ -146,12 +153,6 @@ class Hints(Guide):
         for index, weight in upgrades.items():
             ranking.weights[index] = weight
         return ranking
-
-    def _split(self, index: int) -> Subset:
-        pieces = self._changes.pieces(index)
-        if pieces:
-            self._links.link(piece_links(self._sources, pieces))
-        return Subset.of(piece.index for piece in pieces)
 
     def _clash(self, off: Subset) -> Mismatch | None:
         if not self._links.conflicts:
@@ -168,6 +169,10 @@ class Hints(Guide):
         if clash := self._clash(off):
             return [clash]
         if file := self._parsing.broken_file(off):
+            if any(region.piece for region in self._changes.by_file(off)[file]):
+                units = Subset.of(unit.index for unit in self._changes.units(file, off))
+                units |= Subset.span(file.regions)
+                return [Mismatch(units & off, units - off)]
             offender = self._parsing.offender(off, file)
             group = self._parsing.partners(self._changes[self._changes.whole(offender.index)])
             exact = [Mismatch(group & off, group - off)] if group & off and group - off else []

@@ -36,7 +36,7 @@ class Mismatches:
     def of_syntax_error(self, off: Subset, offender: Region) -> Iterator[Mismatch]:
         """Pair the offender with ever more of its neighbours, beginning with the one after it."""
         units = locate(self._sources, off, offender.file, 0).units
-        place = units.index(offender)
+        place = units.index(offender) if offender in units else 0
         distances = {unit: abs(number - place - 0.1) for number, unit in enumerate(units)}
         applied = sorted((u for u in units if u.index not in off), key=distances.__getitem__)
         count = 1
@@ -136,12 +136,13 @@ class Mismatches:
 
     def _mentioning(self, off: Subset, names: set[bytes]) -> list[Region]:
         changes = self._sources.changes
-        split = {changes.whole(index) for index in off - changes.everything}
-        found: list[Region] = []
-        for index in sorted({index for name in names for index in self._by_word.get(name, ())}):
-            pieces = changes.pieces(index) if index in split else []
-            found += [p for p in pieces if self._words(p) & names] if pieces else [changes[index]]
-        return found
+        split = {changes[index].file for index in off - changes.everything}
+        indexes = sorted({index for name in names for index in self._by_word.get(name, ())})
+        pieces = (
+            unit for file in changes.files if file in split for unit in changes.units(file, off)
+        )
+        hunks = [changes[index] for index in indexes if changes[index].file not in split]
+        return hunks + [piece for piece in pieces if self._words(piece) & names]
 
     def _headers(self, off: Subset, names: set[bytes]) -> list[Region]:
         """The hunks that change the parameters of what is called by one of the names."""
@@ -174,7 +175,7 @@ class Mismatches:
         return any(definition.name in names for definition in definitions)
 
     def _words(self, region: Region) -> frozenset[bytes]:
-        removed, added = self._sources.changes.text(region)
+        removed, added = self._sources.changes.restored(region), self._sources.new.text(region)
         entries = (
             () if region.kind in (Kind.REGION, Kind.MODE) else (region.file.old, region.file.new)
         )

@@ -73,7 +73,7 @@ def _difference(old: _Context, new: _Context) -> tuple[_Context, _Context]:
     return (old, new) if len(old) != len(new) else ([], [])
 
 
-def piece_links(sources: Sources, pieces: list[Region]) -> Iterator[Link]:
+def line_links(sources: Sources, pieces: list[Region]) -> Iterator[Link]:
     """Link the lines of one hunk, so that a construct is removed or restored as a whole."""
     for side in (sources.new, sources.old):
         outline = side.outline(pieces[0].file)

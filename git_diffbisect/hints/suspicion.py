@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
 from git_diffbisect.diff import Changes, FileChange, Kind, Region
 from git_diffbisect.ecosystems.syntax import Language, language_of
@@ -52,12 +52,15 @@ class Suspicion(Ranking):
     changes: Changes
     weights: list[float]
     recency: Mapping[int, int]  # of the commit that wrote a region, in a range
-    piece_weight: Callable[[Region], float]
+    line_weight: Callable[[Region], float]  # a factor on its hunk's
+    piece_weights: Callable[[FileChange], Mapping[int, float]]  # of a file's aligned pieces
 
     def weight(self, index: int) -> float:
         if index < len(self.weights):
             return self.weights[index]
-        return self.weights[self.changes.whole(index)] * self.piece_weight(self.changes[index])
+        if (region := self.changes[index]).piece:
+            return self.piece_weights(region.file)[index]
+        return self.weights[self.changes.whole(index)] * self.line_weight(region)
 
     def order(self, regions: Iterable[int]) -> list[int]:
         # Among equals the newest commit goes first: what is left is then an older commit's tree.
@@ -94,7 +97,8 @@ class Evidence:
         for regions, factor in ((self.tests, _TEST), (self.scripts - self.tests, _SCRIPT)):
             for index in regions:
                 weights[index] *= factor
-        return Suspicion(changes, weights, self.recency, cache(self._piece_weight))
+        of_pieces = cache(partial(self._weigh_pieces, failure, off))
+        return Suspicion(changes, weights, self.recency, cache(self._line_weight), of_pieces)
 
     def active(self) -> list[Region]:
         """The regions that change code which the test may have run, on either side."""
@@ -105,8 +109,22 @@ class Evidence:
             and max(self.full.of(region), self.base.of(region)) >= Reach.UNKNOWN
         ]
 
-    def _piece_weight(self, piece: Region) -> float:
-        return _BY_REACH[self._reach(piece, is_hidden=False)] * self._shape(piece)
+    def _line_weight(self, line: Region) -> float:
+        return _BY_REACH[self._reach(line, is_hidden=False)] * self._shape(line)
+
+    def _weigh_pieces(
+        self, failure: Failure | None, off: Subset, file: FileChange
+    ) -> dict[int, float]:
+        """They owe nothing to their hunks, which may pair lines that have nothing in common."""
+        changes = self.sources.changes
+        pieces = changes.aligned(file) or []
+        reaches = {piece: self._reach(piece, is_hidden=bool(off)) for piece in pieces}
+        weights = {p.index: _BY_REACH[reach] * self._shape(p) for p, reach in reaches.items()}
+        live = [piece for piece in pieces if reaches[piece] >= Reach.UNKNOWN]
+        for index, factor in self._mentions(failure, off, live):
+            if index in weights:
+                weights[index] *= factor
+        return {i: w * (_TEST if changes.whole(i) in self.tests else 1) for i, w in weights.items()}
 
     def _reach(self, region: Region, is_hidden: bool) -> Reach:
         """A failure that an earlier one hid lies in code that only base got to."""
@@ -147,11 +165,15 @@ class Evidence:
         if not any(outlines):
             return 1.0
         old, new = (_essence(side.code(region), language) for side in sides)
-        if region.kind is Kind.REGION and old == new:
+        if region.kind is Kind.REGION and old == new and not region.piece:
             return _COSMETIC
         lines = [side.code_lines(region) for side in sides]
         imports = (outline.import_lines if outline else frozenset() for outline in outlines)
-        if region.kind is Kind.REGION and all(map(frozenset.issuperset, imports, lines)):
+        if (
+            region.kind is Kind.REGION
+            and any(lines)
+            and all(map(frozenset.issuperset, imports, lines))
+        ):
             return _IMPORTS
         return float(max(1, *map(len, lines)) ** _SIZE_EXPONENT)
 
@@ -177,6 +199,9 @@ class Evidence:
             return
         boosts: dict[int, float] = defaultdict(lambda: 1.0)
         for depth, position in enumerate(positions(self.sources, off, failure.places)):
+            if pieces := [r for r in live if r.piece and r.file is position.file]:
+                inside = next((piece for piece in pieces if position.line in piece.new), None)
+                position = replace(position, inside=inside, units=pieces)
             for region in in_same_function(self.sources, position):
                 factors = _ON_FAILING_LINE if region is position.inside else _IN_FAILING_FUNCTION
                 boosts[region.index] = max(boosts[region.index], factors[bool(depth)])

@@ -132,6 +132,7 @@ def _culprit(report: Report, hunk: Hunk) -> dict[str, object]:
         **_region(hunk, report.diffs),
         "blamed": hunk.index in report.blamed,
         "diff": diff_text(diff) if diff else None,
+        **({"ran": diff.ran} if diff and diff.ran is not None else {}),
         "tests": list(dict.fromkeys(test for cause in causes for test in cause.tests)),
         "failures": [cause.summary for cause in causes if cause.summary],
     }
@@ -152,6 +153,8 @@ def _region(hunk: Hunk, diffs: Mapping[str, Diff]) -> dict[str, object]:
         region["side"] = hunk.side
     if hunk.upgrade:
         region |= upgrade_keys(hunk.upgrade)
+    if hunk.moved_from:
+        region["movedFrom"] = asdict(hunk.moved_from)
     if hunk.old_path:
         region["oldPath"] = hunk.old_path
     if hunk.id != hunk.whole_id:

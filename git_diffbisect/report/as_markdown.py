@@ -100,7 +100,10 @@ def _culprit(report: Report, hunk: Hunk, role: str = "") -> str:
     blocks = [f"#### {_code(wording.place(hunk))} ({', '.join(labels)})"]
     if hunk.upgrade:
         blocks.append(_code(str(hunk.upgrade)))
-    if diff := report.diffs.get(hunk.id):
+    if (diff := report.diffs.get(hunk.id)) and diff.where_to_look:
+        rows = [f"{line.number or '':>5} {line.text}" for line in diff.where_to_look]
+        blocks += [wording.where_to_look(diff), fenced(_clipped(rows, MAX_DIFF_LINES))]
+    elif diff:
         blocks.append(fenced(_clipped(diff_text(diff).split("\n")[:-1], MAX_DIFF_LINES), "diff"))
     return "\n\n".join(blocks)
 

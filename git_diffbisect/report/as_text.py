@@ -88,10 +88,12 @@ def _suspects(report: Report, folder: str) -> Iterator[list[str]]:
         return
     shown = [hunk for hunk in hunks[:MAX_DIFFS] if hunk.id in report.diffs]
     for hunk in shown:
-        diff = report.diffs[hunk.id]
+        diff, room = report.diffs[hunk.id], max(3, LINES_FOR_DIFFS // (2 * len(shown)))
+        ran = Diff("", diff.where_to_look, 0, len(diff.where_to_look))
         yield [
             _heading(report, hunk, folder),
-            *_diff(diff, max(3, LINES_FOR_DIFFS // (2 * len(shown))), 2 if len(shown) < 4 else 0),
+            _say(f"  {wording.where_to_look(diff)}" if ran.lines else ""),
+            *(_diff(ran, 2 * room, 0) if ran.lines else _diff(diff, room, 2 * (len(shown) < 4))),
             *_commits(report, "written in", hunk.commits),
             *_commits(report, "replaces lines from", diff.replaces),
         ]

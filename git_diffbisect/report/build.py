@@ -16,7 +16,7 @@ from git_diffbisect.history.records.section import records_for_report
 from git_diffbisect.measure.metric import MeasuredFinding
 from git_diffbisect.probe.driver import Tally
 from git_diffbisect.report.companions import companions
-from git_diffbisect.report.diffs import diff_of
+from git_diffbisect.report.diffs import diff_of, moved_from
 from git_diffbisect.report.failures import compared_values, shortest_command
 from git_diffbisect.report.model import (
     Asked,
@@ -82,7 +82,8 @@ def build_report(
         log=tuple(_logged(entry, output_of(entry.probe)) for entry in log),
         revert=build(changes, finding.revert) if finding.revert else None,
         diffs={
-            r.id: replace(diff_of(changes, r, shown), replaces=origins.get(r.id, ())) for r in shown
+            r.id: replace(diff_of(changes, r, shown, finding.trace), replaces=origins.get(r.id, ()))
+            for r in shown
         },
         commits=describe(changes.repository, named),
         records=records_for_report(changes.repository, changes.sides, names_by_path(culprits)),
@@ -113,6 +114,7 @@ def _hunk(changes: Changes, region: Region, by_side: Mapping[MergeSide, Subset])
         commits=tuple(writers_of(changes, region)),
         side=next((side for side, regions in by_side.items() if whole in regions), None),
         upgrade=region.upgrade,
+        moved_from=moved_from(changes, region),
     )
 
 

@@ -1,16 +1,20 @@
 """Cut out of the two trees the few lines that a reader needs to recognise a hunk."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 
 from git_diffbisect.diff import Changes, Kind, Region
+from git_diffbisect.failure.model import Place
 from git_diffbisect.files import Entry, Mode
 from git_diffbisect.report.model import Diff, Line
 from git_diffbisect.text import counted, listed
+from git_diffbisect.trace import Trace
 
 CONTEXT_LINES = 3
 MAX_LINES_A_SIDE = 100
 MAX_LINE_LENGTH = 1000
+LARGE = 20  # lines, which nobody takes in at a glance
 
 _TYPES = {
     Mode.REGULAR: "file",
@@ -22,19 +26,40 @@ _TYPES = {
 _Raw = tuple[str, int, bytes]
 
 
-def diff_of(changes: Changes, region: Region, shown: Sequence[Region]) -> Diff:
+def diff_of(changes: Changes, region: Region, shown: Sequence[Region], trace: Trace | None) -> Diff:
     """Its context stops short of the other `shown` regions, so that no change reads as context."""
     old, new = changes.spans(region)
-    removed, added = changes.text(region)
+    removed, added = changes.restored(region), changes.text(region)[1]
     above, below = _context(changes, region, shown)
+    first = region.piece.old.start if region.piece else old.start
     raw = [
         *above,
-        *(("-", *pair) for pair in zip(old[:MAX_LINES_A_SIDE], removed, strict=False)),
-        *(("+", *pair) for pair in zip(new[:MAX_LINES_A_SIDE], added, strict=False)),
+        *(("-", *pair) for pair in enumerate(removed[:MAX_LINES_A_SIDE], first)),
+        *(("+", *pair) for pair in enumerate(added[:MAX_LINES_A_SIDE], new.start)),
         *below,
     ]
     is_link = all(e.mode is Mode.SYMLINK for e in (region.file.old, region.file.new) if e)
-    return Diff(_note(changes, region), tuple(_lines(raw, is_link)), len(old), len(new))
+    diff = Diff(_note(changes, region), tuple(_lines(raw, is_link)), len(removed), len(new))
+    if not trace or (executed := trace.lines.get(region.path)) is None:
+        return diff
+    ran = [n for n in new if n + 1 in executed]
+    in_tests = [n for n in ran if n + 1 not in trace.import_lines.get(region.path, ())]
+    is_telling = len(new) > LARGE and len(in_tests) < len(new)
+    telling = [("+", n, added[n - new.start]) for n in in_tests[:MAX_LINES_A_SIDE] if is_telling]
+    return replace(
+        diff, ran=tuple(n + 1 for n in ran), where_to_look=tuple(_lines(telling, is_link))
+    )
+
+
+def moved_from(changes: Changes, region: Region) -> Place | None:
+    """Where base had a piece's code, unless that is within the hunk which now holds it."""
+    piece, hunk = region.piece, changes[changes.whole(region.index)]
+    if not (piece and piece.old and piece.origin.old):
+        return None
+    is_near = piece.old.start <= hunk.old.stop + LARGE and hunk.old.start <= piece.old.stop + LARGE
+    if piece.origin is region.file and is_near:
+        return None
+    return Place(piece.origin.old.path, piece.old.start + 1)
 
 
 def diff_text(diff: Diff) -> str:
@@ -79,7 +104,8 @@ def _note(changes: Changes, region: Region) -> str:
     assert old and new
     match region.kind:
         case Kind.REGION:
-            return ""
+            place = moved_from(changes, region)
+            return f"moved from {place.path}:{place.line}" if place else ""
         case Kind.ADDED | Kind.DELETED:
             is_opaque = new.mode is not Mode.SUBMODULE and not any(changes.spans(region))
             return f"{region.kind} {_TYPES[new.mode]}" + (f", {size(new)}" if is_opaque else "")

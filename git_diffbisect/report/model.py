@@ -12,6 +12,7 @@ from functools import cached_property
 from git_diffbisect.diff.merging import MergeSide
 from git_diffbisect.diff.regions import Kind, Upgrade
 from git_diffbisect.diff.sides import Sides
+from git_diffbisect.failure.model import Place
 from git_diffbisect.files import Entry, Mode
 from git_diffbisect.history.commits import Commit
 from git_diffbisect.measure.metric import Metric
@@ -45,6 +46,7 @@ class Hunk:
     commits: tuple[str, ...] = ()  # those of the range that wrote it
     side: MergeSide | None = None  # in a merge, unless the hunk was written while merging
     upgrade: Upgrade | None = None
+    moved_from: Place | None = None  # in base, if a piece's old code stood somewhere else
 
     @property
     def whole_id(self) -> str:
@@ -80,6 +82,8 @@ class Diff:
     removed: int
     added: int
     replaces: tuple[str, ...] = ()  # the commits that wrote the removed lines
+    ran: tuple[int, ...] | None = None  # the added lines that the broken tests ran, if known
+    where_to_look: tuple[Line, ...] = ()  # the first of those, if the hunk is too large to read
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from git_diffbisect.diff.merging import MergeSide
 from git_diffbisect.diff.sides import Source
-from git_diffbisect.report.model import Breakage, Hunk, Report
+from git_diffbisect.report.model import Breakage, Diff, Hunk, Report
 from git_diffbisect.report.numbers import number
 from git_diffbisect.search.model import Stop, Verdict
 from git_diffbisect.subset import Subset
@@ -30,7 +30,7 @@ _STOPS = {
     Stop.FAST: ("The one pass of --fast ended here.", "run it again without --fast"),
     Stop.UNRESOLVED: (
         "The smaller reverts could not be tested.",
-        "see why in the probes' output; if they timed out, run it again with a longer --timeout",
+        "run it again with --resume and --minimal, or with a longer --timeout if probes timed out",
     ),
     Stop.NEVER_PASSED: (
         "No test that passes on base is broken.",
@@ -141,6 +141,11 @@ def witness(report: Report, cause: Breakage) -> str:
     return f"{names} make base {fail} together; not all of them may be needed{hint}."
 
 
+def where_to_look(diff: Diff) -> str:
+    changed = counted(diff.removed + diff.added, "changed line")
+    return f"Of its {changed}, the broken tests ran these. Look here first; no more is proven."
+
+
 def role(report: Report, hunk: Hunk) -> str:
     """Why a hunk that is no culprit is shown."""
     return "kept in every probe" if hunk.index in report.kept else "in the witness"
@@ -212,7 +217,7 @@ def inside(report: Report) -> str:
     total = counted(sum(hunk.id == hunk.whole_id for hunk in found.hunks), "hunk")
     return (
         f"Inside {found.package}, the test passes with {len(found.culprits):,} of {total} "
-        f"reverted ({counted(found.runs, 'test run')} in it):"
+        f"{switched(report)} ({counted(found.runs, 'test run')} in it):"
     )
 
 

@@ -8,6 +8,7 @@ from git_diffbisect.search.choice import Care, along, shared_choice
 from git_diffbisect.search.goals import Answer, Goal
 from git_diffbisect.search.guide import Guide
 from git_diffbisect.search.model import Outcome, Steps, Verdict
+from git_diffbisect.search.opening import shrink_or_open
 from git_diffbisect.search.preconditions import Ends
 from git_diffbisect.search.settings import Effort, Settings
 from git_diffbisect.search.shrinking import Shrinking
@@ -54,9 +55,12 @@ class Cure:
         if not self.parts and self.settings.confidence is None:
             yield from self._search_together()
         while (suite.followed or not suite.full) and (yield from self._is_failing()):
+            if self._is_a_rewrite():
+                return False
             test = self._next_test()
-            for search, most_probes in self._searches_for(test):
-                found = yield from search.shrink(most_probes)
+            for among_hunks, most_probes in self._searches_for(test):
+                search = yield from shrink_or_open(among_hunks, most_probes)
+                found = search.choices().belief.ceiling
                 if found and most_probes is not None and self.settings.effort is not Effort.FAST:
                     found = yield from search.shrink()  # there is a cure, so it is worth finishing
                 if found := found and found - self.revert:
@@ -127,6 +131,12 @@ class Cure:
             barred=(choices & barred) - revert,
         )
         return Shrinking(ledger, goal, self.settings)
+
+    def _is_a_rewrite(self) -> bool:
+        """Many probes have gone into large parts, and still some test fails."""
+        stall, runs = self.settings.stall, len(self.suite.ledger().log)
+        is_large = len(self.revert) > max(self.settings.parameters.many_hunks, 2 * len(self.parts))
+        return stall is not None and runs > 2 * stall and is_large
 
     def _larger_cures(self) -> tuple[Subset, ...]:
         passes = self.suite.ledger(*self.suite.broken()).passes()

@@ -9,11 +9,11 @@ from git_diffbisect.search.criteria import has_result
 from git_diffbisect.search.cure import Cure, Part
 from git_diffbisect.search.goals import Answer, WitnessGoal, is_recognised
 from git_diffbisect.search.model import Cause, Finding, Outcome, Probe, Steps
+from git_diffbisect.search.opening import refined
 from git_diffbisect.search.settings import Effort
 from git_diffbisect.search.shrinking import Shrinking
 from git_diffbisect.subset import EMPTY, Subset
 
-_MOST_WITNESSED = 12  # regions; of a larger revert, a witness tells little and is seldom found
 _WITNESS_PATIENCE = 2  # the answer stands without a small witness, so it gets few wasted runs
 
 
@@ -64,11 +64,10 @@ class Explanation:
                 Cause(part.regions, witness, not search.unproven(witness), part.failure.failure)
             )
         for number, part in enumerate(self._parts):
-            is_wanted = self._effort is Effort.DEFAULT and len(part.regions) <= _MOST_WITNESSED
+            is_wanted = self._effort is Effort.DEFAULT and self._is_easily_witnessed(part)
             if (is_wanted or self._effort is Effort.MINIMAL) and self._passes_on_base(part):
                 yield from self._find_witness(number, part)
-        if self._cure.settings.lines:
-            yield from self._refine()
+        yield from self._refine()
         return True
 
     def keep_least_losing(self, lost: list[Test]) -> Steps[bool]:
@@ -85,6 +84,11 @@ class Explanation:
         self._causes, self._alternatives = [replace(self._causes[0], culprits=best)], ()
         return True
 
+    def _is_easily_witnessed(self, part: Part) -> bool:
+        """A piece cannot be applied to base without the refactoring around it."""
+        is_small = len(part.regions) <= self._cure.settings.parameters.many_hunks
+        return is_small and part.regions <= self._suite.regions
+
     def _passes_on_base(self, part: Part) -> bool:
         return not part.test or part.test in self._suite.bases
 
@@ -97,7 +101,8 @@ class Explanation:
         if len(cure.revert) > 1 and self._effort is Effort.DEFAULT:
             for part in self._parts:
                 is_known = part.test or is_recognised(part.failure)
-                if is_known and len(part.seed) == 1 and self._passes_on_base(part):
+                is_single = len(part.seed) == 1 and part.seed <= self._suite.regions
+                if is_known and is_single and self._passes_on_base(part):
                     search = self._witnessing(part)
                     guess = search.choices().completed(EMPTY, Care.LINKS)
                     is_alone = guess & cure.revert == part.seed
@@ -120,12 +125,13 @@ class Explanation:
         # The only cause of a failure is the cause of what full shows.
         full = ledger.settled.get(EMPTY) if len(accepted) == 1 else None
         failure = full if full and (not part.test or has_result(part.test, full)) else part.failure
-        choices = (suite.choices(part.test) if part.test else self._cure.ends.suspects) | part.seed
+        seed = self._guide.wholes(part.seed)
+        choices = (suite.choices(part.test) if part.test else self._cure.ends.suspects) | seed
         goal = WitnessGoal(
             self._guide,
             choices,
             failure,
-            part.seed,
+            seed,
             accepted=frozenset(accepted),
             kept=suite.regions - choices,
         )
@@ -167,7 +173,12 @@ class Explanation:
         for partner in partners:
             is_new = not partner & self.culprits
             is_promising = len(cures[0]) > 2 or not guide.only_reaches(partner, cures[0])
-            if is_new and is_promising and (yield from self._passes(others | partner)):
+            if (
+                is_new
+                and is_promising
+                and cures[0] <= self._suite.regions
+                and (yield from self._passes(others | partner))
+            ):
                 # A single region is a better answer than one that takes many others with it.
                 rivals = (cure for cure in cures if len(cure) <= 2)
                 cures = [*(c for c in rivals if not guide.only_reaches(c, partner)), partner]
@@ -184,30 +195,25 @@ class Explanation:
 
     def _refine(self) -> Steps[None]:
         """Go on inside the culprits. Alternatives go apart, or one would oust the other."""
-        refined, unproven = [], EMPTY
+        reverts, unproven = [], EMPTY
         for regions in self._alternatives or (self.culprits,):
-            search = self._inside(regions)
-            lines = yield from search.trim((yield from search.shrink()) or search.goal.choices)
-            refined.append(lines)
-            unproven |= search.goal.probe(search.unproven(lines)).off
-        goal, lines = self._inside(self.culprits).goal, Subset.union(refined)
-        if len(refined) > 1 and not (yield from self._passes(goal.probe(lines).off)):
+            revert, doubted = yield from refined(self._cure.whole(regions), regions)
+            reverts.append(revert)
+            unproven |= doubted
+        pieces = Subset.union(reverts)
+        if pieces == self.culprits or (len(reverts) > 1 and not (yield from self._passes(pieces))):
             return
-        causes = [
-            replace(c, culprits=goal.probe(lines & goal.chosen(c.culprits)).off)
-            for c in self._causes
-        ]
-        self._parts = [
-            part for part, cause in zip(self._parts, causes, strict=True) if cause.culprits
-        ]
+        causes, left = [], pieces
+        for number, cause in enumerate(self._causes):
+            is_last, hunks = number + 1 == len(self._causes), self._guide.wholes(cause.culprits)
+            own = Subset.of(
+                i for i in left if is_last or self._guide.wholes(Subset.of([i])) <= hunks
+            )
+            causes.append(replace(cause, culprits=own))
+            left -= own
+        self._parts = [p for p, cause in zip(self._parts, causes, strict=True) if cause.culprits]
         self._causes, self._unproven = [cause for cause in causes if cause.culprits], unproven
-        self._alternatives = tuple(goal.probe(r).off for r in refined) if len(refined) > 1 else ()
-
-    def _inside(self, regions: Subset) -> Shrinking:
-        pieces = {Subset.of([index]): self._guide.pieces(index) for index in regions}
-        search = self._cure.whole(Subset.union(lines or whole for whole, lines in pieces.items()))
-        search.goal = replace(search.goal, splits=tuple((w, p) for w, p in pieces.items() if p))
-        return search
+        self._alternatives = tuple(reverts) if len(reverts) > 1 else ()
 
     def _tests_of(self, part: Part) -> tuple[Test, ...]:
         """The tests that failed with this cause alone applied, and never passed with it."""

@@ -39,8 +39,6 @@ class Goal:
     choices: Subset
     failure: Outcome
     fixed: Subset = EMPTY
-    # To choose among single lines: each region with its pieces, which together are that region.
-    splits: tuple[tuple[Subset, Subset], ...] = ()
     is_side_effect: bool = False  # reverting `fixed` is what brought the failure on
     larger_cures: tuple[Subset, ...] = ()  # that `fixed` was shrunk from, and that may not bring it
     must_pass: bool = False  # as against getting on to a later failure
@@ -52,15 +50,9 @@ class Goal:
 
     def probe(self, chosen: Subset, chance: float = 0.5) -> Probe:
         """`chance` is how likely the choice is to be enough."""
-        for whole, pieces in self.splits:
-            if pieces <= chosen:
-                chosen = (chosen - pieces) | whole
         return Probe(chosen, pass_chance=chance)
 
     def chosen(self, off: Subset) -> Subset:
-        for whole, pieces in self.splits:
-            if whole <= off:
-                off = (off - whole) | pieces
         return off
 
     def answer(self, outcome: Outcome) -> Answer:
@@ -93,7 +85,7 @@ class Goal:
 
     def sides(self, mismatch: Mismatch) -> tuple[Subset, Subset]:
         """The chosen side of a mismatch, and the side that is missing."""
-        return self.chosen(mismatch.reverted), self.chosen(mismatch.applied)
+        return mismatch.reverted, mismatch.applied
 
 
 @dataclass(frozen=True)

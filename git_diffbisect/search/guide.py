@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from git_diffbisect.failure import Failure, Likeness
-from git_diffbisect.subset import EMPTY, Subset
+from git_diffbisect.subset import Subset
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,14 @@ class Guide:
         """Whether `caller` seems to do no more than make the test run the code in `callee`."""
         return False
 
-    def pieces(self, index: int) -> Subset:
-        """The single lines of a region, if it can be split."""
-        return EMPTY
+    def opened(self, wanted: Subset, among: Subset, by_line: bool) -> Subset:
+        """`among`, with the `wanted` as their pieces. With `by_line`, even those with no syntax."""
+        return among
+
+    def wholes(self, regions: Subset) -> Subset:
+        """The hunks that these are, or are pieces of."""
+        return regions
+
+    def size(self, regions: Subset) -> int:
+        """The lines that it takes to revert them."""
+        return len(regions)

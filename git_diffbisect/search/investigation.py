@@ -36,6 +36,7 @@ from git_diffbisect.search.shrinking import Shrinking
 from git_diffbisect.search.suite import Excuse, Suite
 from git_diffbisect.search.triage import Triage
 from git_diffbisect.subset import EMPTY, Subset
+from git_diffbisect.trace import Trace
 
 _TELLING_RUNS = 12  # in a row, and all with the same kind of outcome
 
@@ -56,6 +57,7 @@ class Investigation:
         self._cure: Cure | None = None  # once the preconditions hold
         self._explanation: Explanation | None = None
         self._stop: Stop | None = None
+        self._trace: Trace | None = None
 
     def steps(self) -> Steps[None]:
         problem, settings, runs = self._problem, self._settings, self._runs
@@ -96,6 +98,7 @@ class Investigation:
             passes=whole.count(revert, Verdict.PASS) if revert else 0,
             confidence=suite.ledger().confidence_in(revert) if self._is_flaky and revert else None,
             tests=groups,
+            trace=self._trace,
             was_misled=self._shortcuts.gave_up(Shortcut.WARM_PROBES),
             stop=self._stop or stop,
         )
@@ -164,6 +167,7 @@ class Investigation:
     def _explain(self, ends: Ends) -> Steps[Subset]:
         """The culprits of all the followed tests. Empty if none has a cure, or it has to stop."""
         cure = self._cure = self._cure or Cure(self._suite, Guide(), ends, self._settings)
+        self._trace = self._trace or ends.full_trace  # later ones are also of tests that pass there
         cure.ends, cure.guide = ends, self._guide_for(ends)
         explanation = self._explanation = Explanation(cure)
         is_cured = yield from cure.gather()

@@ -183,6 +183,7 @@ class Finding:
     lost: Subset = EMPTY  # changed tests that would keep others from loading after the revert
     unproven: Subset = EMPTY  # of the revert: no probe showed that it needs them
     tests: TestGroups | None = None  # None where tests cannot be told apart
+    trace: Trace | None = None  # of the broken tests on full
     was_misled: bool = False  # a probe left state that changed a later one's verdict
     stop: Stop | None = None
 

@@ -40,3 +40,14 @@ class Parameters:
     retry_chance: float = 0.1
     # The model stops when its best probe promises fewer bits than this, divided by the suspects.
     least_gain: float = 1.0
+    # A revert of more hunks than this gets no witness, and is given up if it does not come apart.
+    many_hunks: int = 12
+    # A culprit is opened into its pieces if it has more lines than this.
+    large: int = 12
+    # Suspects are opened at once if their pieces have at most this share of their lines, as after
+    # a move or a reformat. Pieces are given up after this many unclear probes in a row.
+    pure: float = 0.25
+    unclear_among_pieces: int = 2
+    # The suspects that are opened hold this share of the suspicion, unless they are too many.
+    opened_share: float = 0.9
+    most_opened: int = 24

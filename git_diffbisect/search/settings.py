@@ -20,7 +20,7 @@ class Effort(StrEnum):
 class Settings:
     effort: Effort = Effort.DEFAULT
     confirm: int = 1
-    lines: bool = False
+    lines: bool | None = False  # go on inside every culprit, inside none, or (None) the large ones
     confidence: float | None = None  # set when the failure is flaky
     trace: bool = False
     hang_can_fail: bool = False  # the user gave the timeout
@@ -37,7 +37,7 @@ class Settings:
 
     @property
     def stall(self) -> int | None:
-        """How many probes in a row may leave the suspects as they were. A flaky test needs many."""
+        """How many probes may teach nothing, while the answer is large. A flaky test needs many."""
         return None if self.confidence or self.effort is Effort.MINIMAL else 24
 
 

@@ -1,7 +1,7 @@
 """The one minimiser: probe what the model chooses, then prove that each region is needed."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from git_diffbisect.failure import Likeness
 from git_diffbisect.search.belief import Belief, Breakdown
@@ -18,6 +18,23 @@ _PROGRESS = 0.9  # the share of the suspects that may be left, for a step to cou
 _LONG_SHOT = 0.1  # the chance below which a probe that proves nothing is not made
 
 
+@dataclass
+class _Progress:
+    """A probe makes progress if it leaves clearly fewer suspects, or pins one more culprit down."""
+
+    suspects: int
+    pinned: int = 0
+    idle: int = 0  # probes in a row that made none
+
+    def is_stalled(self, belief: Belief, limit: int | None) -> bool:
+        """Few suspects are never given up, since there are few ways left to try."""
+        suspects, pinned = len(belief.suspects), sum(len(w) == 1 for w in belief.windows)
+        self.idle += 1
+        if suspects <= _PROGRESS * self.suspects or pinned > self.pinned:
+            self.suspects, self.pinned, self.idle = suspects, max(pinned, self.pinned), 0
+        return limit is not None and min(self.idle, suspects) > limit
+
+
 class Shrinking:
     """Invariant: the smallest choice that was enough is a valid answer, whenever this stops."""
 
@@ -27,6 +44,11 @@ class Shrinking:
         self.settings = settings
         self._resisted: set[int] = set()  # `trim` could not drop these from a larger answer
 
+    @property
+    def few(self) -> int:
+        """About as many probes as it takes to halve the choices down to one."""
+        return len(self.goal.choices).bit_length() + 3
+
     def shrink(
         self, most_probes: int | None = None, patience: int | None = None
     ) -> Steps[Subset | None]:
@@ -35,20 +57,18 @@ class Shrinking:
         It gives up after `most_probes`, after `patience` unclear probes in a row, or when many
         probes have hardly made the answer smaller.
         """
-        probes = unclear = stalled = 0
-        self.has_given_up, size = False, len(self.goal.choices)
+        probes = unclear = 0
+        self.has_given_up, progress = False, _Progress(len(self.goal.choices))
         while choice := self._next():
-            if len(self.choices().belief.suspects) <= _PROGRESS * size:
-                stalled, size = 0, len(self.choices().belief.suspects)
-            is_stuck = stalled == self.settings.stall or unclear == (
-                patience or self.settings.patience
-            )
+            belief = self.choices().belief
+            is_stalled = progress.is_stalled(belief, self.settings.stall)
+            is_stalled |= self._is_entangled(belief.ceiling or self.goal.choices)
+            is_stuck = is_stalled or unclear == (patience or self.settings.patience)
             if probes == most_probes or is_stuck:
                 self.has_given_up = True
                 break
-            answer = self.goal.answer((yield from self.sample(choice)))
+            answer = self._noted(choice.regions, (yield from self.sample(choice)))
             probes, unclear = probes + 1, unclear + 1 if answer is Answer.UNCLEAR else 0
-            stalled += 1
             if answer is Answer.SHORT and choice.is_guess and choice.chance > 0.5:
                 yield from self.ledger.spot_check()
         return self.choices().belief.ceiling
@@ -65,7 +85,7 @@ class Shrinking:
         """From a probe that the report can rest on."""
         if self.settings.effort is not Effort.MINIMAL and self._is_foreseen(chosen):
             return Answer.UNCLEAR
-        return self.goal.answer((yield from self.ledger.prove(self.goal.probe(chosen, chance))))
+        return self._noted(chosen, (yield from self.ledger.prove(self.goal.probe(chosen, chance))))
 
     def trim(self, chosen: Subset, proven: Subset = EMPTY, stride: int = 1) -> Steps[Subset]:
         """Probe a choice that is enough without each of its regions, until none can go.
@@ -127,6 +147,18 @@ class Shrinking:
         ranking = goal.guide.ranking(goal.failure.failure, cleared)
         evidence = tuple(enough), tuple(short), tuple(breakdowns), tuple(built), tuple(telling)
         return choices_for(Belief(goal, ranking, self.settings.parameters, *evidence))
+
+    def _noted(self, chosen: Subset, outcome: Outcome) -> Answer:
+        answer = self.goal.answer(outcome)
+        is_unclear = answer is Answer.UNCLEAR and not self._breakdown(chosen, outcome).is_exact
+        if is_unclear or (answer is Answer.SHORT and self.goal.is_stirred(outcome)):
+            self.ledger.unclear.add(self.goal.probe(chosen).off)
+        return answer
+
+    def _is_entangled(self, best: Subset) -> bool:
+        """The answer is still large, though many probes have tried in vain to take it apart."""
+        limit, is_large = self.settings.stall, len(best) > self.settings.parameters.many_hunks
+        return limit is not None and len(self.ledger.unclear) >= limit and is_large
 
     def _related(self, chosen: Subset) -> Subset:
         return Subset.of(along(self.goal, chosen, Care.ASSOCIATES, set(), set(self.goal.choices)))

@@ -18,13 +18,14 @@ from git_diffbisect.commands.refusals import BaseRefusal, StartRefusal
 from git_diffbisect.commands.run import Request, bisect
 from git_diffbisect.diff import Changes, Sides, Source, Upgrade
 from git_diffbisect.ecosystems.upgrades import Installation, UnpackingStep, Workplace
+from git_diffbisect.edits import SyntaxAlignment
 from git_diffbisect.errors import DiffbisectError, Refusal
 from git_diffbisect.files import Entry, Mode
 from git_diffbisect.git.trees import write_tree
 from git_diffbisect.hints.packages import is_named, words_in
 from git_diffbisect.probe.backends import open_backend
 from git_diffbisect.probe.driver import Observer
-from git_diffbisect.report.model import Inside, Report
+from git_diffbisect.report.model import Asked, Inside, Report
 from git_diffbisect.report.wording import stopped
 from git_diffbisect.subset import Subset
 from git_diffbisect.worktree.ignored import IgnoredFiles
@@ -51,12 +52,14 @@ def with_inside(
     # The search has shown which isolation works for this command.
     recipe = replace(request.probing.recipe, isolation=report.backend["isolation"])
     request = replace(request, probing=replace(request.probing, recipe=recipe, resume=False))
-    attempts = []
+    # The other causes are mended, so that only this one tells the two versions apart.
+    fixed = changes.complement(report.culprits | report.kept)
+    with_new, attempts = fixed if report.is_fix else report.culprits - cause, []
     for upgrade in _suspects(changes.upgrades(cause), report)[:_MOST_PACKAGES]:
         notify(f"Going on inside {upgrade}.")
         try:
             search = _InsideSearch(changes, request, upgrade, notify)
-            found = search.run(report.culprits, report.culprits - cause, progress)
+            found = search.run(with_new | cause, with_new, progress)
         except DiffbisectError as error:
             attempts.append(Inside(upgrade.package, obstacle=_obstacle(error)))
         else:
@@ -92,24 +95,24 @@ class _InsideSearch:
             raise Refusal("usage", "--inside needs two versions of an npm or Python package.")
         self._unpacking, self._versions = unpacking, (upgrade.old, upgrade.new)
 
-    def run(self, passing: Subset, failing: Subset, progress: Progress) -> Inside:
-        """In `failing`, only the culprits of the other causes are reverted."""
-        repository = self._changes.repository
-        old, new = self._copy_versions(passing, failing)
-        around = self._changes.store(failing)
+    def run(self, with_old: Subset, with_new: Subset, progress: Progress) -> Inside:
+        """The two candidates differ in this package's cause alone."""
+        repository, outer = self._changes.repository, self._request
+        old, new = self._copy_versions(with_old, with_new)
+        around = self._changes.store(with_new)
         base, full = (write_tree(repository, entries, around) for entries in (old, new))
         if base == full:
             raise Refusal("empty-diff", "The two versions have the same files.")
-        commit = repository.commit(
-            full, self._changes.sides.full_commit, message="The package under test"
-        )
-        work = self._work(failing, self._unpacking.substitute, self._versions[1], FOLDER)
-        outer = self._request
+        parent, message = self._changes.sides.full_commit, "The package under test"
+        old_commit, commit = (repository.commit(t, parent, message=message) for t in (base, full))
+        work = self._work(with_new, self._unpacking.substitute, self._versions[1], FOLDER)
         request = Request(
             Keeping(tests=False), outer.settings, outer.probing, asked=outer.asked, packages=work
         )
-        sides = Sides(Source.INDEX, None, base, commit, full)
-        with closing(Changes(repository, sides)) as changes, progress(changes) as observer:
+        is_fix = outer.asked is Asked.FIXED
+        sides = Sides(Source.INDEX, old_commit if is_fix else None, base, commit, full)
+        changes = Changes(repository, sides, align=None if is_fix else SyntaxAlignment)
+        with closing(changes), progress(changes) as observer:
             report, _ = bisect(changes, request, observer)
         hunks = tuple(
             replace(hunk, path=_own(hunk.path), old_path=hunk.old_path and _own(hunk.old_path))

@@ -46,7 +46,7 @@ class Terms:
             "keptHunks": changes.names(self.keep.named),
             "keepsTests": self.keep.tests,
             "effort": self.settings.effort,
-            "lines": self.settings.lines,
+            "lines": bool(self.settings.lines),
             "link": self.recipe.link,
             "without": self.recipe.without,
             "maxCopy": self.recipe.max_copy,
@@ -78,7 +78,8 @@ class ManualSearch:
     def __init__(self, journal: Journal, changes: Changes, terms: Terms) -> None:
         self.changes, self.terms = changes, terms
         self._journal = journal
-        self._question = Question(changes, terms.keep, replace(terms.settings, base_first=True))
+        settings = replace(terms.settings, base_first=True, lines=bool(terms.settings.lines))
+        self._question = Question(changes, terms.keep, settings)
 
     @property
     def answers(self) -> dict[Subset, Outcome]:

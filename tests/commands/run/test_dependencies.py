@@ -189,6 +189,12 @@ class TestWithNpm:
         (cause,) = result["causes"]
         assert culprits(result | {"culprits": cause["witness"]}) == ["lib.js", "top"]
 
+    def test_fix_goes_on_inside_the_upgrade(self, upgraded):
+        check = ("--", "sh", "-c", "node show.js | grep inner=1.1")
+        done = upgraded("npm").repo.diffbisect("fix", "--inside", "--json", *check)
+        inside = json.loads(done.stdout)["inside"]
+        assert (inside["package"], len(inside["culprits"])) == ("inner", 1)
+
     def test_fix_finds_the_upgrade_that_base_needs(self, upgraded):
         project = upgraded("npm")
         done = project.repo.diffbisect(
