@@ -95,6 +95,15 @@ class Choices:
                 hopes[chosen] = weighed[chosen].gain
         return None
 
+    @cached_property
+    def single(self) -> Choice | None:
+        """The likeliest suspect that has not been tried alone, whatever it may need."""
+        belief, goal = self.belief, self.belief.goal
+        suspects = belief.suspicion.order(Subset.union(belief.windows))
+        alone = (goal.fixed | Subset.of([index]) for index in suspects)
+        untried = (c for c in alone if c not in belief.tried and goal.guide.is_well_formed(c))
+        return next((self.weigh(chosen, is_guess=True) for chosen in untried), None)
+
     def _mended(self, chosen: Subset, mends: Iterator[int]) -> Subset:
         """With what it takes to be well formed, which costs parses but no run to find out."""
         goal, suspects = self.belief.goal, self.belief.suspects

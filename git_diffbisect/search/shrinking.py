@@ -170,7 +170,10 @@ class Shrinking:
         if best and best.chance > 0.5 and not choices.belief.enough:
             return best  # there is no answer to trim yet
         open_ = len(choices.belief.suspects - self.goal.fixed)
-        return best if best and best.gain * open_ > self.settings.parameters.least_gain else None
+        if best and best.gain * open_ > self.settings.parameters.least_gain:
+            return best
+        # With test code barred, base itself may fail, and so seem to rule out every large revert.
+        return choices.single if self.goal.barred and not choices.belief.enough else None
 
     def _is_foreseen(self, chosen: Subset) -> bool:
         off = self.goal.probe(chosen).off
