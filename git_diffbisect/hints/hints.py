@@ -138,8 +138,8 @@ class Hints(Guide):
                 return self._base.of_function(region.file, before) is Reach.IDLE
         return False
 
-    def opened(self, wanted: Subset, among: Subset, by_line: bool) -> Subset:
-        return self._opened(wanted, among, by_line)
+    def opened(self, wanted: Subset, among: Subset, finest: bool) -> Subset:
+        return self._opened(wanted, among, finest)
 
     def wholes(self, regions: Subset) -> Subset:
         return Subset.of(map(self._changes.whole, regions))

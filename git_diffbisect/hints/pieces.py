@@ -17,7 +17,7 @@ class Opening:
         self._pieces_of = cache(self._tie_pieces)
         self._lines_of = cache(self._tie_lines)
 
-    def opened(self, wanted: Subset, among: Subset, by_line: bool) -> Subset:
+    def opened(self, wanted: Subset, among: Subset, finest: bool) -> Subset:
         """`among`, with each of the `wanted` as its pieces.
 
         Hunks of one file are opened together, and so are those of files that code moved between.
@@ -31,9 +31,11 @@ class Opening:
         for file in files & hunks.keys():
             own = Subset.of(hunk.index for hunk in hunks[file])
             if (pieces := self._pieces_of(file)) is not None:
+                if finest:
+                    pieces = [part for whole in pieces for part in changes.parts(whole) or [whole]]
                 touched = (p.index for p in pieces if self._touches(p, among))
                 opened = opened - own | Subset.of(touched)
-            elif by_line:
+            elif finest:
                 for hunk in own & wanted:
                     opened = _replaced(opened, hunk, self._lines_of(hunk))
         for index in wanted - changes.everything:

@@ -74,8 +74,8 @@ class Guide:
         """Whether `caller` seems to do no more than make the test run the code in `callee`."""
         return False
 
-    def opened(self, wanted: Subset, among: Subset, by_line: bool) -> Subset:
-        """`among`, with the `wanted` as their pieces. With `by_line`, even those with no syntax."""
+    def opened(self, wanted: Subset, among: Subset, finest: bool) -> Subset:
+        """`among`, with the `wanted` as their pieces. `finest` also splits functions, or lines."""
         return among
 
     def wholes(self, regions: Subset) -> Subset:

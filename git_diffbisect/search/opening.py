@@ -14,7 +14,8 @@ def shrink_or_open(search: Shrinking, most_probes: int | None) -> Steps[Shrinkin
 
     Returns the search that did.
     """
-    if search.settings.lines is not False and most_probes != 0 and (finer := _among_pieces(search)):
+    may_open = search.settings.lines is not False and not search.goal.is_side_effect
+    if may_open and most_probes != 0 and (finer := _among_pieces(search)):
         patience = search.settings.parameters.unclear_among_pieces
         if (yield from finer.shrink(finer.few, patience)):
             yield from finer.shrink()
@@ -30,7 +31,7 @@ def refined(search: Shrinking, revert: Subset) -> Steps[tuple[Subset, Subset]]:
     is_asked = settings.lines is True
     while settings.lines is not False and (is_asked or settings.effort is not Effort.FAST):
         large = (i for i in revert if guide.size(Subset.of([i])) > settings.parameters.large)
-        choices = guide.opened(revert if is_asked else Subset.of(large), revert, by_line=True)
+        choices = guide.opened(revert if is_asked else Subset.of(large), revert, finest=True)
         finer = Shrinking(search.ledger, replace(search.goal, choices=choices), settings)
         limits = (None, None) if is_asked else (finer.few, settings.parameters.unclear_among_pieces)
         if choices == revert or not (yield from finer.shrink(*limits)):
@@ -58,7 +59,7 @@ def _among_pieces(search: Shrinking) -> Shrinking | None:
     # Code that does not even load was broken by the refactoring itself, and by no slip in it.
     if size(wanted) <= parameters.large or (goal.failure.failure and goal.failure.failure.broken):
         return None
-    pieces = goal.guide.opened(wanted, hunks - goal.fixed, by_line=False) | goal.fixed
+    pieces = goal.guide.opened(wanted, hunks - goal.fixed, finest=False) | goal.fixed
     if pieces <= hunks or size(pieces - hunks) > parameters.pure * size(hunks - pieces):
         return None
     return Shrinking(search.ledger, replace(goal, choices=pieces), search.settings)
