@@ -43,6 +43,7 @@ class Checkout:
         self._gitlinks: set[str] = set()  # the submodules' folders, filled in or not
         self._is_ignored: dict[str, bool] = {}
         self._index_has_old_times = False
+        self._overlooked: set[str] = set()
         self._status = project.status or GitStatus.committed(source, commit)
         self._head: str | None = self._status.head  # None until the candidate has been committed
         self._users_modes: dict[str, int] = {}
@@ -129,11 +130,10 @@ class Checkout:
 
     def overlook(self, paths: Collection[str]) -> None:
         """Have git take these files for unmodified, although we have changed them."""
-        own = (path for path in paths if self._submodules.keys().isdisjoint(parents(path)))
-        if request := os.fsencode("".join(f"{path}\0" for path in own)):
-            self.repository.run(
-                "update-index", "--assume-unchanged", "-z", "--stdin", stdin=request
-            )
+        own = [path for path in paths if self._submodules.keys().isdisjoint(parents(path))]
+        self._overlooked.update(own)
+        if own:
+            self.repository.run(*_marking("--assume-unchanged"), stdin=_listing(own))
 
     def offer_git(self) -> None:
         """Give the tree a new `.git`, as it would be had the user made this candidate.
@@ -149,8 +149,12 @@ class Checkout:
         # A file that was added and then edited leaves the index with its hunk.
         gone = {p for p, entry in status.in_head.items() if not entry and not self._index.get(p)}
         self._put_back(offered, {**status.in_index, **dict.fromkeys(gone)}, {})
-        if hidden := os.fsencode("".join(f"{path}\0" for path in status.hidden)):
-            offered.succeeds("update-index", "--assume-unchanged", "-z", "--stdin", stdin=hidden)
+        if status.hidden:
+            offered.succeeds(*_marking("--assume-unchanged"), stdin=_listing(status.hidden))
+        # Or the command's own `git reset --hard` would lead a link back to the user's files.
+        links = (p for p in self._overlooked if self.files.get(p) is Mode.SYMLINK and p not in gone)
+        if tracked := [path for path in links if status.in_index.get(path, True)]:
+            offered.succeeds(*_marking("--skip-worktree"), stdin=_listing(tracked))
         for submodule in self._submodules.values():
             submodule.offer_git()
 
@@ -354,3 +358,11 @@ class Checkout:
 
 def _below(folder: str, paths: Iterable[str]) -> list[str]:
     return [path[len(folder) + 1 :] for path in paths if path.startswith(f"{folder}/")]
+
+
+def _marking(flag: str) -> tuple[str, ...]:
+    return "update-index", flag, "-z", "--stdin"
+
+
+def _listing(paths: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{path}\0" for path in paths))
