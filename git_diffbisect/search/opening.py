@@ -57,7 +57,8 @@ def _among_pieces(search: Shrinking) -> Shrinking | None:
     wanted = Subset.of(list(main)[: parameters.most_opened])
     size, hunks = goal.guide.size, goal.choices
     # Code that does not even load was broken by the refactoring itself, and by no slip in it.
-    if size(wanted) <= parameters.large or (goal.failure.failure and goal.failure.failure.broken):
+    faults = goal.failure.failure.faults if goal.failure.failure else ()
+    if size(wanted) <= parameters.large or any(fault.unbuilt for fault in faults):
         return None
     pieces = goal.guide.opened(wanted, hunks - goal.fixed, finest=False) | goal.fixed
     if pieces <= hunks or size(pieces - hunks) > parameters.pure * size(hunks - pieces):
