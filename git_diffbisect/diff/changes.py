@@ -238,7 +238,7 @@ class Changes:
         return path, File(mode, b"".join(ended + mixed[-1:]))
 
     def _with_pieces(self, file: FileChange, reverted: Sequence[Region]) -> list[bytes]:
-        """Full's lines with the aligned pieces reverted. Where it meets one, a hunk prevails."""
+        """Full's lines with the aligned pieces reverted. Skips those that overlap a hunk."""
         pieces = {region: region.piece for region in reverted if region.piece}
         if not pieces:
             return self.lines(file.new)

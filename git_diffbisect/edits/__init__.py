@@ -1,7 +1,7 @@
 """Align base and full on their syntax, so that a piece reverts logic and not layout.
 
 members.py pairs definitions across files, renames.py learns what each variable is now called, and
-pieces.py walks each pair down to the statements that differ.
+reverting.py walks each pair down to the statements that differ.
 """
 
 from git_diffbisect.edits.alignment import SyntaxAlignment

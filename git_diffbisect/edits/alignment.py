@@ -24,7 +24,7 @@ class SyntaxAlignment:
         old, new = (side.get(file) for side in self._documents)
         if not (new or old) or (file.new and not new) or (file.old and not old):
             return None
-        if new is None or self._successors.get(file):
+        if new is None or self._only_forwards.get(file):
             return [] if self._sources[file] or self.related(file) else None
         origin = old or next((o for o, n in self._moves.items() if n is new), None)
         if not (origin or self._sources[file]):
@@ -74,7 +74,7 @@ class SyntaxAlignment:
 
     @cached_property
     def _moves(self) -> dict[Document, Document]:
-        """Each file of base that most of went into one added file, with that file."""
+        """Maps a file of base to the added file that now holds most of its definitions."""
         olds, news = self._documents
         sizes = Counter(member.document.file for member in self._members[0] if not member.is_local)
         return {
@@ -85,7 +85,7 @@ class SyntaxAlignment:
         }
 
     @cached_property
-    def _successors(self) -> dict[FileChange, bool]:
+    def _only_forwards(self) -> dict[FileChange, bool]:
         """Whether nothing of a moved file has stayed, so that it only passes its names on."""
         return {old.file: not self._sources[old.file] for old in self._moves}
 

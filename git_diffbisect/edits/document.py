@@ -75,6 +75,10 @@ class Document:
             self._tokens[node.id] = tuple(found)
         return self._tokens[node.id]
 
+    def shape(self, node: Node) -> Tokens:
+        """Its tokens with the names of local variables left blank."""
+        return tuple(b"" if isinstance(t, Local) else t for t in self.tokens(node))
+
     def leaves(self, node: Node) -> list[tuple[Node, bytes]]:
         """Each with its token."""
         tokens: list[bytes] = []

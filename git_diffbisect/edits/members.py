@@ -10,7 +10,7 @@ from rapidfuzz.distance import Indel
 from tree_sitter import Node
 
 from git_diffbisect.ecosystems.outline import name_of
-from git_diffbisect.edits.document import Document, Local
+from git_diffbisect.edits.document import Document, Tokens
 
 # The share of their tokens that two definitions must have in common, if they stand in different
 # places under one name, and if their names differ.
@@ -31,8 +31,8 @@ class Member:
     is_local: bool  # to another function
 
     @cached_property
-    def shape(self) -> list[bytes]:
-        return [b"" if isinstance(t, Local) else t for t in self.document.tokens(self.node)]
+    def shape(self) -> Tokens:
+        return self.document.shape(self.node)
 
     @property
     def place(self) -> tuple[object, ...]:

@@ -16,9 +16,7 @@ class Pair:
     renames: Renames
 
     def entering(self, old: Node, new: Node) -> "Pair":
-        """With the renames of this function's variables, if it is one."""
-        if old.id not in self.old.functions:
-            return self
+        """With the renames of this function's variables."""
         tokens = self.old.tokens(old), self.new.tokens(new)
         return replace(
             self, renames=self.renames.within((old.id, new.id), *tokens, self.old.source)
@@ -33,13 +31,10 @@ class Pair:
         tokens = self.old.tokens(node)
         return tuple(b"" if isinstance(t, Local) else self.renames.of(t) for t in tokens)
 
-    def new_shape(self, node: Node) -> Tokens:
-        return tuple(b"" if isinstance(t, Local) else t for t in self.new.tokens(node))
-
     def likeness(self, old: Node, new: Node) -> float:
         if old.type != new.type:
             return 0.0
-        return Indel.normalized_similarity(self.old_shape(old), self.new_shape(new))
+        return Indel.normalized_similarity(self.old_shape(old), self.new.shape(new))
 
     def indent(self, old_line: bytes, old_around: Node, new_around: Node) -> bytes:
         """Full's indent for a line of base that has this one, and stands inside `old_around`."""

@@ -73,7 +73,7 @@ class Reverting:
 
     def _statement(self, pair: Pair, old: Node, new: Node) -> list[Piece]:
         found = self._node(pair, old, new) or _replaced(pair, old, new)
-        pieces = [_piece(pair, found.own, [old])] * bool(found.own) + found.pieces
+        pieces = [_piece(pair, found.own, [old]), *found.pieces] if found.own else found.pieces
         member = self.members.get((pair.new, new.id))
         if not (member and member.is_function) or any(piece.definition for piece in pieces):
             return pieces
@@ -85,8 +85,12 @@ class Reverting:
 
     def _node(self, pair: Pair, old: Node, new: Node) -> Found | None:
         """None if the node cannot be replaced by itself, as an indented block cannot."""
-        if pair.agree(old, new) or (pair := pair.entering(old, new)).agree(old, new):
+        if pair.agree(old, new):
             return Found()
+        if old.id in pair.old.functions:
+            pair = pair.entering(old, new)
+            if pair.agree(old, new):
+                return Found()
         if _is_bracketed(new) and not _is_bracketed(old):  # as a formatter does to break a line
             return self._node(pair, old, pair.new.children(new)[1])
         found = self._children(pair, old, new) if old.type == new.type else None
@@ -136,7 +140,7 @@ class Reverting:
 
         def new_key(node: Node) -> Hashable:
             is_paired = self._partner(pair.new, node)
-            return self.members[pair.new, node.id] if is_paired else pair.new_shape(node)
+            return self.members[pair.new, node.id] if is_paired else pair.new.shape(node)
 
         def likeness(old: Node, new: Node) -> float:
             is_paired = self._partner(pair.old, old) or self._partner(pair.new, new)
@@ -184,12 +188,14 @@ class Reverting:
             if not (olds and news):
                 olds = news = []
             for node in gap.old:
-                groups += [[Gap(olds, news, gap.after)]] * (olds[:1] == [node])
-                groups += [[Gap([node], [], gap.after)]] * (node not in olds)
+                if node not in olds:
+                    groups.append([Gap([node], [], gap.after)])
+                elif node == olds[0]:
+                    groups.append([Gap(olds, news, gap.after)])
             groups += ([Gap([], [node], gap.after)] for node in gap.new if node not in news)
         by_shape: dict[Hashable, list[Gap]] = {}
         for group in list(groups):
-            shapes = [*map(pair.old_shape, group[0].old), *map(pair.new_shape, group[0].new)]
+            shapes = [*map(pair.old_shape, group[0].old), *map(pair.new.shape, group[0].new)]
             others = by_shape.setdefault(tuple(shapes), group)
             if len(others) == 1 and bool(others[0].old) != bool(group[0].old):
                 others += group

@@ -115,7 +115,7 @@ class Evidence:
     def _weigh_pieces(
         self, failure: Failure | None, off: Subset, file: FileChange
     ) -> dict[int, float]:
-        """They owe nothing to their hunks, which may pair lines that have nothing in common."""
+        """Weigh pieces without their hunks, which may pair lines that have nothing in common."""
         changes = self.sources.changes
         pieces = changes.aligned(file) or []
         reaches = {piece: self._reach(piece, is_hidden=bool(off)) for piece in pieces}

@@ -11,7 +11,7 @@ from git_diffbisect.search.model import Outcome, Steps, Verdict
 from git_diffbisect.search.opening import shrink_or_open
 from git_diffbisect.search.preconditions import Ends
 from git_diffbisect.search.settings import Effort, Settings
-from git_diffbisect.search.shrinking import Shrinking
+from git_diffbisect.search.shrinking import Shrinking, probes_to_halve
 from git_diffbisect.search.suite import Suite
 from git_diffbisect.subset import EMPTY, Subset
 
@@ -155,7 +155,7 @@ class Cure:
         """
         suite = self.suite
         choices = suite.choices(test) if test else self.ends.suspects
-        few = len(choices).bit_length() + 3  # about what it takes to halve them down to one
+        few = probes_to_halve(choices)
         if test and test in suite.last_resort:
             search = self._search(test, choices | suite.test_code, barred=suite.test_code)
             yield search, few if self._fruitless < _MOST_FRUITLESS else 0

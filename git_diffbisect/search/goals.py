@@ -40,7 +40,7 @@ class Goal:
     failure: Outcome
     fixed: Subset = EMPTY
     is_side_effect: bool = False  # reverting `fixed` is what brought the failure on
-    larger_cures: tuple[Subset, ...] = ()  # that `fixed` was shrunk from, and that may not bring it
+    larger_cures: tuple[Subset, ...] = ()  # supersets of `fixed` that may not have this failure
     must_pass: bool = False  # as against getting on to a later failure
     barred: Subset = EMPTY  # they may not be chosen, though a choice may need them to build
 

@@ -180,11 +180,11 @@ class Investigation:
                 yield from self._triage.check_cures(min(len({p.test for p in cure.parts}), 2))
             return explanation.culprits
         if self._settings.effort is not Effort.FAST:
-            self._blame_a_shortcut()
+            self._doubt_shortcuts()
         self._stop = Stop.FAST if self._settings.effort is Effort.FAST else Stop.UNRESOLVED
         return EMPTY
 
-    def _blame_a_shortcut(self) -> None:
+    def _doubt_shortcuts(self) -> None:
         """The last probes taught nothing. They might have, had they been judged less strictly."""
         outcomes = [entry.outcome for entry in self._runs.log[-_TELLING_RUNS:]]
         if self._suite.full and all(o.verdict is Verdict.UNRESOLVED and o.tests for o in outcomes):

@@ -46,8 +46,7 @@ class Shrinking:
 
     @property
     def few(self) -> int:
-        """About as many probes as it takes to halve the choices down to one."""
-        return len(self.goal.choices).bit_length() + 3
+        return probes_to_halve(self.goal.choices)
 
     def shrink(
         self, most_probes: int | None = None, patience: int | None = None
@@ -250,3 +249,8 @@ class Shrinking:
 
 def _is_a_failed_check(outcome: Outcome) -> bool:
     return outcome.verdict is Verdict.FAIL and not (outcome.failure and outcome.failure.broken)
+
+
+def probes_to_halve(choices: Subset) -> int:
+    """About as many as it takes to halve the choices down to one."""
+    return len(choices).bit_length() + 3

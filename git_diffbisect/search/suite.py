@@ -49,7 +49,7 @@ class Suite:
         self.broken_by_tests: set[Test] = set()  # changed test code alone makes it fail
         self.partly_failing: dict[Test, tuple[Failure, Failure]] = {}  # before, and on base
         self.not_run: list[Test] = []  # in the last run of the whole command
-        self.full: Results | None = None  # of the first run, if it tells failing tests apart
+        self.full: Results | None = None  # full's whole run, if it tells failing tests apart
         self._can_focus = True
         self.regions, self.test_code = problem.regions, problem.tests
         self._runs, self._problem, self._settings = runs, problem, settings

@@ -101,8 +101,8 @@ class StagedSearch:
 
     def _check_as_is(self, probe: Probe, outcome: Outcome) -> None:
         changes, moved = self._packages.changes, self._packages.mirrored(probe.off)
-        is_as_full = _signature(outcome) == _signature(self._outcomes[0])
-        if moved == changes.everything and outcome.verdict is Verdict.FAIL and is_as_full:
+        base_failed = moved == changes.everything and outcome.verdict is Verdict.FAIL
+        if base_failed and _signature(outcome) == _signature(self._outcomes[0]):
             self._shortcuts.contradict(Reason.PACKAGES_HIDE_THE_CHANGE)
         # A run that gave a number has no verdict yet.
         has_passed = outcome.verdict is Verdict.PASS and outcome.value is None
