@@ -121,7 +121,6 @@ def _search(
     repository: "Repository", command: tuple[str, ...], given: Mapping[str, Any], outputs: Outputs
 ) -> int:
     from contextlib import closing
-    from dataclasses import replace
     from functools import partial
 
     from git_diffbisect.cli.progress import progress
@@ -150,12 +149,10 @@ def _search(
     typed = tuple(sys.argv[2:] if sys.argv[1:2] == ["run"] else sys.argv[1:])
     by_package = given["install"] and answers is None and can_cut_by_package(repository, probing)
 
-    # An aligned piece is written for full, and so fits neither a fix nor a person's answers.
-    by_syntax = asked is not Asked.FIXED and answers is None
-    settings = settings if by_syntax else replace(settings, lines=bool(settings.lines))
-
     def search(sides: "Sides") -> "tuple[Report, Stop | None]":
-        with closing(changes_between(repository, sides, by_package, by_syntax)) as changes:
+        with closing(
+            changes_between(repository, sides, by_package, asked is Asked.FIXED)
+        ) as changes:
             keep = keeping_from(given, changes)
             request = Request(keep, settings, probing, given["coverage"], answers, asked, typed)
             with progress(partial(words, changes)) as observer:

@@ -144,8 +144,8 @@ class _MirroredGuide(Guide):
     def only_reaches(self, caller: Subset, callee: Subset) -> bool:
         return self._guide.only_reaches(caller, callee)
 
-    def opened(self, wanted: Subset, among: Subset, finest: bool) -> Subset:
-        return self._guide.opened(wanted, among, finest)
+    def opened(self, wanted: Subset, among: Subset, by_line: bool) -> Subset:
+        return self._guide.opened(wanted, among, by_line)
 
     def wholes(self, regions: Subset) -> Subset:
         return self._guide.wholes(regions)

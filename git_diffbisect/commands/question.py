@@ -49,13 +49,13 @@ class Keeping:
 
 
 def changes_between(
-    repository: Repository, sides: Sides, by_package: bool = False, by_syntax: bool = False
+    repository: Repository, sides: Sides, by_package: bool = False, is_fix: bool = False
 ) -> Changes:
     if sides.base_tree == sides.full_tree:
         lines = [_NOTHING_CHANGED[sides.source], *unseen_edits(repository, sides)]
         raise Refusal("empty-diff", "\n".join(lines))
     projects = find_projects(repository, sides) if by_package else ()
-    return Changes(repository, sides, projects, SyntaxAlignment if by_syntax else None)
+    return Changes(repository, sides, projects, partial(SyntaxAlignment, onto_base=is_fix))
 
 
 class Question:

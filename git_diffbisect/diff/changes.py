@@ -1,20 +1,19 @@
 """The regions between base and full, and the exact files of any mixture of the two."""
 
-import hashlib
 import io
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from itertools import accumulate
-from os import fsencode
 from pathlib import PurePosixPath
 
 from git_diffbisect.diff.cutting import cut
+from git_diffbisect.diff.naming import Naming
 from git_diffbisect.diff.pieces import Alignment, line_edits
 from git_diffbisect.diff.regions import FileChange, Kind, PackageFiles, Region, Upgrade
 from git_diffbisect.diff.sides import Sides
-from git_diffbisect.diff.splicing import Lines
+from git_diffbisect.diff.splicing import Lines, swapped
 from git_diffbisect.files import Entry, File, Mode, Overlay
 from git_diffbisect.git import Repository, split_nul
 from git_diffbisect.git.blobs import Blobs
@@ -27,7 +26,8 @@ _SPARE_INDEXES = 16  # for the pieces that only stand near a hunk
 class Changes:
     """A candidate is named by its `off` set: the regions of full that are reverted in it.
 
-    A region's pieces have indexes too, after those of all whole regions.
+    A region's pieces have indexes too, after those of all whole regions. An aligned piece in `off`
+    always means that its splices are made. For `fix` they go into base's text, and so apply it.
     """
 
     def __init__(
@@ -47,11 +47,12 @@ class Changes:
         self._blobs = Blobs(repository)
         self._lines: dict[Entry, list[bytes]] = {}
         self._pieces: dict[int, list[Region]] = {}
-        self._names: dict[int, str] = {}
+        self.naming = Naming(self)
         self.alignment = align(self) if align else None
+        self.onto_base = bool(self.alignment and self.alignment.onto_base)
         self.aligned = cache(self._align)
-        self._full_lines = cache(lambda file: Lines(self.lines(file.new)))
-        self._changed_lines = cache(lambda file, piece: self._full_lines(file).changed(piece))
+        self._failing = cache(lambda f: Lines(self.lines(f.old if self.onto_base else f.new)))
+        self._changed_lines = cache(lambda file, piece: self._failing(file).changed(piece))
 
     def close(self) -> None:
         self._blobs.close()
@@ -63,7 +64,7 @@ class Changes:
         number, lines = index - self._piece_starts[whole.index], self._size(whole)
         if number < lines:
             return self.pieces(whole.index)[number]
-        return self._aligned_in(whole)[number - lines]
+        return self.aligned_in(whole)[number - lines]
 
     def ids(self, subset: Subset) -> list[str]:
         return [region.id for region in self.in_order(subset)]
@@ -71,64 +72,6 @@ class Changes:
     def in_order(self, subset: Subset) -> list[Region]:
         """By path and line. The pieces of a region come where the region does."""
         return [self[index] for index in sorted(subset, key=self.whole)]
-
-    def name(self, region: Region) -> str:
-        """A short ASCII name made from the region's path, kind and content, for stored formats.
-
-        It stays the same when other regions come, go or are cut differently. Equal regions of one
-        file are told apart by their order. A piece's name is its region's, a dot, and its own.
-        """
-        if region.index not in self._names:
-            whole = self.regions[self.whole(region.index)]
-            if whole is region:
-                prefix, siblings = "", [self.regions[index] for index in region.file.regions]
-            else:
-                prefix = f"{self.name(whole)}."
-                siblings = self._aligned_in(whole) if region.piece else self.pieces(whole.index)
-            seen: Counter[str] = Counter()
-            for sibling in siblings:
-                digest = self._digest(sibling)
-                seen[digest] += 1
-                ordinal = f"-{seen[digest]}" if seen[digest] > 1 else ""
-                self._names[sibling.index] = prefix + digest + ordinal
-        return self._names[region.index]
-
-    def names(self, subset: Subset) -> list[str]:
-        return [self.name(self[index]) for index in subset]
-
-    def named(self, names: Iterable[str]) -> Subset:
-        """The regions and pieces that have these names. Raises KeyError for an unknown one."""
-        indexes = []
-        for name in names:
-            if name not in self._indexes:
-                whole = self.regions[self._indexes[name.partition(".")[0]]]
-                pieces = self.pieces(whole.index) + self._aligned_in(whole)
-                self._indexes.update((self.name(piece), piece.index) for piece in pieces)
-            indexes.append(self._indexes[name])
-        return Subset.of(indexes)
-
-    @cached_property
-    def all_names(self) -> list[str]:
-        return self.names(self.everything)
-
-    @cached_property
-    def _indexes(self) -> dict[str, int]:
-        return {self.name(region): region.index for region in self.regions}
-
-    def _digest(self, region: Region) -> str:
-        entries = region.file.old, region.file.new
-        if upgrade := region.upgrade:
-            content = [ascii((upgrade.package, upgrade.old, upgrade.new)).encode()]
-        elif region.piece:
-            content = [b"piece", b"".join(self.restored(region)), b"".join(self.text(region)[1])]
-        elif region.kind is Kind.REGION:
-            content = [b"".join(lines) for lines in self.text(region)]
-        elif region.kind in (Kind.RENAME, Kind.MODE):  # the same whatever is edited in the file
-            content = [fsencode(entry.path) for entry in entries if entry]
-        else:
-            content = [entry.object_id.encode() for entry in entries if entry]
-        parts = [fsencode(region.path), region.kind.encode(), *content]
-        return hashlib.sha256(b"".join(b"%d %b" % (len(p), p) for p in parts)).hexdigest()[:16]
 
     @cached_property
     def paths(self) -> frozenset[str]:
@@ -165,18 +108,17 @@ class Changes:
         return region.old, region.new
 
     def text(self, region: Region) -> tuple[list[bytes], list[bytes]]:
-        """The lines that the region removes and those that it adds."""
-        old, new = self.spans(region)
-        return (
-            self.lines(region.file.old)[old.start : old.stop] if old else [],
-            self.lines(region.file.new)[new.start : new.stop] if new else [],
-        )
+        """The lines that the region removes and those that it adds.
 
-    def restored(self, region: Region) -> list[bytes]:
-        """The lines that take the place of the region's new ones when it is reverted."""
-        if region.piece:
-            return self._changed_lines(region.file, region.piece)[1]
-        return self.text(region)[0]
+        A piece's source is given as it is written into the failing side's file.
+        """
+        old, new = self.spans(region)
+        removed = self.lines(region.file.old)[old.start : old.stop] if old else []
+        added = self.lines(region.file.new)[new.start : new.stop] if new else []
+        if not region.piece:
+            return removed, added
+        written = self._changed_lines(region.file, region.piece)[1]
+        return (removed, written) if self.onto_base else (written, added)
 
     def size(self, regions: Subset) -> int:
         """About how many lines it takes out and puts in to revert them."""
@@ -185,7 +127,7 @@ class Changes:
     def _size(self, region: Region) -> int:
         if not region.piece:
             return sum(map(len, self.spans(region)))
-        touched = self._full_lines(region.file).touched
+        touched = self._failing(region.file).touched
         return sum(len(touched(s)) + s.text.count(b"\n") + 1 for s in region.piece.splices)
 
     def by_file(self, subset: Subset) -> dict[FileChange, list[Region]]:
@@ -225,34 +167,22 @@ class Changes:
             return path, File(mode, self.content(old))
         if Kind.REGION not in kinds:
             return path, File(mode, self.content(new))
-        old_lines, new_lines = self.lines(file.old), self._with_pieces(file, reverted)
-        mixed: list[bytes] = []
-        position = 0
-        for region in (region for region in reverted if not region.piece):
-            mixed += new_lines[position : region.new.start]
-            mixed += old_lines[region.old.start : region.old.stop]
-            position = region.new.stop
-        mixed = list(filter(None, mixed + new_lines[position:]))
-        # Among single lines, a last line that had no newline can come to stand before another.
-        ended = [line if line.endswith(b"\n") else line + b"\n" for line in mixed[:-1]]
-        return path, File(mode, b"".join(ended + mixed[-1:]))
+        return path, File(mode, self._mixed_text(file, reverted))
 
-    def _with_pieces(self, file: FileChange, reverted: Sequence[Region]) -> list[bytes]:
-        """Full's lines with the aligned pieces reverted. Skips those that overlap a hunk."""
-        pieces = {region: region.piece for region in reverted if region.piece}
-        if not pieces:
-            return self.lines(file.new)
-        lines, hunks = self._full_lines(file), [region for region in reverted if not region.piece]
-        taken = {line for hunk in hunks for line in hunk.new or [hunk.new.start]}
-        wholes = {hunk.index for hunk in hunks}
-        splices = (
-            splice
-            for region, piece in pieces.items()
-            if self.whole(region.index) not in wholes
-            and all(taken.isdisjoint(lines.touched(splice)) for splice in piece.splices)
-            for splice in piece.splices
-        )
-        return lines.spliced(set(splices))  # a piece and its parts have the same ones
+    def _mixed_text(self, file: FileChange, reverted: Sequence[Region]) -> bytes:
+        """The failing side's text, with splices made and some hunks taken from the other side."""
+        hunks = [region for region in reverted if not region.piece]
+        swaps, other = {hunk.index: (hunk.new, hunk.old) for hunk in hunks}, file.old
+        if len(hunks) == len(reverted):
+            return swapped(self.lines(file.new), self.lines(other), swaps.values())
+        if self.onto_base:
+            applied = (self.regions[index] for index in file.regions if index not in swaps)
+            swaps, other = {hunk.index: (hunk.old, hunk.new) for hunk in applied}, file.new
+        # A hunk prevails over the pieces that lie in it.
+        pieces = (r.piece for r in reverted if r.piece and self.whole(r.index) not in swaps)
+        taken = [own for own, others in swaps.values() if own or others]
+        lines = self._failing(file).spliced_around(pieces, taken)
+        return swapped(lines, self.lines(other), swaps.values())
 
     @cached_property
     def clashes(self) -> list[tuple[int, int]]:
@@ -316,11 +246,6 @@ class Changes:
             ]
         return self._pieces[index]
 
-    def parts(self, piece: Region) -> list[Region]:
-        parts = piece.piece.parts if piece.piece else ()
-        others = self.aligned(piece.file) if parts else None
-        return [other for other in others or () if any(other.piece is part for part in parts)]
-
     def units(self, file: FileChange, off: Subset) -> list[Region]:
         """The file's regions by line, with those that a candidate splits as their pieces."""
         hunks = self.regions[file.regions.start : file.regions.stop]
@@ -328,44 +253,48 @@ class Changes:
         if not any(piece.piece for piece in pieces):
             split = {self.whole(piece.index) for piece in pieces}
             return [u for h in hunks for u in (self.pieces(h.index) if h.index in split else [h])]
-        units, hidden = [hunk for hunk in hunks if hunk.index in off], set[Region]()
-        for piece in self.aligned(file) or ():
-            parts = self.parts(piece)
-            is_open = any(part.index in off for part in parts)
-            hidden.update(() if is_open else parts)
-            units += [piece] * (not is_open and piece not in hidden)
+        units = [*(hunk for hunk in hunks if hunk.index in off), *(self.aligned(file) or ())]
         return sorted(units, key=lambda unit: unit.new.start)
 
-    def _aligned_in(self, whole: Region) -> list[Region]:
+    def aligned_in(self, whole: Region) -> list[Region]:
         pieces = self.aligned(whole.file) or ()
         return [piece for piece in pieces if self.whole(piece.index) == whole.index]
 
     def _align(self, file: FileChange) -> list[Region] | None:
-        """The file's aligned pieces, each before its parts. Each belongs to the nearest hunk."""
+        """The file's aligned pieces. Each belongs to the nearest hunk."""
         pieces = self.alignment.pieces(file) if self.alignment else None
         hunks = [r for r in map(self.__getitem__, file.regions) if any(self.spans(r))]
         if pieces is None or not hunks:
             return None
-        ends = [self.spans(hunk)[1].stop - bool(hunk.new) for hunk in hunks]
+        spans = [self.spans(hunk)[not self.onto_base] for hunk in hunks]
+        ends = [span.stop - bool(span) for span in spans]
         found, counts = list[Region](), Counter[Region]()
-        for whole in sorted(pieces, key=lambda piece: piece.splices[0].start):
-            for piece in (whole, *whole.parts):
-                new = self._changed_lines(file, piece)[0]
-                hunk = hunks[min(bisect_left(ends, new.start), len(hunks) - 1)]
-                index = self._piece_starts[hunk.index] + self._size(hunk) + counts[hunk]
-                if index == self._piece_starts[hunk.index + 1]:
-                    return None
-                counts[hunk] += 1
-                old = piece.old if piece.origin is file else range(0)
-                name = f"{hunk.id}.{counts[hunk]}"
-                found.append(Region(index, name, Kind.REGION, file, old, new, piece=piece))
+        for piece in sorted(pieces, key=lambda piece: piece.splices[0].start):
+            own = self._changed_lines(file, piece)[0]
+            hunk = hunks[min(bisect_left(ends, own.start), len(hunks) - 1)]
+            index = self._piece_starts[hunk.index] + self._size(hunk) + counts[hunk]
+            if index == self._piece_starts[hunk.index + 1]:
+                return None
+            counts[hunk] += 1
+            source = piece.source if piece.origin is file else range(0)
+            old, new = (own, source) if self.onto_base else (source, own)
+            name = f"{hunk.id}.{counts[hunk]}"
+            found.append(Region(index, name, Kind.REGION, file, old, new, piece=piece))
         return sorted(found, key=lambda region: region.index)
 
     def complement(self, subset: Subset) -> Subset:
-        """All other regions, and the other pieces of those that the subset holds pieces of."""
-        split = Subset.of(map(self.whole, subset - self.everything))
-        pieces = Subset.of(piece.index for whole in split for piece in self.pieces(whole))
-        return (self.everything - split | pieces) - subset
+        """From what a candidate applies to base to its `off` set, or back."""
+        aligned = Subset.of(index for index in subset - self.everything if self[index].piece)
+        split = Subset.of(map(self.whole, subset - self.everything - aligned))
+        lines = Subset.of(line.index for whole in split for line in self.pieces(whole))
+        return (self.everything - split | lines) - subset | aligned
+
+    def lacking(self, off: Subset) -> Subset:
+        """The regions and pieces of full that a candidate does not have."""
+        spliced = (index for index in off - self.everything if self[index].piece)
+        split = Subset.of(map(self.whole, spliced if self.onto_base else ()))
+        pieces = Subset.of(p.index for whole in split for p in self.aligned_in(self[whole]))
+        return off - split - pieces | pieces - off
 
     @cached_property
     def _piece_starts(self) -> list[int]:

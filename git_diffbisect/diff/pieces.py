@@ -1,7 +1,7 @@
 """The parts of a hunk: pieces that were aligned on syntax, or failing that, single lines."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from rapidfuzz.distance import Indel
@@ -17,26 +17,27 @@ _ALIKE = 0.5
 
 @dataclass(frozen=True, order=True)
 class Splice:
-    """Bytes of full's file, and what replaces them."""
+    """Bytes of the failing side's file, and what replaces them."""
 
     start: int
     stop: int
     rank: int  # among the insertions at one place
     text: bytes
+    source: range = field(default=range(0), compare=False)  # the lines that `text` was taken from
 
 
 @dataclass(frozen=True)
 class Piece:
-    """What brings back base's version of one statement, clause, entry or definition."""
+    """What gives one statement, clause, entry or definition the logic of the passing side."""
 
     splices: tuple[Splice, ...]  # in order
-    origin: "FileChange"  # where base had that code
-    old: range  # its lines there
-    definition: int = 0  # the same for all the pieces of one function
-    parts: tuple["Piece", ...] = ()  # together they are this one
+    origin: "FileChange"  # where the passing side has that code
+    source: range  # its lines there
 
 
 class Alignment(Protocol):
+    onto_base: bool  # base is the failing side, so splices bring full's logic into base's files
+
     def pieces(self, file: "FileChange") -> list[Piece] | None:
         """None if the file has no grammar, or holds nothing that the other side has."""
 

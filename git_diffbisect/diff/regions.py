@@ -81,7 +81,7 @@ class Region:
     old: range = range(0)
     new: range = range(0)
     upgrade: Upgrade | None = None
-    piece: Piece | None = None  # then `old` is empty if that code stood in another file
+    piece: Piece | None = None  # the lines of its source are left out if those are in another file
 
     @property
     def path(self) -> str:

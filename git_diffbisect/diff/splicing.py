@@ -1,4 +1,4 @@
-"""Apply splices to a file's lines."""
+"""Apply splices and hunks to a file's lines."""
 
 import io
 from bisect import bisect_right
@@ -28,6 +28,12 @@ class Lines:
             lines[span.start : span.stop] = [head + splice.text + tail] + [b""] * (len(span) - 1)
         return lines
 
+    def spliced_around(self, pieces: Iterable[Piece], spans: Iterable[range]) -> list[bytes]:
+        """With the splices of those pieces that touch none of these lines."""
+        taken = {line for span in spans for line in span or [span.start]}
+        free = (p for p in pieces if all(taken.isdisjoint(self.touched(s)) for s in p.splices))
+        return self.spliced(splice for piece in free for splice in piece.splices)
+
     def changed(self, piece: Piece) -> tuple[range, list[bytes]]:
         """The lines that a piece alters, and those that it leaves in their place."""
         span = range(self.touched(piece.splices[0]).start, self.touched(piece.splices[-1]).stop)
@@ -37,6 +43,21 @@ class Lines:
         head = _common(before, after)
         tail = _common(before[head:][::-1], after[head:][::-1])
         return range(span.start + head, span.stop - tail), after[head : len(after) - tail]
+
+
+def swapped(
+    lines: Sequence[bytes], others: Sequence[bytes], spans: Iterable[tuple[range, range]]
+) -> bytes:
+    """Each pair of spans, in order, puts some of the `others` in the place of some `lines`."""
+    mixed: list[bytes] = []
+    position = 0
+    for own, other in spans:
+        mixed += [*lines[position : own.start], *others[other.start : other.stop]]
+        position = max(position, own.stop)
+    mixed = list(filter(None, [*mixed, *lines[position:]]))
+    # Among single lines, a last line that had no newline can come to stand before another.
+    ended = [line if line.endswith(b"\n") else line + b"\n" for line in mixed[:-1]]
+    return b"".join(ended + mixed[-1:])
 
 
 def _common(one: Sequence[bytes], other: Sequence[bytes]) -> int:

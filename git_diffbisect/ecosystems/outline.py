@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
 
 from tree_sitter import Node
@@ -227,6 +227,12 @@ class Outline:
         for block in self.blocks:
             innermost[block.lines.start : block.lines.stop] = [block] * len(block.lines)
         return innermost
+
+
+@cache
+def outline_of(language: Language, source: bytes) -> Outline:
+    """The hints and the alignment read the same files, which are parsed once for both."""
+    return Outline(language, source)
 
 
 def _outermost_first(node: Node) -> tuple[int, int]:

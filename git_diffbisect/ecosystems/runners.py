@@ -62,8 +62,9 @@ class Runner:
     prepare: Callable[[Plan], Mapping[str, str]] = lambda plan: {}
     # Finds the results in report files or in the output, unless code in the runner writes them.
     results: Callable[[Plan, str], Iterable[Result]] = lambda plan, output: ()
-    # The exit code that this output calls for, if the runner exits with its number of failures.
-    counted_failures: Callable[[str], int | None] = lambda output: None
+    # The exit codes that are failures, however high, given this output. A runner may exit with its
+    # number of failures, and a runtime may report that the code under test used up its memory.
+    failure_codes: Callable[[str], Collection[int]] = lambda output: ()
     # A format that many runners write. It is read only if no runner gave a result.
     is_fallback: bool = False
     # The words of a command that runs only this test or suite, if there is one.

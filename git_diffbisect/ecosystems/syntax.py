@@ -9,6 +9,7 @@ A language has two tree-sitter queries, and each may leave out any capture. In `
   @name      a name defined in its scope  @member  a name reached through an object, anywhere
   @import    a whole import statement     @inert   text that cannot change behaviour
   @label     a word that looks like a plain name, but is an attribute or a keyword
+  @local     one more place that binds a local variable, where lesser precision will do
   @attached  inert text that cannot be deleted by itself
   @wildcard  the part of an import that takes all names
   @try       a construct in which an import may fail without harm

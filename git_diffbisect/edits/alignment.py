@@ -7,7 +7,7 @@ from functools import cached_property
 
 from git_diffbisect.diff import Changes, FileChange
 from git_diffbisect.diff.pieces import Piece
-from git_diffbisect.ecosystems.outline import Outline
+from git_diffbisect.ecosystems.outline import outline_of
 from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, language_of
 from git_diffbisect.edits.document import Document
 from git_diffbisect.edits.members import Member, members_of, paired
@@ -17,16 +17,19 @@ from git_diffbisect.files import Entry, Mode
 
 
 class SyntaxAlignment:
-    def __init__(self, changes: Changes) -> None:
-        self._changes = changes
+    """Here "old" is the side that passes. With `onto_base` that is full, and base is "new"."""
+
+    def __init__(self, changes: Changes, onto_base: bool = False) -> None:
+        self._changes, self.onto_base = changes, onto_base
 
     def pieces(self, file: FileChange) -> list[Piece] | None:
         old, new = (side.get(file) for side in self._documents)
-        if not (new or old) or (file.new and not new) or (file.old and not old):
-            return None
-        if new is None or self._only_forwards.get(file):
-            return [] if self._sources[file] or self.related(file) else None
-        origin = old or next((o for o, n in self._moves.items() if n is new), None)
+        if (old is None, new is None) != tuple(entry is None for entry in self._entries(file)):
+            return None  # a side of it has no grammar
+        has_only_moved = old in self._moves and not self._sources[file]
+        if new is None or has_only_moved:
+            return [] if self.related(file) else None
+        origin = old or self._origins.get(new)
         if not (origin or self._sources[file]):
             return None  # it is really new
         with suppress(RecursionError):  # generated code can nest without end
@@ -34,21 +37,25 @@ class SyntaxAlignment:
         return None
 
     def related(self, file: FileChange) -> set[FileChange]:
-        takers = {other for other, sources in self._sources.items() if file in sources}
-        return (takers | set(self._sources[file])) - {file}
+        return self._exchanges[file] - {file}
+
+    def _entries(self, file: FileChange) -> tuple[Entry | None, Entry | None]:
+        return (file.new, file.old) if self.onto_base else (file.old, file.new)
 
     @cached_property
-    def _documents(self) -> tuple[dict[FileChange, Document], dict[FileChange, Document]]:
+    def _documents(self) -> list[dict[FileChange, Document]]:
         files = self._changes.files
-        old = {file: document for file in files for document in self._parsed(file, file.old)}
-        return old, {file: document for file in files for document in self._parsed(file, file.new)}
+        return [
+            {f: document for f in files for document in self._parsed(f, self._entries(f)[side])}
+            for side in (0, 1)
+        ]
 
     def _parsed(self, file: FileChange, entry: Entry | None) -> Iterator[Document]:
         language = (
             entry and entry.mode in (Mode.REGULAR, Mode.EXECUTABLE) and language_of(entry.path)
         )
         if language and len(source := self._changes.content(entry)) <= MAX_PARSED_BYTES:
-            yield Document(file, Outline(language, source))
+            yield Document(file, outline_of(language, source))
 
     @cached_property
     def _members(self) -> tuple[list[Member], list[Member]]:
@@ -81,13 +88,21 @@ class SyntaxAlignment:
             olds[source]: news[file]
             for file, sources in self._sources.items()
             for source, count in sources.most_common(1)
-            if not file.old and 2 * count > sizes[source]
+            if file not in olds and 2 * count > sizes[source]
         }
 
     @cached_property
-    def _only_forwards(self) -> dict[FileChange, bool]:
-        """Whether nothing of a moved file has stayed, so that it only passes its names on."""
-        return {old.file: not self._sources[old.file] for old in self._moves}
+    def _origins(self) -> dict[Document, Document]:
+        return {new: old for old, new in self._moves.items()}
+
+    @cached_property
+    def _exchanges(self) -> dict[FileChange, set[FileChange]]:
+        """For each file, those that it gave definitions to or took some from."""
+        exchanges = {file: set(sources) for file, sources in self._sources.items()}
+        for file, sources in self._sources.items():
+            for source in sources:
+                exchanges[source].add(file)
+        return exchanges
 
     @cached_property
     def _reverting(self) -> Reverting:

@@ -16,6 +16,7 @@ Tokens = tuple[bytes, ...]
 _QUOTE = re.compile(rb"""\\?["']""")
 _ACCESSORS = {b".", b"->", b"::", b"?."}
 _LAYOUT = {",", "line_continuation", "empty_statement"}
+_LAYOUT_OF_SEQUENCES = {*_LAYOUT, ";"}
 _GROUPING = {"(", ")"}  # the tree keeps what they group
 
 
@@ -50,22 +51,33 @@ class Document:
 
     def children(self, node: Node) -> list[Node]:
         """Those that can change behaviour. A string that holds no code has none."""
-        children = node.children
-        if "string" in node.type and not any(child.child_count for child in children):
+        children, kind = node.children, node.type
+        if "string" in kind and not any(child.child_count for child in children):
             return []
-        while children and children[-1].type == ";":
-            children = children[:-1]
-        annotations = [n for n, child in enumerate(children) if self._is_annotation(child)]
-        return [
-            child
-            for place, child in enumerate(children)
-            if child.id not in self._inert and child.type not in _LAYOUT
-            if place + 1 not in annotations
-        ]
+        kept: list[Node] = []
+        is_sequence = node.id in self.blocks or kind == "object_type"
+        for child in children:
+            if child.id in self._inert:
+                del kept[len(kept) - self._is_annotation(child) :]
+            elif child.type not in (_LAYOUT_OF_SEQUENCES if is_sequence else _LAYOUT):
+                kept.append(child)
+        while kept and kept[-1].type == ";":
+            kept.pop()
+        return kept
+
+    def unwrapped(self, node: Node) -> Node | None:
+        """What stands alone between brackets or braces, which a formatter may add or drop."""
+        inner = self.children(node) if node.child_count >= 3 else []
+        if [child.type for child in inner[::2]] not in (["(", ")"], ["{", "}"]) or len(inner) > 3:
+            return None
+        is_body = node.id in self.blocks and inner[1].type != "expression_statement"
+        if node.id in self.blocks and not is_body:  # `() => { x }` does not return x
+            is_body = bool(node.parent and node.parent.id not in self.functions)
+        return inner[1] if is_body or node.type.startswith("parenthesized") else None
 
     def _is_annotation(self, node: Node) -> bool:
         """It goes with the token before it."""
-        before = node.id in self._inert and not node.is_extra and node.prev_sibling
+        before = not node.is_extra and node.prev_sibling
         return bool(before and before.type in (":", "->") and node.type != "expression_statement")
 
     def tokens(self, node: Node) -> Tokens:
@@ -114,13 +126,20 @@ class Document:
             yield around
             around = around.child_with_descendant(node)
 
+    def is_in_function(self, node: Node) -> bool:
+        function = self.outline.function_at(node.start_point[0])
+        if function and function.lines.start == node.start_point[0]:
+            return any(around.id in self.functions for around in self.ancestors(node))
+        return bool(function)
+
     @cached_property
     def _locals(self) -> dict[int, dict[bytes, Local]]:
         """For each function, the variables that it declares."""
         declared = defaultdict[int, dict[bytes, Local]](dict)
         functions = sorted(self.outline.nodes("function"), key=lambda f: -f.start_byte)
         around: list[Node] = []
-        for name in sorted(self.outline.nodes("name"), key=lambda node: node.start_byte):
+        names = self.outline.nodes("name") + self.outline.nodes("local")
+        for name in sorted(names, key=lambda node: node.start_byte):
             while functions and functions[-1].start_byte <= name.start_byte:
                 around.append(functions.pop())
             around = [function for function in around if function.end_byte > name.start_byte]
@@ -149,13 +168,17 @@ class Document:
                 leaves[len(found)] = node
             found.append(self._token(node, scope, found))
             return
+        outer, own_name = scope, None
         if node.id in self.functions:
             scope = scope | self._locals.get(node.id, {})
+            own_name = node.child_by_field_name("name")  # a local variable may have it too
+        if len(children) == 3 and node.id in self.blocks and self.unwrapped(node):
+            children = children[1:2]
         children = [child for child in children if child.type not in _GROUPING]
         is_group = len(children) > 1
         found += [b"("] * is_group
         for child in children:
-            self._gather(child, scope, found, leaves)
+            self._gather(child, outer if child == own_name else scope, found, leaves)
         found += [b")"] * is_group
 
     def _token(self, leaf: Node, scope: dict[bytes, Local], before: list[bytes]) -> bytes:
@@ -165,7 +188,9 @@ class Document:
             return text if is_member else scope.get(text) or Name(text)
         if text[:1].isdigit() and "string" not in leaf.type:
             return text.lower()
-        return _QUOTE.sub(b'"', text.replace(b"\r\n", b"\n")) if leaf.is_named else text
+        if leaf.is_named:
+            return _QUOTE.sub(b'"', text.replace(b"\r\n", b"\n"))
+        return text.replace(b" ", b"")  # as in `#  include`
 
     @cached_property
     def _variable_types(self) -> set[str]:

@@ -15,8 +15,9 @@ from git_diffbisect.edits.document import Document, Tokens
 # The share of their tokens that two definitions must have in common, if they stand in different
 # places under one name, and if their names differ.
 _ALIKE_WHEN_MOVED = 0.5
-_ALIKE_WHEN_RENAMED = 0.75
-_FEWEST_TOKENS = 20  # a shorter function is too like many others to be known without its name
+_ALIKE_WHEN_RENAMED = 0.65
+_FEWEST_WORDS = 6  # a shorter function is too like many others to be known without its name
+_PUNCTUATION = {b"", *(bytes([mark]) for mark in b"()[]{}.,:;=$")}
 _MOST_COMPARED = 400  # functions on each side that have lost their name, or gained one
 
 
@@ -27,12 +28,17 @@ class Member:
     document: Document
     node: Node
     path: tuple[bytes, ...]  # the names of the definitions around it, and then its own
-    is_function: bool
+    function: Node | None  # if it defines one
     is_local: bool  # to another function
 
     @cached_property
     def shape(self) -> Tokens:
         return self.document.shape(self.node)
+
+    @cached_property
+    def words(self) -> Tokens:
+        """Its shape less the punctuation, which all functions have in common."""
+        return tuple(token for token in self.shape if token not in _PUNCTUATION)
 
     @property
     def place(self) -> tuple[object, ...]:
@@ -51,20 +57,21 @@ def members_of(document: Document) -> list[Member]:
     variables = (
         (name, document.text(name))
         for name in outline.nodes("name")
-        if name.start_point[0] not in outline.import_lines
-        and not outline.function_at(name.start_point[0])
+        if name.start_point[0] not in outline.import_lines and not document.is_in_function(name)
     )
+    # A function that is assigned to a variable is known by that variable's name.
     for node, name in (*((node, name_of(node)) for node in definitions.values()), *variables):
         chain = [*document.ancestors(node), node]
         depth = max(n for n, around in enumerate(chain[:-1]) if n == 0 or around.id in holders)
         is_direct = not any(around.id in definitions for around in chain[depth + 1 : -1])
-        if name and is_direct and chain[depth + 1].id not in found:
-            outer = [around for around in chain[:depth] if around.id in definitions]
-            found[chain[depth + 1].id] = Member(
+        statement, outer = chain[depth + 1], [a for a in chain[:depth] if a.id in definitions]
+        if name and is_direct:
+            earlier = found.get(statement.id)
+            found[statement.id] = Member(
                 document,
-                chain[depth + 1],
+                statement,
                 (*map(name_of, outer), name),
-                is_function=node.id in document.functions,
+                function=node if node.id in document.functions else earlier and earlier.function,
                 is_local=any(around.id in document.functions for around in outer),
             )
     return sorted(found.values(), key=lambda member: member.node.start_byte)
@@ -107,15 +114,15 @@ def _namesakes(olds: list[Member], news: list[Member]) -> Iterator[_Scored]:
 
 def _lookalikes(olds: list[Member], news: list[Member]) -> Iterator[_Scored]:
     def functions(members: list[Member]) -> list[Member]:
-        own = [member for member in members if member.is_function and not member.is_local]
-        return [member for member in own[:_MOST_COMPARED] if len(member.shape) >= _FEWEST_TOKENS]
+        own = [member for member in members if member.function and not member.is_local]
+        return [member for member in own[:_MOST_COMPARED] if len(member.words) >= _FEWEST_WORDS]
 
     olds = functions(olds) if news else []
-    shapes = [old.shape for old in olds]
+    words = [old.words for old in olds]
     for new in functions(news) if olds else ():
         scorer = Indel.normalized_similarity
         for _, likeness, place in process.extract(
-            new.shape, shapes, scorer=scorer, score_cutoff=_ALIKE_WHEN_RENAMED
+            new.words, words, scorer=scorer, score_cutoff=_ALIKE_WHEN_RENAMED
         ):
             if olds[place].family == new.family:
                 yield likeness, olds[place], new

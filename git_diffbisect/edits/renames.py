@@ -33,13 +33,13 @@ class Renames:
     ) -> "Renames":
         """With those of one function. `scopes` are its ids in base and in full."""
         uses, found, taken = Counter(map(_binding, old)), dict[_Binding, bytes](), set[_Binding]()
-        votes = _votes(old, new)
+        votes, variables = _votes(old, new), {token for token in new if isinstance(token, Name)}
         for before, after in sorted(
             votes, key=lambda pair: (-votes[pair], pair[0][0] != pair[1][0])
         ):
             count = votes[before, after]
             # A name that full still has was renamed only if all its uses say so.
-            is_in_doubt = before[0] != after[0] and before[0] in new
+            is_in_doubt = before[0] != after[0] and before[0] in variables
             is_agreed = count == uses[before] if is_in_doubt else 2 * count >= uses[before]
             is_declared = (before[1], after[1]) == scopes and is_agreed
             # A variable that no query knows of must be new to the file, and renamed throughout.

@@ -6,7 +6,7 @@ clause or entry make one piece, so no candidate holds half of base's statement.
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain, takewhile
 
 from tree_sitter import Node
@@ -19,7 +19,6 @@ from git_diffbisect.edits.pair import Pair
 from git_diffbisect.edits.renames import Renames
 from git_diffbisect.edits.siblings import Gap, lined_up
 
-_MOST_LOOSE_PIECES = 4  # a function with more is one piece, which has those as its parts
 _WORDS = re.compile(rb"\w\w")  # the ends of two, which would merge
 _REST_OF_LINE = re.compile(rb"[ \t]*;?(?:[ \t]*(?:#|//)[^\r\n]*)?(?=[ \t]*\r?\n)|[ \t]*;|")
 
@@ -68,20 +67,21 @@ class Reverting:
         for member in self._paired_in(document, node):
             old = self._partner(document, member)
             assert old
-            pieces += self._statement(Pair(old.document, document, renames), old.node, member)
+            new = self.members[document, member.id]
+            pieces += self._member(Pair(old.document, document, renames), old, new)
         return pieces
+
+    def _member(self, pair: Pair, old: Member, new: Member) -> list[Piece]:
+        """Where a function became a method, or the like, full's header stays as it is."""
+        if old.function and new.function and old.function.type != new.function.type:
+            before, after = (f.child_by_field_name("body") for f in (old.function, new.function))
+            if before and after and before.type == after.type:
+                return self._statement(pair.entering(old.function, new.function), before, after)
+        return self._statement(pair, old.node, new.node)
 
     def _statement(self, pair: Pair, old: Node, new: Node) -> list[Piece]:
         found = self._node(pair, old, new) or _replaced(pair, old, new)
-        pieces = [_piece(pair, found.own, [old]), *found.pieces] if found.own else found.pieces
-        member = self.members.get((pair.new, new.id))
-        if not (member and member.is_function) or any(piece.definition for piece in pieces):
-            return pieces
-        pieces = [replace(piece, definition=new.start_byte + 1) for piece in pieces]
-        if len(pieces) <= _MOST_LOOSE_PIECES:
-            return pieces
-        whole = _piece(pair, [splice for piece in pieces for splice in piece.splices], [old])
-        return [replace(whole, parts=tuple(pieces), definition=new.start_byte + 1)]
+        return [_piece(pair, found.own, old), *found.pieces] if found.own else found.pieces
 
     def _node(self, pair: Pair, old: Node, new: Node) -> Found | None:
         """None if the node cannot be replaced by itself, as an indented block cannot."""
@@ -91,8 +91,14 @@ class Reverting:
             pair = pair.entering(old, new)
             if pair.agree(old, new):
                 return Found()
-        if _is_bracketed(new) and not _is_bracketed(old):  # as a formatter does to break a line
-            return self._node(pair, old, pair.new.children(new)[1])
+        if old.type != new.type and (inner := pair.new.unwrapped(new)):
+            return self._node(pair, old, inner)
+        if (
+            old.type != new.type
+            and old.id in pair.old.blocks
+            and (inner := pair.old.unwrapped(old))
+        ):
+            return self._node(pair, inner, new)
         found = self._children(pair, old, new) if old.type == new.type else None
         is_indented = pair.new.outline.language.indented_block in (old.type, new.type)
         return found or (None if is_indented else _replaced(pair, old, new))
@@ -165,13 +171,13 @@ class Reverting:
         if len(row.removed) == len(row.children):
             if not (is_sequence and gaps[0].old and row.children):
                 return None
-            return Found(pieces=[_piece(pair, [row.replacing_all(gaps[0].old)], gaps[0].old)])
+            return Found(pieces=[_piece(pair, [row.replacing_all(gaps[0].old)])])
         if not all(node.is_named for gap in gaps for node in (*gap.old, *gap.new)):
             return None
         for group in self._groups(pair, gaps, is_top=row.new == pair.new.root):
             splices = [splice for gap in group for splice in row.splices(gap)]
             if is_sequence:
-                found.pieces.append(_piece(pair, splices, [n for gap in group for n in gap.old]))
+                found.pieces.append(_piece(pair, splices))
             else:
                 found.own += splices
         return found
@@ -224,7 +230,7 @@ class _Row:
             at = self._end(gap.after) if gap.after else self.children[0].start_byte
             parts = ((self._separator(node), self._text(node)) for node in gap.old)
             text = b"".join(space + code if gap.after else code + space for space, code in parts)
-            splices.append(Splice(at, at, gap.old[0].start_byte, text))
+            splices.append(Splice(at, at, gap.old[0].start_byte, text, _lines(gap.old)))
         for node in gap.new:
             place = self.children.index(node)
             if node in leading:
@@ -235,7 +241,8 @@ class _Row:
 
     def replacing_all(self, olds: Sequence[Node]) -> Splice:
         text = self._separator(olds[0]).join(map(self._text, olds))
-        return Splice(self.children[0].start_byte, self.pair.new.end(self.children[-1]), 0, text)
+        start, stop = self.children[0].start_byte, self.pair.new.end(self.children[-1])
+        return Splice(start, stop, 0, text, _lines(olds))
 
     def _text(self, node: Node) -> bytes:
         return self.pair.written(node, *self._anchors(node))
@@ -284,9 +291,16 @@ def _replaced(pair: Pair, old: Node, new: Node) -> Found:
         text = b" " + text
     if _WORDS.fullmatch(text[-1:] + pair.new.source[stop : stop + 1]):
         text += b" "
-    return Found([Splice(start, stop, 0, text)])
+    return Found([Splice(start, stop, 0, text, lines_of(old))])
 
 
-def _piece(pair: Pair, splices: Sequence[Splice], olds: Sequence[Node]) -> Piece:
-    lines = range(lines_of(olds[0]).start, lines_of(olds[-1]).stop) if olds else range(0)
-    return Piece(tuple(sorted(splices)), pair.old.file, lines)
+def _lines(nodes: Sequence[Node]) -> range:
+    return range(lines_of(nodes[0]).start, lines_of(nodes[-1]).stop)
+
+
+def _piece(pair: Pair, splices: Sequence[Splice], statement: Node | None = None) -> Piece:
+    """Splices that only take text out have the first line of their statement as their source."""
+    lines = [line for splice in splices for line in splice.source]
+    lines = lines or ([statement.start_point[0]] if statement else [])
+    source = range(min(lines), max(lines) + 1) if lines else range(0)
+    return Piece(tuple(sorted(splices)), pair.old.file, source)

@@ -34,7 +34,7 @@ def locate(sources: Sources, off: Subset, file: FileChange, line: int) -> Positi
             return Position(file, line, unit, units)
         if line < unit.new.start:
             break
-        length = len(changes.restored(unit) if unit.index in off else unit.new)
+        length = len(changes.text(unit)[0] if unit.index in off else unit.new)
         if line < unit.new.start + length:
             return Position(file, unit.new.start if unit.index in off else line, unit, units)
         line += len(unit.new) - length

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from enum import Enum, auto
-from functools import cache
+from functools import cache, cached_property, partial
 
-from git_diffbisect.diff import Changes, FileChange, Region
+from git_diffbisect.diff import Changes
 from git_diffbisect.ecosystems.syntax import language_of
 from git_diffbisect.failure import Comparison, Failure, Likeness
 from git_diffbisect.hints.bindings import binding_conflicts
@@ -15,9 +15,9 @@ from git_diffbisect.hints.links import Ties
 from git_diffbisect.hints.mismatches import Mismatches
 from git_diffbisect.hints.names import listing_links, name_links
 from git_diffbisect.hints.packages import PackageEvidence
-from git_diffbisect.hints.pieces import Opening
+from git_diffbisect.hints.pieces import opened
 from git_diffbisect.hints.sources import Sources
-from git_diffbisect.hints.structure import Parsing
+from git_diffbisect.hints.structure import Parsing, line_links
 from git_diffbisect.hints.suspicion import Evidence
 from git_diffbisect.search.guide import Conflict, Guide, Mismatch, Ranking
 from git_diffbisect.search.preconditions import Ends
@@ -73,28 +73,54 @@ class Hints(Guide):
         moving = {e.path for f in changes.by_file(ends.suspects) for e in (f.old, f.new) if e}
         self._compare = cache(Comparison(moving, reruns))
         self._reading = reading
-        self._links = Ties(ends.suspects)
-        self._opened = cache(Opening(sources, self._links).opened)
-        self._find_links(files, evidence.active(), needs, any(rerun.places for rerun in reruns))
+        self._files, self._suspects = files, ends.suspects
+        self._opened = cache(partial(opened, changes))
+        self._line_ties = cache(self._tie_lines)
+        self._has_stack = any(rerun.places for rerun in reruns)
+        self._links = self._ties_in(sources)
+        self._tie_by_layout(needs)
 
-    def _find_links(
-        self, files: list[FileChange], active: list[Region], needs: list[BuildTie], has_stack: bool
-    ) -> None:
-        """With no trace, a stack shows at least that the command loads the project's code."""
-        sources, links = self._sources, self._links
-        links.forbid(Conflict((first,), (second,)) for first, second in self._changes.clashes)
+    def _ties_in(self, sources: Sources) -> Ties:
+        """What names, calls and functions say, of hunks and of pieces alike."""
+        files = [file for file in self._files if sources.regions(file)]
+        units = [unit for file in files for unit in sources.regions(file)]
+        ties = Ties(self._suspects | Subset.of(unit.index for unit in units if unit.piece))
         for execution in (self._full, self._base):
-            links.link(name_links(sources, files, execution))
-            if execution.is_known or has_stack:
-                links.forbid(binding_conflicts(sources, files, execution))
+            ties.link(name_links(sources, files, execution))
+            # With no trace, a stack shows at least that the command loads the project's code.
+            if execution.is_known or self._has_stack:
+                ties.forbid(binding_conflicts(sources, files, execution))
+        active = self._evidence.active(units)
+        callers = [unit for unit in active if unit.piece or not sources.is_compiled(unit.file)]
+        ties.link(call_links(sources, callers))
+        ties.associate(associations(sources, active))
+        return ties
+
+    def _tie_by_layout(self, needs: list[BuildTie]) -> None:
+        """What follows from the places of whole hunks, and from compiling them."""
+        links = self._links
+        links.forbid(Conflict((first,), (second,)) for first, second in self._changes.clashes)
         links.forbid(need.conflict for need in needs if need.strength is Strength.CERTAIN)
         links.avoid(need.conflict for need in needs if need.strength is Strength.LIKELY)
-        links.link(call_links(sources, [r for r in active if not sources.is_compiled(r.file)]))
-        links.link(listing_links(sources))
-        links.link(link for file in files for link in self._parsing.brackets(file))
-        links.associate(associations(sources, active))
+        links.link(listing_links(self._sources))
+        links.link(link for file in self._files for link in self._parsing.brackets(file))
         doubts = (need.conflict for need in needs if need.strength is Strength.POSSIBLE)
         links.associate(conflict.reverted + conflict.applied for conflict in doubts)
+
+    @cached_property
+    def _piece_ties(self) -> Ties:
+        return self._ties_in(self._sources.in_pieces())
+
+    def _tie_lines(self, hunk: int) -> Ties:
+        ties = Ties(self._suspects)
+        ties.link(line_links(self._sources, self._changes.pieces(hunk)))
+        return ties
+
+    def _ties_of(self, index: int) -> Ties:
+        """Those of pieces and of lines are worked out only if a search gets that far."""
+        if (hunk := self._changes.whole(index)) == index:
+            return self._links
+        return self._piece_ties if self._changes[index].piece else self._line_ties(hunk)
 
     def compare(self, reference: Failure | None, seen: Failure | None) -> Likeness:
         if reference is None or seen is None:
@@ -107,16 +133,16 @@ class Hints(Guide):
         return self._ranking(failure, off)
 
     def dependants(self, index: int) -> Iterable[int]:
-        return self._links.dependants.get(index, ())
+        return self._ties_of(index).dependants.get(index, ())
 
     def prerequisites(self, index: int) -> Iterable[int]:
-        return self._links.prerequisites.get(index, ())
+        return self._ties_of(index).prerequisites.get(index, ())
 
     def associates(self, index: int) -> Iterable[int]:
-        return self._links.associates.get(index, ())
+        return self._ties_of(index).associates.get(index, ())
 
     def conflicts(self, index: int) -> Iterable[Conflict]:
-        return self._links.conflicts.get(index, ())
+        return self._ties_of(index).conflicts.get(index, ())
 
     def is_well_formed(self, off: Subset) -> bool:
         return not self._clash(off) and not self._parsing.broken_file(off)
@@ -138,8 +164,8 @@ class Hints(Guide):
                 return self._base.of_function(region.file, before) is Reach.IDLE
         return False
 
-    def opened(self, wanted: Subset, among: Subset, finest: bool) -> Subset:
-        return self._opened(wanted, among, finest)
+    def opened(self, wanted: Subset, among: Subset, by_line: bool) -> Subset:
+        return self._opened(wanted, among, by_line)
 
     def wholes(self, regions: Subset) -> Subset:
         return Subset.of(map(self._changes.whole, regions))
@@ -155,13 +181,14 @@ class Hints(Guide):
         return ranking
 
     def _clash(self, off: Subset) -> Mismatch | None:
-        if not self._links.conflicts:
-            return None
-        reverted = set(off)
-        touched = set(map(self._changes.whole, reverted))
-        for index in sorted(reverted & self._links.conflicts.keys()):
-            for conflict in self._links.conflicts[index]:
-                if reverted.issuperset(conflict.reverted) and touched.isdisjoint(conflict.applied):
+        reverted, whole = set(off), self._changes.whole
+        touched = reverted.union(map(whole, reverted))  # a hunk with a piece out is not all there
+        for index in off:
+            for conflict in self.conflicts(index):
+                is_applied = (
+                    i not in touched and whole(i) not in reverted for i in conflict.applied
+                )
+                if reverted.issuperset(conflict.reverted) and all(is_applied):
                     return Mismatch(Subset.of(conflict.reverted), Subset.of(conflict.applied))
         return None
 

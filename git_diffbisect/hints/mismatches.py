@@ -175,7 +175,7 @@ class Mismatches:
         return any(definition.name in names for definition in definitions)
 
     def _words(self, region: Region) -> frozenset[bytes]:
-        removed, added = self._sources.changes.restored(region), self._sources.new.text(region)
+        removed, added = self._sources.changes.text(region)
         entries = (
             () if region.kind in (Kind.REGION, Kind.MODE) else (region.file.old, region.file.new)
         )

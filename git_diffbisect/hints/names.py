@@ -28,7 +28,10 @@ _MAX_DEFINERS = 4  # a name that more files bring in at once is too common to fo
 
 
 def name_links(sources: Sources, files: list[FileChange], execution: Execution) -> Iterator[Link]:
-    """The links on the side that `execution` traced. A use that did not run gives none."""
+    """The links on the side that `execution` traced.
+
+    A use that did not run gives none, unless it has to compile.
+    """
     side = execution.side
     other = sources.opposite(side)
     exported: dict[tuple[str, bytes], list[int]] = defaultdict(list)
@@ -42,11 +45,12 @@ def name_links(sources: Sources, files: list[FileChange], execution: Execution) 
         if outline is None:
             continue
         names = _FileNames(side, other, outline, other.outline(file), regions)
-        if outline.language.symbols:  # compiled.py follows its names, but not its imports of files
+        is_compiled = sources.is_compiled(file)
+        if is_compiled and not regions[0].piece:  # compiled.py follows all but its imports of files
             sought += ((("", name), r.index) for r in regions for name in names.imported(r))
             pairs += names.namesakes()
             continue
-        users = [region for region in regions if execution.of(region) >= Reach.UNKNOWN]
+        users = [r for r in regions if is_compiled or execution.of(r) >= Reach.UNKNOWN]
         pairs += names.local_uses(users)
         family = outline.language.family or outline.language.name
         for name, definer in names.exports():

@@ -1,11 +1,12 @@
 """The two sides of the diff as code. Each is parsed when first needed, and once."""
 
 from collections.abc import Iterable
+from copy import copy
 from functools import cache
 from pathlib import PurePosixPath
 
 from git_diffbisect.diff import Changes, FileChange, Kind, Region
-from git_diffbisect.ecosystems.outline import WORD, Block, Outline
+from git_diffbisect.ecosystems.outline import WORD, Block, Outline, outline_of
 from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, Language, language_of, languages
 from git_diffbisect.files import Entry
 
@@ -57,7 +58,7 @@ class Side:
         """The region's lines on this side, without comments where those can be told."""
         span = self.span(region)
         outline = span and self.outline(region.file)
-        return outline.code[span.start : span.stop] if outline else self.text(region)
+        return outline.code[span.start : span.stop] if outline else self.text(region)[: len(span)]
 
     def _code_lines(self, region: Region) -> list[int]:
         numbered = zip(self.span(region), self.code(region), strict=True)
@@ -77,7 +78,7 @@ class Side:
 
     def _outline(self, file: FileChange) -> Outline | None:
         language = self.language(file)
-        return Outline(language, self._changes.content(self.entry(file))) if language else None
+        return outline_of(language, self._changes.content(self.entry(file))) if language else None
 
 
 class Sources:
@@ -86,9 +87,18 @@ class Sources:
         self.old = Side(changes, is_new=False)
         self.new = Side(changes, is_new=True)
         self.by_path = {e.path: file for file in changes.files for e in (file.old, file.new) if e}
+        self._is_aligned = False
+
+    def in_pieces(self) -> "Sources":
+        """The same code, with its aligned pieces in the place of its hunks."""
+        pieces = copy(self)
+        pieces._is_aligned = True
+        return pieces
 
     def regions(self, file: FileChange) -> list[Region]:
-        return self.changes.regions[file.regions.start : file.regions.stop]
+        pieces = self.changes.aligned(file) if self._is_aligned else None
+        hunks = self.changes.regions[file.regions.start : file.regions.stop]
+        return hunks if pieces is None else pieces
 
     def is_compiled(self, file: FileChange) -> bool:
         """Whether all of the file must build, and not only what runs."""

@@ -2,18 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from git_diffbisect.diff import Changes, FileChange, Kind, Region
-from git_diffbisect.ecosystems.syntax import Language, language_of
+from git_diffbisect.ecosystems.syntax import Language, is_tool_file, language_of
 from git_diffbisect.failure import Failure
 from git_diffbisect.git import GitError
 from git_diffbisect.hints.clues import affinities, in_same_function, positions, terms
 from git_diffbisect.hints.data_files import DataFiles
 from git_diffbisect.hints.execution import Execution, Reach
-from git_diffbisect.hints.sources import Sources, module_name
+from git_diffbisect.hints.sources import Sources, module_name, words_in
 from git_diffbisect.search.guide import Ranking
 from git_diffbisect.subset import Subset
 
@@ -44,6 +45,7 @@ _PROSE_PATH = re.compile(
     r"\.(md|rst|adoc|map)$|(^|/)(docs?/|\.github/|README|CHANGE|LICEN[CS]E|AUTHORS)"
 )
 _LAYOUT = re.compile(rb"->|[\s,:;()\\]")
+_SETTING = re.compile(rb"(?:-D|\b)([A-Z][A-Z\d]*_[A-Z\d_]+)")
 _TEST_CONTEXT = 12  # lines above the failing one
 
 
@@ -79,6 +81,7 @@ class Evidence:
 
     def __post_init__(self) -> None:
         self._regions = [r for file in self.files for r in self.sources.regions(file)]
+        self._lines_in_full = cache(self._read_lines)
         self._shape = cache(self._shape_of)
         self._reach_of_data = cache(DataFiles(self.base, self.full).reach)
 
@@ -94,17 +97,19 @@ class Evidence:
         for index, factor in factors:
             weights[changes.whole(index)] *= factor
         _cap(weights, reaches)
+        for index in self._settings_at_fault(failure) if failure else ():
+            weights[index] *= _NAMED_BY_ERROR
         for regions, factor in ((self.tests, _TEST), (self.scripts - self.tests, _SCRIPT)):
             for index in regions:
                 weights[index] *= factor
         of_pieces = cache(partial(self._weigh_pieces, failure, off))
         return Suspicion(changes, weights, self.recency, cache(self._line_weight), of_pieces)
 
-    def active(self) -> list[Region]:
-        """The regions that change code which the test may have run, on either side."""
+    def active(self, regions: Iterable[Region]) -> list[Region]:
+        """Those that change code which the test may have run, on either side."""
         return [
             region
-            for region in self._regions
+            for region in regions
             if self._shape(region) > _COSMETIC
             and max(self.full.of(region), self.base.of(region)) >= Reach.UNKNOWN
         ]
@@ -226,17 +231,34 @@ class Evidence:
         path = region.path.rpartition(".")[0].encode(errors="replace")
         return b" ".join([path, *(block.path if block else ())])
 
+    def _settings_at_fault(self, failure: Failure) -> Iterator[int]:
+        """Hunks in which no line ever runs, but which the failure points to.
+
+        They are those of a file that it names with no line, such as a header, and those of a build
+        file that gain or lose a macro or a variable which the failing file reads.
+        """
+        named = {place.path for place in failure.places if not place.line}
+        paths = {place.path for place in failure.places[-1:]}
+        read = words_in(line for path in paths for line in self._lines_in_full(path))
+        for region in self._regions:
+            texts = self.sources.changes.text(region) if is_tool_file(region.path) else ([], [])
+            old, new = (set(_SETTING.findall(b"".join(lines))) for lines in texts)
+            if region.path in named or read & (old ^ new):
+                yield region.index
+
     def _test_source(self, failure: Failure) -> bytes:
         """The lines that lead up to the outermost failing one."""
+        return b"".join(
+            b"\n".join(self._lines_in_full(at.path)[max(at.line - _TEST_CONTEXT, 0) : at.line])
+            for at in failure.places[-1:]
+        )
+
+    def _read_lines(self, path: str) -> list[bytes]:
         changes = self.sources.changes
-        for place in failure.places[-1:]:
-            try:
-                name = f"{changes.sides.full_tree}:{place.path}"
-                lines = changes.repository.run("cat-file", "blob", name).split(b"\n")
-            except GitError:  # only other candidates have this file
-                break
-            return b"\n".join(lines[max(place.line - _TEST_CONTEXT, 0) : place.line])
-        return b""
+        with suppress(GitError):  # only other candidates may have this file
+            blob = changes.repository.run("cat-file", "blob", f"{changes.sides.full_tree}:{path}")
+            return blob.split(b"\n")
+        return []
 
 
 def _stem(region: Region) -> bytes:

@@ -36,8 +36,8 @@ def replaced(changes: Changes, regions: Sequence[Region]) -> dict[str, tuple[str
     by_path: dict[str, dict[Region, range]] = defaultdict(dict)
     for region in regions:
         old, lines = region.file.old, changes.spans(region)[0]
-        if piece := region.piece:
-            old, lines = piece.origin.old, piece.old
+        if region.piece and not changes.onto_base:
+            old, lines = region.piece.origin.old, region.piece.source
         if old and (lines or region.kind in _REPLACED_WHOLE):
             by_path[old.path][region] = lines
     # A shallow clone's oldest commits seem to have written all that came before them.

@@ -85,7 +85,9 @@ class Journal:
 
     def record(self, probe: Probe, run: Run, changes: Changes | None) -> None:
         """`changes` is the diff whose hunks the probe reverts, if there is one."""
-        stored = StoredRun(RunLine.of(probe, run, changes), changes.all_names if changes else None)
+        stored = StoredRun(
+            RunLine.of(probe, run, changes), changes.naming.all_names if changes else None
+        )
         line = _line(msgspec.to_builtins(stored.line))
         if stored.hunks != (self.runs[-1].hunks if self.runs else None):
             line = _line({"hunks": stored.hunks}) + line

@@ -50,7 +50,7 @@ class RunLine(msgspec.Struct, rename="camel", kw_only=True):
         whole = probe.off & changes.everything if changes else EMPTY
         return cls(
             off=[(span.start, span.stop) for span in whole.spans()],
-            pieces=changes.names(probe.off - whole) if changes else [],
+            pieces=changes.naming.names(probe.off - whole) if changes else [],
             name=probe.name,
             attempt=probe.attempt,
             traced=probe.traced,
@@ -103,7 +103,7 @@ class StoredRun:
             raise KeyError("version 1 cut lockfiles as text")
         if self.hunks is None or changes is None:
             return positions
-        return changes.named([*map(self.hunks.__getitem__, positions), *self.line.pieces])
+        return changes.naming.named([*map(self.hunks.__getitem__, positions), *self.line.pieces])
 
 
 def stored_runs(lines: Iterable[Mapping[str, Any]]) -> Iterable[StoredRun | None]:

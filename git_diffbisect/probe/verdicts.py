@@ -86,7 +86,7 @@ class Judge:
             return "--build failed"
         if oracle.measures:
             return f"exit {code}, so it was not measured"
-        is_reserved = code >= SKIP and not _is_count_of_failures(run)
+        is_reserved = code >= SKIP and not _is_explained(run, code)
         crashed = is_reserved and code >= _FIRST_SIGNAL_CODE
         if code != oracle.exit_code and not (crashed and oracle.crash):
             if crashed and oracle.aborts:
@@ -127,10 +127,9 @@ def _kept(output: Path) -> str:
     return output.read_text("utf-8", "replace") if output.exists() else ""
 
 
-def _is_count_of_failures(run: Run) -> bool:
-    """Some runners exit with their number of failures, which may be a code that is reserved."""
-    counts = (runner.counted_failures(run.output) for runner in all_runners())
-    return run.ending is Ending.EXITED and run.code in counts
+def _is_explained(run: Run, code: int) -> bool:
+    """The output shows that a code which is reserved stands for an ordinary failure."""
+    return any(code in runner.failure_codes(run.output) for runner in all_runners())
 
 
 def _abandoned(run: Run, code: int) -> RuntimeFault:

@@ -51,7 +51,7 @@ def build_report(
     mentioned = Subset.union(
         [changes.everything, finding.revert, witnesses, finding.kept, finding.never_passed]
         + [*finding.alternatives, *(cause.culprits for cause in finding.causes)]
-        + [entry.probe.off for entry in log]
+        + [changes.lacking(entry.probe.off) for entry in log]
     )
     suspects = changes.in_order(Subset.of(islice(finding.revert, MAX_DIFFS)))
     by_side = regions_by_side(changes)
@@ -79,7 +79,7 @@ def build_report(
         confidence=finding.confidence,
         stop=finding.stop,
         tally=tally,
-        log=tuple(_logged(entry, output_of(entry.probe)) for entry in log),
+        log=tuple(_logged(changes, entry, output_of(entry.probe)) for entry in log),
         revert=build(changes, finding.revert) if finding.revert else None,
         diffs={
             r.id: replace(diff_of(changes, r, shown, finding.trace), replaces=origins.get(r.id, ()))
@@ -103,7 +103,7 @@ def _hunk(changes: Changes, region: Region, by_side: Mapping[MergeSide, Subset])
     return Hunk(
         index=region.index,
         id=region.id,
-        name=changes.name(region),
+        name=changes.naming.name(region),
         kind=region.kind,
         path=region.path,
         old_start=header_start(region.old),
@@ -154,12 +154,12 @@ def _names(tests: Sequence[Test]) -> tuple[str, ...]:
     return tuple(map(str, tests))
 
 
-def _logged(entry: LogEntry, output: Path | None) -> LoggedProbe:
+def _logged(changes: Changes, entry: LogEntry, output: Path | None) -> LoggedProbe:
     outcome = entry.outcome
     other = outcome.failure.summary if entry.other_failure and outcome.failure else ""
     output = output if output and output.is_file() else None
     return LoggedProbe(
-        off=entry.probe.off,
+        off=changes.lacking(entry.probe.off),
         purpose=entry.probe.purpose,
         verdict=outcome.verdict,
         exit_code=outcome.exit_code,

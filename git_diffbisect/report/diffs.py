@@ -29,17 +29,18 @@ _Raw = tuple[str, int, bytes]
 def diff_of(changes: Changes, region: Region, shown: Sequence[Region], trace: Trace | None) -> Diff:
     """Its context stops short of the other `shown` regions, so that no change reads as context."""
     old, new = changes.spans(region)
-    removed, added = changes.restored(region), changes.text(region)[1]
+    removed, added = changes.text(region)
     above, below = _context(changes, region, shown)
-    first = region.piece.old.start if region.piece else old.start
+    source = region.piece.source if region.piece else range(0)
+    old_start, new_start = ((span or source).start for span in (old, new))
     raw = [
         *above,
-        *(("-", *pair) for pair in enumerate(removed[:MAX_LINES_A_SIDE], first)),
-        *(("+", *pair) for pair in enumerate(added[:MAX_LINES_A_SIDE], new.start)),
+        *(("-", *pair) for pair in enumerate(removed[:MAX_LINES_A_SIDE], old_start)),
+        *(("+", *pair) for pair in enumerate(added[:MAX_LINES_A_SIDE], new_start)),
         *below,
     ]
     is_link = all(e.mode is Mode.SYMLINK for e in (region.file.old, region.file.new) if e)
-    diff = Diff(_note(changes, region), tuple(_lines(raw, is_link)), len(removed), len(new))
+    diff = Diff(_note(changes, region), tuple(_lines(raw, is_link)), len(removed), len(added))
     if not trace or (executed := trace.lines.get(region.path)) is None:
         return diff
     ran = [n for n in new if n + 1 in executed]
@@ -54,12 +55,13 @@ def diff_of(changes: Changes, region: Region, shown: Sequence[Region], trace: Tr
 def moved_from(changes: Changes, region: Region) -> Place | None:
     """Where base had a piece's code, unless that is within the hunk which now holds it."""
     piece, hunk = region.piece, changes[changes.whole(region.index)]
-    if not (piece and piece.old and piece.origin.old):
+    if not (piece and piece.source and piece.origin.old) or changes.onto_base:
         return None
-    is_near = piece.old.start <= hunk.old.stop + LARGE and hunk.old.start <= piece.old.stop + LARGE
+    lines = piece.source
+    is_near = lines.start <= hunk.old.stop + LARGE and hunk.old.start <= lines.stop + LARGE
     if piece.origin is region.file and is_near:
         return None
-    return Place(piece.origin.old.path, piece.old.start + 1)
+    return Place(piece.origin.old.path, lines.start + 1)
 
 
 def diff_text(diff: Diff) -> str:

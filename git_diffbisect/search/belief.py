@@ -35,11 +35,6 @@ class Breakdown:
     error: str  # the same for the same error
     can_hide: bool  # behind the failure, since it shows only when the code gets that far
 
-    @property
-    def is_exact(self) -> bool:
-        """A compiler's error that leaves no doubt about the one region which was missing."""
-        return not self.can_hide and [len(guess.targets) for guess in self.guesses[:1]] == [1]
-
 
 @dataclass(frozen=True)
 class Belief:

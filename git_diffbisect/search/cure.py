@@ -73,6 +73,26 @@ class Cure:
                 return False
         return True
 
+    def gather_among_pieces(self) -> Steps[None]:
+        """Many hunks may be in the revert only because they overlap. Their pieces do not."""
+        hunks, parts, parameters = self.revert, self.parts, self.settings.parameters
+        if self.settings.lines is False or len(hunks) <= parameters.many_hunks:
+            return
+        large = Subset.of(i for i in hunks if self.guide.size(Subset.of([i])) > parameters.large)
+        pieces = self.guide.opened(large, hunks, by_line=False)
+        if pieces == hunks:
+            return
+        self.parts = []
+        while (yield from self._is_failing()):
+            search = self._search(test := self._next_test(), pieces)
+            found = yield from search.shrink(patience=2 * parameters.unclear_among_pieces)
+            if not found or search.has_given_up or found <= self.revert:
+                self.parts = parts
+                return
+            self.parts.append(Part(found - self.revert, search, test))
+        if self.guide.size(self.revert) >= self.guide.size(hunks):
+            self.parts = parts
+
     def keep(self, revert: Subset) -> None:
         parts = [replace(part, regions=part.regions & revert) for part in self.parts]
         kept = [part for part in parts if part.regions]

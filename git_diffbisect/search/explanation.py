@@ -94,6 +94,7 @@ class Explanation:
 
     def _drop_bystanders(self) -> Steps[bool]:
         cure = self._cure
+        yield from cure.gather_among_pieces()
         whole, shown = cure.whole(cure.revert), EMPTY
         yield from whole.prove(cure.revert, 0.95)
         self._parts = cure.causes()
@@ -195,21 +196,21 @@ class Explanation:
 
     def _refine(self) -> Steps[None]:
         """Go on inside the culprits. Alternatives go apart, or one would oust the other."""
-        reverts, unproven = [], EMPTY
+        reverts, unproven, settings = [], EMPTY, self._cure.settings
+        if len(self.culprits) > settings.parameters.many_hunks and not settings.lines:
+            return  # their pieces have been tried
         for regions in self._alternatives or (self.culprits,):
-            revert, doubted = yield from refined(self._cure.whole(regions), regions)
-            reverts.append(revert)
-            unproven |= doubted
+            search, revert = yield from refined(self._cure.whole(regions), regions)
+            reverts.append(revert if revert == regions else (yield from search.trim(revert)))
+            unproven |= search.unproven(reverts[-1])
         pieces = Subset.union(reverts)
         if pieces == self.culprits or (len(reverts) > 1 and not (yield from self._passes(pieces))):
             return
         causes, left = [], pieces
-        for number, cause in enumerate(self._causes):
-            is_last, hunks = number + 1 == len(self._causes), self._guide.wholes(cause.culprits)
-            own = Subset.of(
-                i for i in left if is_last or self._guide.wholes(Subset.of([i])) <= hunks
-            )
-            causes.append(replace(cause, culprits=own))
+        for cause in self._causes:
+            hunks = self._guide.wholes(cause.culprits)
+            own = Subset.of(i for i in left if self._guide.wholes(Subset.of([i])) <= hunks)
+            causes.append(replace(cause, culprits=left if cause is self._causes[-1] else own))
             left -= own
         self._parts = [p for p, cause in zip(self._parts, causes, strict=True) if cause.culprits]
         self._causes, self._unproven = [cause for cause in causes if cause.culprits], unproven

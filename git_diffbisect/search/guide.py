@@ -74,8 +74,8 @@ class Guide:
         """Whether `caller` seems to do no more than make the test run the code in `callee`."""
         return False
 
-    def opened(self, wanted: Subset, among: Subset, finest: bool) -> Subset:
-        """`among`, with the `wanted` as their pieces. `finest` also splits functions, or lines."""
+    def opened(self, wanted: Subset, among: Subset, by_line: bool) -> Subset:
+        """`among`, with the `wanted` as their pieces. `by_line` also splits other text."""
         return among
 
     def wholes(self, regions: Subset) -> Subset:

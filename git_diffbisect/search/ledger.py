@@ -42,7 +42,6 @@ class Runs:
     has_state: bool = False  # some run has left something behind
     only_clean: bool = False
     is_spot_checked: bool = False
-    unclear: set[Subset] = field(default_factory=set)  # reverts that only failed in some other way
 
 
 class Ledger:
@@ -54,7 +53,7 @@ class Ledger:
     def __init__(
         self, runs: Runs, criterion: Criterion | None = None, tests: tuple[Test, ...] = ()
     ) -> None:
-        self.log, self.unclear = runs.log, runs.unclear
+        self.log = runs.log
         self._runs, self._criterion = runs, criterion
         self._judge = replace(criterion, tests=tests) if criterion and tests else criterion
         self._verdicts: dict[Subset, Counter[Verdict]] = defaultdict(Counter)

@@ -25,23 +25,25 @@ def shrink_or_open(search: Shrinking, most_probes: int | None) -> Steps[Shrinkin
     return search
 
 
-def refined(search: Shrinking, revert: Subset) -> Steps[tuple[Subset, Subset]]:
-    """Open a revert that passes for as long as that shortens it. Also returns what is unproven."""
-    settings, guide, unproven = search.settings, search.goal.guide, search.unproven(revert)
+def refined(search: Shrinking, revert: Subset) -> Steps[tuple[Shrinking, Subset]]:
+    """A shorter revert among the pieces of one that passes, and the search that found it.
+
+    If there is none, these are `search` and `revert` themselves.
+    """
+    settings, guide, parameters = search.settings, search.goal.guide, search.settings.parameters
     is_asked = settings.lines is True
-    while settings.lines is not False and (is_asked or settings.effort is not Effort.FAST):
-        large = (i for i in revert if guide.size(Subset.of([i])) > settings.parameters.large)
-        choices = guide.opened(revert if is_asked else Subset.of(large), revert, finest=True)
-        finer = Shrinking(search.ledger, replace(search.goal, choices=choices), settings)
-        limits = (None, None) if is_asked else (finer.few, settings.parameters.unclear_among_pieces)
-        if choices == revert or not (yield from finer.shrink(*limits)):
-            break
-        found = (yield from finer.shrink(*limits)) or choices
-        if guide.size(found) >= guide.size(revert) or not (is_asked or len(found) <= finer.few):
-            break
-        revert = yield from finer.trim(found)
-        unproven = finer.unproven(revert)
-    return revert, unproven
+    if settings.lines is False or (settings.effort is Effort.FAST and not is_asked):
+        return search, revert
+    large = Subset.of(i for i in revert if guide.size(Subset.of([i])) > parameters.large)
+    choices = guide.opened(revert if is_asked else large, revert, by_line=True)
+    finer = Shrinking(search.ledger, replace(search.goal, choices=choices), settings)
+    limits = (None, None) if is_asked else (finer.few, parameters.unclear_among_pieces)
+    if choices == revert or not (yield from finer.shrink(*limits)):
+        return search, revert
+    found = (yield from finer.shrink(*limits)) or choices
+    is_affordable = is_asked or len(found) <= finer.few  # each piece takes a probe to prove
+    is_better = is_affordable and guide.size(found) < guide.size(revert)
+    return (finer, found) if is_better else (search, revert)
 
 
 def _among_pieces(search: Shrinking) -> Shrinking | None:
@@ -60,7 +62,7 @@ def _among_pieces(search: Shrinking) -> Shrinking | None:
     faults = goal.failure.failure.faults if goal.failure.failure else ()
     if size(wanted) <= parameters.large or any(fault.unbuilt for fault in faults):
         return None
-    pieces = goal.guide.opened(wanted, hunks - goal.fixed, finest=False) | goal.fixed
+    pieces = goal.guide.opened(wanted, hunks - goal.fixed, by_line=False) | goal.fixed
     if pieces <= hunks or size(pieces - hunks) > parameters.pure * size(hunks - pieces):
         return None
     return Shrinking(search.ledger, replace(goal, choices=pieces), search.settings)

@@ -61,12 +61,11 @@ class Shrinking:
         while choice := self._next():
             belief = self.choices().belief
             is_stalled = progress.is_stalled(belief, self.settings.stall)
-            is_stalled |= self._is_entangled(belief.ceiling or self.goal.choices)
             is_stuck = is_stalled or unclear == (patience or self.settings.patience)
             if probes == most_probes or is_stuck:
                 self.has_given_up = True
                 break
-            answer = self._noted(choice.regions, (yield from self.sample(choice)))
+            answer = self.goal.answer((yield from self.sample(choice)))
             probes, unclear = probes + 1, unclear + 1 if answer is Answer.UNCLEAR else 0
             if answer is Answer.SHORT and choice.is_guess and choice.chance > 0.5:
                 yield from self.ledger.spot_check()
@@ -84,7 +83,7 @@ class Shrinking:
         """From a probe that the report can rest on."""
         if self.settings.effort is not Effort.MINIMAL and self._is_foreseen(chosen):
             return Answer.UNCLEAR
-        return self._noted(chosen, (yield from self.ledger.prove(self.goal.probe(chosen, chance))))
+        return self.goal.answer((yield from self.ledger.prove(self.goal.probe(chosen, chance))))
 
     def trim(self, chosen: Subset, proven: Subset = EMPTY, stride: int = 1) -> Steps[Subset]:
         """Probe a choice that is enough without each of its regions, until none can go.
@@ -146,18 +145,6 @@ class Shrinking:
         ranking = goal.guide.ranking(goal.failure.failure, cleared)
         evidence = tuple(enough), tuple(short), tuple(breakdowns), tuple(built), tuple(telling)
         return choices_for(Belief(goal, ranking, self.settings.parameters, *evidence))
-
-    def _noted(self, chosen: Subset, outcome: Outcome) -> Answer:
-        answer = self.goal.answer(outcome)
-        is_unclear = answer is Answer.UNCLEAR and not self._breakdown(chosen, outcome).is_exact
-        if is_unclear or (answer is Answer.SHORT and self.goal.is_stirred(outcome)):
-            self.ledger.unclear.add(self.goal.probe(chosen).off)
-        return answer
-
-    def _is_entangled(self, best: Subset) -> bool:
-        """The answer is still large, though many probes have tried in vain to take it apart."""
-        limit, is_large = self.settings.stall, len(best) > self.settings.parameters.many_hunks
-        return limit is not None and len(self.ledger.unclear) >= limit and is_large
 
     def _related(self, chosen: Subset) -> Subset:
         return Subset.of(along(self.goal, chosen, Care.ASSOCIATES, set(), set(self.goal.choices)))

@@ -202,15 +202,23 @@ def test_names_depend_on_path_and_content_and_lead_back(repo):
     repo.write({odd: "a\n-\ny\n-\ny\n-\nw\nw\nw\n", "same": "y\n"})
     with changes_of(repo) as changes:
         chosen = changes.everything | Subset.of(piece.index for piece in changes.pieces(3))
-        names = changes.names(chosen)
+        names = changes.naming.names(chosen)
     assert len(set(names)) == 7 and "".join(names).isascii()
 
     repo.write({"added": "1\n", odd: "b\nb\n-\ny\n-\ny\n-\nw\nw\nw\n"})
     with changes_of(repo) as changes:
-        assert changes.ids(changes.named(names)) == ["H2", "H4", "H5", "H6", "H6.1", "H6.2", "H6.3"]
+        assert changes.ids(changes.naming.named(names)) == [
+            "H2",
+            "H4",
+            "H5",
+            "H6",
+            "H6.1",
+            "H6.2",
+            "H6.3",
+        ]
         for unknown in ("0" * 16, f"{names[3]}.0"):
             with pytest.raises(KeyError):
-                changes.named([unknown])
+                changes.naming.named([unknown])
 
 
 def test_edits_that_git_status_hides_are_told_apart(repo):

@@ -112,7 +112,7 @@ def test_the_slip_is_the_only_piece(refactored, suffix, is_moved, ending):
     changes = refactored({f"shop.{suffix}": old}, {f"shop.{suffix}": None, path: new})
     (piece,) = pieces_of(changes)
     assert reverted(changes, piece) == {path: new.replace("> 50", ">= 50")}
-    assert changes.named([changes.name(piece)]) == Subset.of([piece.index])
+    assert changes.naming.named([changes.naming.name(piece)]) == Subset.of([piece.index])
 
 
 @pytest.mark.parametrize(
@@ -226,3 +226,42 @@ def test_any_pieces_parse_and_all_of_them_give_base(refactored, seed):
     assert changes.store(changes.everything | Subset.of(p.index for p in pieces)) == (
         changes.sides.base_tree
     )
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        (
+            "a.rs",
+            "fn next(n: Option<u8>) -> u8 { match n { Some(next) => next, None => 0 } }\n",
+            "fn next(n: Option<u8>) -> u8 { match n { Some(v) => { v } None => { 0 } } }\n",
+        ),
+        ("a.c", "int f(int n) { if (n) return 1; }\n", "int f(int n) { if (n) { return 1; } }\n"),
+        ("a.ts", "class A {\n  x = 1;\n  y = 2;\n}\n", "class A {\n  x = 1\n  y = 2\n}\n"),
+        (
+            "A.java",
+            "class A { int f(int size) { return size + size(); } }\n",
+            "class A { int f(int n) { return n + size(); } }\n",
+        ),
+        ("a.rb", "def f(a)\n  a.map { |x| x.x }\nend\n", "def f(a)\n  a.map { |y| y.x }\nend\n"),
+    ],
+)
+def test_what_formatters_and_renames_do_gives_no_piece(refactored, path, old, new):
+    assert pieces_of(refactored({path: old}, {path: new})) == []
+
+
+def test_braces_that_drop_a_result_are_no_layout(refactored):
+    old = "const f = (n) => n + 1;\n"
+    changes = refactored({"a.js": old}, {"a.js": "const f = (n) => { n + 1 };\n"})
+    assert reverted(changes, *pieces_of(changes)) == {"a.js": old}
+
+
+def test_a_function_that_became_a_method_keeps_its_header(refactored):
+    body = (
+        "{\n    $rest = strlen(trim($text)) - 1;\n    return $rest >= 50 ? 'long' : 'short';\n}\n"
+    )
+    new = f"<?php\nclass Text {{\npublic static function kind($text) {body}}}\n"
+    changes = refactored(
+        {"a.php": f"<?php\nfunction kind($text) {body}"}, {"a.php": new.replace(">= 50", "> 50")}
+    )
+    assert reverted(changes, *pieces_of(changes)) == {"a.php": new}

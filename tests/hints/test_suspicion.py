@@ -3,6 +3,7 @@
 import pytest
 from hints.marked import Marked
 
+from git_diffbisect.failure import Failure, Place
 from git_diffbisect.subset import EMPTY
 from git_diffbisect.trace import Trace
 
@@ -50,3 +51,17 @@ def test_a_readme_that_was_opened_is_still_prose(repo):
 def test_what_the_runner_reads_ranks_below_code_that_ran(repo):
     files = {"pyproject.toml": "-a x = 1\n+a x = 2\n"}
     assert weights(repo, files, opened=["pyproject.toml"])["a"] <= 0.1
+
+
+def test_a_header_that_is_named_and_a_macro_that_the_test_reads_are_suspected(repo):
+    files = {
+        "version.h": "-a #define MINOR 1\n+a #define MINOR 2\n",
+        "other.h": "-b #define SIZE 1\n+b #define SIZE 2\n",
+        "Makefile": "-c FLAGS = -DHAS_ZIP\n+c FLAGS =\n   \n-d NAME = -DOLD_NAME\n+d NAME =\n",
+        "check.c": "   #ifdef HAS_ZIP\n",
+    }
+    diff = Marked(repo, files, None)
+    places = (Place("version.h", 0), Place("check.c", 1))
+    ranking = diff.hints.ranking(Failure("version.h is out of date", places=places), EMPTY)
+    order = [diff.marks[index] for index in ranking.order(range(len(diff.marks)))]
+    assert set(order[:2]) == {"a", "c"}

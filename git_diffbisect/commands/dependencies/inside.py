@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from git_diffbisect.commands.dependencies.packages import Packages
@@ -111,7 +112,7 @@ class _InsideSearch:
         )
         is_fix = outer.asked is Asked.FIXED
         sides = Sides(Source.INDEX, old_commit if is_fix else None, base, commit, full)
-        changes = Changes(repository, sides, align=None if is_fix else SyntaxAlignment)
+        changes = Changes(repository, sides, align=partial(SyntaxAlignment, onto_base=is_fix))
         with closing(changes), progress(changes) as observer:
             report, _ = bisect(changes, request, observer)
         hunks = tuple(

@@ -9,6 +9,7 @@ import msgspec
 
 from git_diffbisect.commands.question import Keeping, Question
 from git_diffbisect.diff import Changes, Sides
+from git_diffbisect.edits import SyntaxAlignment
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
 from git_diffbisect.probe.driver import Tally
@@ -43,10 +44,11 @@ class Terms:
     def identity(self, changes: Changes) -> Identity:
         return {
             "sides": asdict(self.sides),
-            "keptHunks": changes.names(self.keep.named),
+            "keptHunks": changes.naming.names(self.keep.named),
             "keepsTests": self.keep.tests,
             "effort": self.settings.effort,
             "lines": bool(self.settings.lines),
+            "aligned": True,
             "link": self.recipe.link,
             "without": self.recipe.without,
             "maxCopy": self.recipe.max_copy,
@@ -59,7 +61,7 @@ class Terms:
             keep = Keeping(Subset.of(named), tests)
         else:
             link, without, max_copy = stored["link"], stored["without"], stored["maxCopy"]
-            keep = Keeping(changes.named(stored["keptHunks"]), stored["keepsTests"])
+            keep = Keeping(changes.naming.named(stored["keptHunks"]), stored["keepsTests"])
         return cls(
             changes.sides,
             keep,
@@ -148,7 +150,9 @@ def open_search(repository: Repository) -> Iterator[ManualSearch]:
                 "git has pruned the changes that the manual search was about; "
                 "run `git diffbisect reset` and start again.",
             )
-        changes = stack.enter_context(closing(Changes(repository, sides)))
+        # The stored answers of an earlier release are about single lines.
+        align = SyntaxAlignment if journal.identity.get("aligned") else None
+        changes = stack.enter_context(closing(Changes(repository, sides, align=align)))
         with _as_damaged():
             terms = Terms.of(journal.identity, changes)
         yield ManualSearch(journal, changes, terms)

@@ -127,11 +127,12 @@ def _own_checks(lines: Sequence[str]) -> list[tuple[str, ...]]:
     return list(checks)[:_MOST_CHECKS]
 
 
-def counted_failures(output: str) -> int | None:
+def failure_codes(output: str) -> list[int]:
     """Unity and cmocka return their number of failed tests, and Catch2 2 that of assertions."""
-    for unity, cmocka, catch in _FAILURE_COUNT.findall(output)[-1:]:
-        return min(int(catch), 255) if catch else int(unity or cmocka) % 256
-    return None
+    return [
+        min(int(catch), 255) if catch else int(unity or cmocka) % 256
+        for unity, cmocka, catch in _FAILURE_COUNT.findall(output)[-1:]
+    ]
 
 
 def report(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:

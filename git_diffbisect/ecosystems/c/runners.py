@@ -144,7 +144,7 @@ RUNNERS = (
         console.one_ctest,
         _prepare_ctest,
         _ctest_results,
-        console.counted_failures,
+        console.failure_codes,
         shortest_command=_ctest_command,
     ),
     Runner(

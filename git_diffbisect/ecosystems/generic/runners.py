@@ -5,7 +5,7 @@ from pathlib import Path
 
 from git_diffbisect.ecosystems.generic import diagnostics
 from git_diffbisect.ecosystems.generic.junit_xml import read_report, reported_cases
-from git_diffbisect.ecosystems.generic.tap import perl_exit_code, tap_results
+from git_diffbisect.ecosystems.generic.tap import perl_exit_codes, tap_results
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
 from git_diffbisect.ecosystems.runners import Plan, Runner, all_runners, with_ordinals
 from git_diffbisect.failure.model import Fault
@@ -59,8 +59,6 @@ def _read_failure(lines: Sequence[str], paths: ProjectPaths) -> list[Fault]:
 
 
 RUNNERS = (
-    Runner(
-        _NAME, _read_failure, results=_results, counted_failures=perl_exit_code, is_fallback=True
-    ),
+    Runner(_NAME, _read_failure, results=_results, failure_codes=perl_exit_codes, is_fallback=True),
     diagnostics.RUNNER,
 )

@@ -117,11 +117,11 @@ def _ending(stream: _Stream) -> str:
     return "\n".join(["The tests ended early.", *stream.tail[:_TAIL_LINES]])
 
 
-def perl_exit_code(output: str) -> int | None:
+def perl_exit_codes(output: str) -> list[int]:
     """Perl's test programs exit with their number of failures, and with 255 if they die."""
     if counts := _PERL_FAILURES.findall(output):
-        return int(counts[-1])
-    return 255 if _PERL_DEATH.search(output) else None
+        return [int(counts[-1])]
+    return [255] if _PERL_DEATH.search(output) else []
 
 
 def _streams(lines: Sequence[str]) -> list[_Stream]:

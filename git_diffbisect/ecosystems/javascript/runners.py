@@ -1,6 +1,7 @@
 """mocha, jest, vitest, node --test and tape. Code in injected/ focuses them and writes results."""
 
 import re
+import signal
 from collections.abc import Mapping, Sequence
 
 from git_diffbisect.ecosystems.command_line import UsersCommand, as_pattern
@@ -15,6 +16,8 @@ from git_diffbisect.text import without_escapes
 # The middle of a long output is cut, and mocha's summary with it, so its last failure serves too.
 _MOCHA_COUNT = re.compile(r"^  (\d{1,9})(?: failing\r?$|\) )", re.MULTILINE)
 _HIGHEST_EXIT_CODE = 255
+# V8 ends a loop that allocates for ever with one of these, and then raises a signal.
+_OUT_OF_MEMORY = re.compile(r"JavaScript heap out of memory|Fatal JavaScript invalid size error")
 # jest's own assertions throw a plain Error.
 _JEST_ASSERTION = re.compile(r"(?:Error: )?((?:expect[(.]|assert[(.]).*)")
 
@@ -30,9 +33,11 @@ def _read_failure(lines: Sequence[str], paths: ProjectPaths) -> list[Fault]:
     return list(type_errors) or [errors.error(lines, paths)]
 
 
-def _mocha_failures(output: str) -> int | None:
+def _failure_codes(output: str) -> list[int]:
+    if _OUT_OF_MEMORY.search(output):
+        return [128 + signal.SIGTRAP, 128 + signal.SIGABRT]
     counts = _MOCHA_COUNT.findall(without_escapes(output))
-    return min(int(counts[-1]), _HIGHEST_EXIT_CODE) if counts else None
+    return [min(int(count), _HIGHEST_EXIT_CODE) for count in counts[-1:]]
 
 
 def _command(test: Test, user: UsersCommand) -> list[str] | None:
@@ -59,7 +64,7 @@ RUNNERS = (
         "mocha",
         _read_failure,
         _prepare,
-        counted_failures=_mocha_failures,
+        failure_codes=_failure_codes,
         shortest_command=_command,
     ),
     Runner("jest", _read_failure, shortest_command=_command),

@@ -13,6 +13,10 @@ _NAMES = """
 (method_declaration name: (_) @name)
 (variable_declarator name: (_) @name)
 (formal_parameter name: (_) @name)
+([(enhanced_for_statement name: (_) @local) (catch_formal_parameter name: (_) @local)
+  (resource name: (_) @local) (lambda_expression parameters: (identifier) @local)
+  (inferred_parameters (identifier) @local)])
+(method_invocation name: (_) @label)
 (enum_constant name: (_) @name)
 (import_declaration (scoped_identifier name: (_) @name))
 (import_declaration) @import

@@ -137,9 +137,9 @@ def _attributes(text: str) -> dict[str, str]:
     return {key: re.sub(r"\|(.)", unescaped, value) for key, value in _ATTRIBUTE.findall(text)}
 
 
-def _fatal_exit_code(output: str) -> int | None:
+def _fatal_exit_codes(output: str) -> list[int]:
     """PHP exits with 255 after any error that nothing catches, which is no signal."""
-    return 255 if _FATAL_ERROR.search(output) else None
+    return [255] if _FATAL_ERROR.search(output) else []
 
 
 def _command(test: Test, user: UsersCommand) -> list[str]:
@@ -150,5 +150,5 @@ def _command(test: Test, user: UsersCommand) -> list[str]:
 
 
 RUNNERS = (
-    Runner(_NAME, failed_test, _prepare, _results, _fatal_exit_code, shortest_command=_command),
+    Runner(_NAME, failed_test, _prepare, _results, _fatal_exit_codes, shortest_command=_command),
 )

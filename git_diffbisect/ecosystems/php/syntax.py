@@ -14,13 +14,14 @@ _NAMES = """
 (enum_case name: (_) @name)
 (simple_parameter name: (variable_name (name) @name))
 (assignment_expression left: (variable_name (name) @name))
+(variable_name (name) @local)
 (property_element name: (variable_name (name) @member))
 (property_promotion_parameter name: (variable_name (name) @member))
 (namespace_use_clause (qualified_name (name) @name) !alias)
 (namespace_use_clause alias: (_) @name)
 (namespace_use_declaration) @import
 ; Tools read the annotations in a documentation comment, such as @dataProvider.
-((comment) @inert (#not-match? @inert "@"))
+((comment) @inert (#not-match? @inert "@(?!param|return|throws|var|author|see|psalm|phpstan)"))
 """
 
 _PIECES = """

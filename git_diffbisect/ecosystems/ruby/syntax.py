@@ -12,6 +12,10 @@ _NAMES = """
 (module name: (constant) @name) @class
 (assignment left: [(identifier) (constant)] @name)
 (method_parameters [(identifier) @name (_ name: (identifier) @name)])
+([(block_parameters (identifier) @local) (lambda_parameters (identifier) @local)
+  (left_assignment_list (identifier) @local) (destructured_parameter (identifier) @local)
+  (exception_variable (identifier) @local) (for pattern: (identifier) @local)])
+(call method: (identifier) @label)
 (assignment left: (instance_variable) @member)
 ((call method: (identifier) @_callee) @import (#match? @_callee "^require"))
 (comment) @inert

@@ -1,8 +1,11 @@
 """A slip inside a refactoring is named, and the refactoring stays."""
 
+import json
+import subprocess
 import sys
 
 import pytest
+from support import culprit_paths, needs
 
 FEES = "".join(
     f'def fee{n}(total):\n    """Band {n}."""\n    if total >= {n}0:\n        return 0\n'
@@ -58,3 +61,36 @@ def test_of_new_code_the_lines_that_ran_are_shown(repo):
     assert "Look here first; no more is proven." in text
     assert "if total > 50:" in text
     assert "if total >= 40:" not in text
+
+
+def test_a_fix_inside_a_refactoring_is_written_into_base(repo, tmp_path):
+    broken, patch = FEES.replace(">= 50", "> 50"), tmp_path / "fix.patch"
+    repo.commit({"util.py": broken, "check.py": "import util\n\nassert util.fee5(50) == 0\n"})
+    fees = FEES.replace("total", "amount").replace("    ", "  ")
+    repo.write({"util.py": "from fees import *\n", "fees.py": fees})
+    result = json.loads(repo.diffbisect("fix", "--json", "--patch", patch, *CHECK).stdout)
+    (culprit,) = result["culprits"]
+    assert all(culprit not in run["off"] for run in result["log"] if run["verdict"] == "PASS")
+    text = repo.diffbisect("show").stdout
+    assert text.index("-     if total > 50:") < text.index("+     if total >= 50:")
+    repo.git("checkout", "util.py")
+    repo.git("apply", patch)
+    assert (repo.root / "util.py").read_text() == FEES
+
+
+def test_a_person_is_asked_about_pieces_too(moved):
+    moved.diffbisect("start", "--lines")
+    while (state := json.loads(moved.diffbisect("status", "--json").stdout)).get("worktree"):
+        tried = subprocess.run(CHECK[1:], cwd=state["worktree"], capture_output=True, check=False)
+        moved.diffbisect("bad" if tried.returncode else "good")
+    assert [(c["path"], c["newLines"]) for c in state["culpritDetails"]] == [("fees.py", 1)]
+
+
+@needs("node")
+def test_a_slip_that_uses_up_the_memory_is_a_failure(repo):
+    code = "const all = [];\nfor (let n = 0; n < 3; n += 1) all.push([n]);\n"
+    repo.commit({"main.js": code})
+    repo.write({"main.js": code.replace("n += 1", "n -= 1"), "notes.txt": "new\n"})
+    assert culprit_paths(repo.search("--", "node", "--max-old-space-size=16", "main.js")) == [
+        "main.js"
+    ]

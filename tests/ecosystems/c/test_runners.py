@@ -8,7 +8,7 @@ import pytest
 from ecosystems.one_probe import probe
 from support import needs
 
-from git_diffbisect.ecosystems.c.console import counted_failures
+from git_diffbisect.ecosystems.c.console import failure_codes
 from git_diffbisect.failure import Comparison, Likeness, Place
 from git_diffbisect.failure.results import Test
 
@@ -212,4 +212,4 @@ def test_each_failed_check_of_a_program_is_a_fault(project, check):
     ],
 )
 def test_some_programs_exit_with_their_number_of_failures(totals, code):
-    assert counted_failures(totals) == code
+    assert failure_codes(totals) == ([] if code is None else [code])

@@ -150,14 +150,14 @@ def test_mocha_exits_with_its_number_of_failures(tmp_path, count, options):
     manifest = json.dumps({"scripts": {"test": f"mocha {options}"}})
     project = Project(tmp_path, "mocha", {A: text, "package.json": manifest})
     ran = project.run(command="npm test")
-    assert RUNNERS[0].counted_failures(ran.output[-2000:]) == ran.exit_code == min(count, 255)
+    assert RUNNERS[0].failure_codes(ran.output[-2000:]) == [ran.exit_code] == [min(count, 255)]
 
 
 @needs("mocha")
 def test_the_number_is_also_found_in_the_end_of_an_output_that_nothing_was_added_to(tmp_path):
     text = "for (let n = 0; n < 139; n++) it('t' + n, () => assert(0));"
     ran = Project(tmp_path, "mocha", {A: text}).run(command="NODE_OPTIONS= mocha")
-    assert RUNNERS[0].counted_failures(ran.output[-2000:]) == ran.exit_code == 139
+    assert RUNNERS[0].failure_codes(ran.output[-2000:]) == [ran.exit_code] == [139]
 
 
 @needs("pnpm", "jest", "mocha")
