@@ -42,5 +42,7 @@ def _with_manner(words: str, probe: Probe) -> str:
 
 def _named(changes: Changes, regions: Subset) -> str:
     if len(regions) > _MAX_NAMED:
-        return counted(len(regions), "hunk" if regions <= changes.everything else "piece")
+        hunks = regions & changes.everything
+        kinds = {"hunk": hunks, "piece": regions - hunks}
+        return " and ".join(counted(len(some), kind) for kind, some in kinds.items() if some)
     return ", ".join(changes.ids(regions))

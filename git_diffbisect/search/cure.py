@@ -8,7 +8,7 @@ from git_diffbisect.search.choice import Care, along, shared_choice
 from git_diffbisect.search.goals import Answer, Goal
 from git_diffbisect.search.guide import Guide
 from git_diffbisect.search.model import Outcome, Steps, Verdict
-from git_diffbisect.search.opening import shrink_or_open
+from git_diffbisect.search.opening import among_pieces, shrink_or_open
 from git_diffbisect.search.preconditions import Ends
 from git_diffbisect.search.settings import Effort, Settings
 from git_diffbisect.search.shrinking import Shrinking, probes_to_halve
@@ -204,9 +204,9 @@ class Cure:
             test: self._search(test, suite.bases[test], barred=suite.test_code)
             for test in _spread([test for test in old if test not in suite.broken_by_tests])
         }
-        if len(searches) < 2:
+        if len(searches) < 2 or among_pieces(first := next(iter(searches.values()))):
             return
-        first, parameters = next(iter(searches.values())), self.settings.parameters
+        parameters = self.settings.parameters
         # These probes cannot afford to look for second culprits, and so they assume few.
         hopeful = replace(parameters, another_culprit=parameters.another_culprit**3)
         for search in searches.values():

@@ -1,5 +1,6 @@
 """Search among the pieces of large suspects. Whole hunks stay as the fallback."""
 
+from bisect import bisect_left
 from dataclasses import replace
 from itertools import accumulate
 
@@ -14,8 +15,7 @@ def shrink_or_open(search: Shrinking, most_probes: int | None) -> Steps[Shrinkin
 
     Returns the search that did.
     """
-    may_open = search.settings.lines is not False and not search.goal.is_side_effect
-    if may_open and most_probes != 0 and (finer := _among_pieces(search)):
+    if most_probes != 0 and (finer := among_pieces(search)):
         patience = search.settings.parameters.unclear_among_pieces
         if (yield from finer.shrink(finer.few, patience)):
             yield from finer.shrink()
@@ -46,23 +46,28 @@ def refined(search: Shrinking, revert: Subset) -> Steps[tuple[Shrinking, Subset]
     return (finer, found) if is_better else (search, revert)
 
 
-def _among_pieces(search: Shrinking) -> Shrinking | None:
-    """The same search with its main suspects opened, if they are large and their pieces small."""
-    goal, parameters, belief = search.goal, search.settings.parameters, search.choices().belief
-    suspects = belief.suspicion.order(belief.suspects - goal.fixed)
-    sums = list(accumulate(map(belief.suspicion.of.__getitem__, suspects), initial=0.0))
-    main = (
-        i
-        for i, before in zip(suspects, sums, strict=False)
-        if before < parameters.opened_share * sums[-1]
-    )
-    wanted = Subset.of(list(main)[: parameters.most_opened])
-    size, hunks = goal.guide.size, goal.choices
+def among_pieces(search: Shrinking) -> Shrinking | None:
+    """The same search among pieces, if its main suspects are large and mostly layout."""
+    goal, parameters = search.goal, search.settings.parameters
     # Code that does not even load was broken by the refactoring itself, and by no slip in it.
     faults = goal.failure.failure.faults if goal.failure.failure else ()
-    if size(wanted) <= parameters.large or any(fault.unbuilt for fault in faults):
+    if search.settings.lines is False or goal.is_side_effect or any(f.unbuilt for f in faults):
         return None
-    pieces = goal.guide.opened(wanted, hunks - goal.fixed, by_line=False) | goal.fixed
-    if pieces <= hunks or size(pieces - hunks) > parameters.pure * size(hunks - pieces):
-        return None
-    return Shrinking(search.ledger, replace(goal, choices=pieces), search.settings)
+    size, hunks, main = goal.guide.size, goal.choices - goal.fixed, _main_suspects(search)
+    found = None
+    for wanted in (main, hunks) if size(main) > parameters.large else ():
+        pieces = goal.guide.opened(wanted, hunks, by_line=False)
+        if pieces <= hunks or size(pieces - hunks) > parameters.pure * size(hunks - pieces):
+            break
+        found = Shrinking(
+            search.ledger, replace(goal, choices=pieces | goal.fixed), search.settings
+        )
+    return found
+
+
+def _main_suspects(search: Shrinking) -> Subset:
+    parameters, belief = search.settings.parameters, search.choices().belief
+    suspects = belief.suspicion.order(belief.suspects - search.goal.fixed)
+    sums = list(accumulate(map(belief.suspicion.of.__getitem__, suspects), initial=0.0))
+    count = bisect_left(sums, parameters.opened_share * sums[-1])
+    return Subset.of(suspects[: min(count, parameters.most_opened)])
