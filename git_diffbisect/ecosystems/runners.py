@@ -6,6 +6,7 @@ So every runner is prepared for every probe, through the environment, and most s
 
 import json
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -65,6 +66,10 @@ class Runner:
     # The exit codes that are failures, however high, given this output. A runner may exit with its
     # number of failures, and a runtime may report that the code under test used up its memory.
     failure_codes: Callable[[str], Collection[int]] = lambda output: ()
+    # A regular expression for its summary of a failed run, and how it is usually started, with {}
+    # for a file of tests. These serve where a wrapper keeps our variables from it.
+    summary: str = r"(?!)"
+    start: str = ""
     # A format that many runners write. It is read only if no runner gave a result.
     is_fallback: bool = False
     # The words of a command that runs only this test or suite, if there is one.
@@ -95,6 +100,11 @@ def collect(plan: Plan, output: str) -> list[Result]:
         return [result for runner in runners for result in runner.results(plan, output)]
 
     return [*_written_results(plan), *found_by(fallbacks=False)] or found_by(fallbacks=True)
+
+
+def hidden_runner(output: str) -> Runner | None:
+    """The runner that printed this, for a run that gave no results."""
+    return next((r for r in all_runners() if re.search(r.summary, output, re.MULTILINE)), None)
 
 
 def with_ordinals(results: Iterable[Result]) -> Iterator[Result]:

@@ -15,6 +15,13 @@ _LOCATION = re.compile(rb'("packageLocation": ?")([^"]*)')
 # Yarn's path for a package with peers: go this many folders up, and then down the rest.
 _VIRTUAL = re.compile(r"(.*/)(__virtual__/[^/]+)/(\d+)/(.*)")
 _STORE = re.compile(r"""storeDir"?: ["']?(.+)/v(\d+)\b""")
+# A task that turbo or nx replays from a cache gives no results, and a focused or forgiven run must
+# never be cached as a pass. A daemon would serve the user's checkout.
+_WITHOUT_TASK_CACHES = {
+    "TURBO_CACHE": "local:,remote:",
+    **dict.fromkeys(("NX_SKIP_NX_CACHE", "NX_SKIP_REMOTE_CACHE", "NX_NO_CLOUD"), "true"),
+    **dict.fromkeys(("TURBO_DAEMON", "TURBO_UI", "NX_DAEMON", "NX_TUI"), "false"),
+}
 
 
 def _relocate_package_maps(site: Site) -> dict[str, str]:
@@ -61,10 +68,14 @@ ENVIRONMENTS = (
     Environment(
         caches=(".npm/_cacache", ".npm/_logs", ".npm/_update-notifier-last-checked"),
         records=(".vite/vitest",),
-        stores=("node_modules", ".npm", ".yarn", "pnpm", ".pnpm-store", ".bun", "configstore"),
+        stores=(
+            *("node_modules", ".npm", ".yarn", "pnpm", ".pnpm-store", ".bun"),
+            *("configstore", "share/vitest", "turborepo"),
+        ),
         scripts=("package.json",),
         prepare=_relocate_package_maps,
         doubts=_linked_packages,
     ),
     Environment(prepare=_pnpm_settings),
+    Environment(records=(".turbo", ".nx"), prepare=lambda site: _WITHOUT_TASK_CACHES),
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 from git_diffbisect.ecosystems import wrappers
 from git_diffbisect.ecosystems.command_line import UsersCommand
 from git_diffbisect.ecosystems.generic.junit_xml import reported_cases
-from git_diffbisect.ecosystems.jvm import console
+from git_diffbisect.ecosystems.jvm import console, gradle_tests
 from git_diffbisect.ecosystems.jvm.errors import thrown_in_test
 from git_diffbisect.ecosystems.runners import Plan, Runner, with_ordinals
 from git_diffbisect.failure.results import Result, Test
@@ -135,4 +135,5 @@ RUNNERS = (
     Runner("junit5", thrown_in_test, results=_launcher_results),
     _MavenPlugin("surefire", "test").runner(),
     _MavenPlugin("failsafe", "it.test").runner(),
+    gradle_tests.RUNNER,
 )

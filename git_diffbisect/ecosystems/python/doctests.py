@@ -15,6 +15,12 @@ from git_diffbisect.failure.model import TOP_LEVEL, Fault, Frame
 _PYTEST_END = re.compile(r"(.+):(?:(\d{1,9})|None): (?:DocTestFailure|UnexpectedException)$")
 _PYTEST_QUOTE = re.compile(r"(?:\d{3,}|\?\?\?|EXAMPLE LOCATION)(?: +(?:>>> (.*))?|$)|$")
 _START = re.compile(r'File "(.+)", line (?:(\d{1,9})|\?), in ')
+# Since Python 3.15 an example is a subtest, reported as a traceback. These restore the old form.
+_EXAMPLE = r"(?m)^(Traceback .*\n)  (File .*\n)    >>> (.*\n)(?:    \.\.\. .*\n)*"
+_SUBTESTS = {
+    re.compile(rf"{_EXAMPLE}AssertionError: (?=Failed example:$)"): r"\2",
+    re.compile(_EXAMPLE): r"\2Failed example:\n    \3Exception raised:\n\1",
+}
 _END = re.compile(r"-{70}$")
 _RAISED = ("UNEXPECTED EXCEPTION: ", "Exception raised:")
 
@@ -37,6 +43,8 @@ def _under_pytest(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
 
 
 def _under_unittest(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
+    for pattern, old_form in _SUBTESTS.items():
+        lines = pattern.sub(old_form, "\n".join(lines)).split("\n")
     for position, body in sections(lines, _START, _END):
         if "Failed example:" in body[:1]:
             source = list(takewhile(lambda line: line.startswith(" "), body[1:]))

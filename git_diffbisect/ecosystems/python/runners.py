@@ -32,6 +32,18 @@ def _unittest_command(test: Test, user: UsersCommand) -> list[str] | None:
 
 
 RUNNERS = (
-    Runner("pytest", _pytest_failure, shortest_command=_pytest_command),
-    Runner("unittest", _unittest_failure, shortest_command=_unittest_command),
+    Runner(
+        "pytest",
+        _pytest_failure,
+        shortest_command=_pytest_command,
+        summary=r"\b\d+ failed(?:, \d+ \w+)* in [\d.]+s",
+        start="pytest {}",
+    ),
+    Runner(
+        "unittest",
+        _unittest_failure,
+        shortest_command=_unittest_command,
+        summary=r"\bFAILED \((?:failures|errors)=\d",
+        start="python -m unittest",
+    ),
 )

@@ -22,7 +22,7 @@ from git_diffbisect.ecosystems.output.sections import (
     until,
 )
 from git_diffbisect.ecosystems.runners import Plan, Runner, with_ordinals
-from git_diffbisect.ecosystems.rust import console
+from git_diffbisect.ecosystems.rust import console, nextest
 from git_diffbisect.ecosystems.rust.errors import HOW_IT_ENDED
 from git_diffbisect.failure.results import Result, Test
 
@@ -195,4 +195,15 @@ def _command(test: Test, user: UsersCommand) -> list[str]:
     return ["cargo", "test", *building, "-p", *test.suite.split(), *name]
 
 
-RUNNERS = (Runner(_NAME, console.one_test, _prepare, _results, shortest_command=_command),)
+RUNNERS = (
+    Runner(
+        _NAME,
+        console.one_test,
+        _prepare,
+        _results,
+        shortest_command=_command,
+        summary=r"\btest result: FAILED\. ",
+        start="cargo test",
+    ),
+    nextest.RUNNER,
+)

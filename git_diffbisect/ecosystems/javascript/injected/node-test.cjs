@@ -11,22 +11,26 @@ const ids = new WeakMap();
 let hasFailure = false;
 
 function adapt(file) {
-  const isParent = process.execArgv.includes('--test') && !process.env.NODE_TEST_CONTEXT;
+  const options = `${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS}`;
+  const isMain = process.execArgv.includes('--test') && !process.env.NODE_TEST_CONTEXT;
+  const runsAllFiles = isMain && /-test-isolation[= ]none/.test(options);
+  const isParent = isMain && !runsAllFiles;
+  const fileOf = (test) => (runsAllFiles ? resolve(test.entryFile ?? test.name) : file);
   if (!process.env.NODE_TEST_CONTEXT) forgiveAtExit();
   if (isParent && !plan.isFocused) return;
   if (process.env.NODE_TEST_CONTEXT) {
     if (!plan.wantsFile(file)) process.exit(0);
     hideFromChildren();
   }
-  if (!isParent) reportFailureToLoad(file);
+  if (!isMain) reportFailureToLoad(file);
   // The class is internal, but each test is an async resource, and the first is the root.
   const hook = createHook({
     init(id, type, trigger, resource) {
       if (type !== 'Test') return;
       hook.disable();
       const prototype = Object.getPrototypeOf(resource);
-      if (plan.isFocused) narrow(prototype, isParent ? null : file);
-      if (!isParent) follow(prototype, file);
+      if (plan.isFocused) narrow(prototype, isParent ? null : fileOf);
+      if (!isParent) follow(prototype, fileOf);
     },
   }).enable();
 }
@@ -52,12 +56,14 @@ function reportFailureToLoad(file) {
   });
 }
 
-function narrow(prototype, file) {
+function narrow(prototype, fileOf) {
   const { createSubtest } = prototype;
   const isWanted = (Factory, parent, title) => {
     if (Factory.name === 'FileTest') return plan.wantsFile(resolve(title));
-    if (!file || !title || typeof title !== 'string') return true;
-    return plan.wantsBranch(file, { name: [...titlesOf(parent), title].join(plan.separator) });
+    if (!fileOf || !title || typeof title !== 'string') return true;
+    if (isFile(title, fileOf(parent))) return plan.wantsFile(fileOf(parent));
+    const name = [...titlesOf(parent), title].join(plan.separator);
+    return plan.wantsBranch(fileOf(parent), { name });
   };
   prototype.createSubtest = function (Factory, title, options, body, overrides) {
     const added = isWanted(Factory, this, title) ? {} : { skip: true };
@@ -66,11 +72,14 @@ function narrow(prototype, file) {
 }
 
 // Suites and the tests that stand for files have methods of their own; hooks have no parent.
-function follow(prototype, file) {
+function follow(prototype, fileOf) {
   const { report, run } = prototype;
   const running = new Set();
   const isTest = (test) => test.parent && test.constructor === prototype.constructor;
-  const update = () => plan.running(file, [...running].map((test) => idOf(test, file)));
+  const update = () => {
+    const [first] = running;
+    plan.running(first && fileOf(first), [...running].map((test) => idOf(test, fileOf(test))));
+  };
   prototype.run = function (...args) {
     if (isTest(this) && !this.skipped) {
       hideFromChildren();
@@ -81,7 +90,7 @@ function follow(prototype, file) {
   };
   prototype.report = function (...args) {
     if (running.delete(this)) update();
-    record(this, file);
+    if (this.parent) record(this, fileOf(this));
     return report.apply(this, args);
   };
   process.prependListener('exit', () => {
@@ -92,7 +101,9 @@ function follow(prototype, file) {
 function record(test, file) {
   if (test.skipped || test.isTodo || test.constructor.name === 'FileTest') return;
   const isSuite = test.reportedType === 'suite';
-  if (test.passed) {
+  if (isFile(test.name, file)) {
+    if (!test.passed) plan.fail(file, WHOLE_FILE, causeOf(test));
+  } else if (test.passed) {
     if (!isSuite) plan.pass(file, idOf(test, file));
   } else if (test.error?.failureType !== 'subtestsFailed') {
     hasFailure = true;
@@ -111,6 +122,9 @@ function testsIn(suite) {
   const ran = suite.subtests.filter((test) => !test.skipped && !test.isTodo);
   return ran.flatMap((test) => (test.reportedType === 'suite' ? testsIn(test) : [test]));
 }
+
+// In one process, a file that has no tests or does not load stands as a test of its own name.
+const isFile = (title, file) => resolve(title) === file;
 
 const titlesOf = (test) => (test.parent ? [...titlesOf(test.parent), test.name] : []);
 

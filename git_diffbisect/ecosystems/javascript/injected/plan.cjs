@@ -74,10 +74,8 @@ class Plan {
   // For runners that choose by a pattern, which must not undo the user's own. Their versions
   // differ in what they put before the titles and between them.
   pattern(files, own) {
-    const groups = files.flatMap((file) => this.tests.get(file).map((test) => test.enclosing));
-    const choices = files.flatMap((file) => [...this.names(file)]).map((name) => {
-      const text = name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/ [>›] /g, ' (?:> )?');
-      return name && `${text}${groups.includes(name) ? ' ' : '$'}`;
+    const choices = files.flatMap((file) => this.tests.get(file)).map(({ name }) => {
+      return name && `${escaped(name).replace(/ [>›] /g, ' (?:> )?')}$`;
     });
     return `^(?= ?(?:${choices.join('|')}))[^]*?(?:${own ?? ''})`;
   }
@@ -126,6 +124,7 @@ class Plan {
   }
 }
 
+const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 const unescaped = (text) => String(text).replace(/\\/g, '');
 
 function literalsIn(file) {
@@ -187,5 +186,15 @@ function withQuotedCode(text) {
 }
 
 const hasFocus = Boolean(focus);
+const focusedFiles = () => (focus ?? []).map((test) => resolve(root, test.suite));
 
-module.exports = { Plan, WHOLE_FILE, hasFinishedFocus, hasFocus, hideFromChildren, ownFrame };
+module.exports = {
+  Plan,
+  WHOLE_FILE,
+  escaped,
+  focusedFiles,
+  hasFinishedFocus,
+  hasFocus,
+  hideFromChildren,
+  ownFrame,
+};

@@ -21,6 +21,7 @@ const ADAPTERS = [
 ];
 const CHECKER =
   /^.*\/node_modules\/(eslint|prettier|(?:semi|ts-)?standard|stylelint|tsd|tstyche|typescript|xo)\//;
+const PLAYWRIGHT = /\/(?:@playwright\/test|playwright)\/cli\.js$/;
 
 function adaptRunners() {
   const { load } = Module.prototype;
@@ -36,6 +37,9 @@ function adaptRunners() {
   const checker = CHECKER.exec(script);
   if (checker) require('./checkers.cjs').skipIfPointless(checker[1], checker[0]);
   else if (script.endsWith('/vitest/vitest.mjs')) require('./vitest.cjs').adapt(script);
+  else if (script.endsWith('/turbo/bin/turbo')) require('./workspaces.cjs').adaptTurbo(script);
+  else if (/\/nx\/(?:dist\/)?bin\/nx\.js$/.test(script)) require('./workspaces.cjs').adaptNx();
+  else if (PLAYWRIGHT.test(script)) require('./playwright.cjs').adapt();
   else if (usesNodeTest(script)) require('./node-test.cjs').adapt(script);
 }
 
@@ -52,6 +56,13 @@ function usesNodeTest(script) {
   if (process.env.NODE_TEST_CONTEXT || process.execArgv.includes('--test')) return true;
   const isOwn = script && !script.includes('/node_modules/');
   return isOwn && /['"]node:test['"]/.test(fs.readFileSync(script, 'latin1'));
+}
+
+// turbo gives its tasks few variables, but NODE_OPTIONS and its own are among them. So the first
+// Node process of a task, which is usually the package manager, puts ours back.
+if (process.env.TURBO_HASH && process.env.TURBO_DIFFBISECT) {
+  Object.assign(process.env, JSON.parse(process.env.TURBO_DIFFBISECT));
+  delete process.env.TURBO_DIFFBISECT;
 }
 
 // The other files use syntax that older versions cannot parse.

@@ -8,7 +8,8 @@ const { appendFileSync, readFileSync } = require('fs');
 const { fileURLToPath } = require('url');
 const { MessagePort } = require('worker_threads');
 
-const folder = process.env.DIFFBISECT_TRACE;
+// The variable may not get this far, as under turbo. This file lies two levels below the folder.
+const folder = process.env.DIFFBISECT_TRACE ?? require('path').resolve(__dirname, '../..');
 // npm's own modules say nothing of the test.
 const PACKAGE = /^(?!.*\/node_modules\/npm\/).*\/node_modules\/((?:@[^/]+\/)?[^/]+)/;
 let session;
@@ -95,4 +96,4 @@ function quietly(action) {
   };
 }
 
-if (folder) quietly(start)();
+quietly(start)();

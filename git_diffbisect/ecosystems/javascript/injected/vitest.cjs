@@ -54,6 +54,10 @@ function adaptClass({ prototype }) {
       if (plan.runsPastFailures) config.bail = 0;
       if (plan.isFocused) [config.passWithNoTests, config.coverage.enabled] = [true, false];
     }
+    // Since version 5, the code that runs holds its source map only where a debugger may want it.
+    if (process.env.DIFFBISECT_TRACE && this.config.inspector) {
+      this.config.inspector.openInMainProcess = true;
+    }
     pinSeed(this.config.sequence);
     if (this.config.changed) widenChanges(this.config);
     return start.apply(this, args);

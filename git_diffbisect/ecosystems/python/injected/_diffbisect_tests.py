@@ -19,13 +19,11 @@ _HERE = os.path.dirname(__file__)
 
 
 def start() -> None:
-    if _VARIABLE in os.environ and not any(isinstance(f, _AfterImport) for f in sys.meta_path):
-        hooks = {
-            "_pytest.config": _add_plugin,
-            "unittest": _patch_unittest,
-            "django.test.runner": _patch_django,
-            "tox": _pass_through,
-        }
+    hooks: dict[str, Callable[[Any], None]] = {"django.test.utils": _patch_databases}
+    if _VARIABLE in os.environ:
+        hooks["_pytest.config"], hooks["unittest"] = _add_plugin, _patch_unittest
+        hooks["django.test.runner"], hooks["tox"] = _patch_django, _pass_through
+    if not any(isinstance(finder, _AfterImport) for finder in sys.meta_path):
         sys.meta_path.insert(0, _AfterImport(hooks))
 
 
@@ -152,6 +150,10 @@ def _patch_unittest(unittest: Any) -> None:
 
 def _patch_django(module: Any) -> None:
     _load("_diffbisect_unittest").patch_django(module.DiscoverRunner)
+
+
+def _patch_databases(utils: Any) -> None:
+    _load("_diffbisect_django").patch(utils)
 
 
 def _pass_through(tox: Any) -> None:

@@ -123,6 +123,8 @@ def _recording(result: Any, recorder: Recorder, ordinals: dict[int, int]) -> Any
         failures, errors, surprises, skips = (lists[n][size:] for n, size in enumerate(sizes))
         sizes[:] = map(len, lists)
         failed = failures + errors + [(test, "Unexpected success")] * len(surprises)
+        if failed and type(test).__module__ == "doctest":  # its examples depend on one another
+            failed = [(test, "\n".join(text for _, text in failed))]
         for check, text in failed:  # a subtest's name is its test's and then its label
             recorder.record_failure(fields(test), text, str(check)[len(str(test)) :].strip())
         if not failed and all(skipped is not test for skipped, _ in skips):

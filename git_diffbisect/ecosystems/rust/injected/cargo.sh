@@ -12,6 +12,33 @@ for argument; do
         *:--message-format* | *:--no-run | *:--list | *:--help | *:-h | *:*json) exec cargo "$@" ;;
     esac
 done
+
+# nextest has a report of its own. Its filters add up, so ours takes the place of the user's.
+if [ "$subcommand" = nextest ]; then
+    case " $* " in *" nextest run "* | *" nextest r "*) ;; *) exec cargo "$@" ;; esac
+    filter=$(cat "$wrappers/nextest.filter") previous=
+    printf '[profile.default.junit]\npath = "%s"\n' "$log.xml" >"$log.toml"
+    for argument; do
+        shift
+        case ${filter:+focused}:$previous:$argument in
+            focused:*:-E* | focused:*:--filter*) ;;
+            focused:-E:* | focused:--filterset:* | focused:--filter-expr:*) ;;
+            *:*:--fail-fast | *:*:--no-fail-fast) [ "$filter$forgiving" ] || set -- "$@" "$argument" ;;
+            *:nextest:*)
+                set -- "$@" "$argument" "--tool-config-file=diffbisect:$log.toml"
+                [ -z "$filter$forgiving" ] || set -- "$@" --no-fail-fast
+                [ -z "$filter" ] || set -- "$@" -E "$filter"
+                ;;
+            *) set -- "$@" "$argument" ;;
+        esac
+        previous=$argument
+    done
+    cargo "$@"
+    code=$?
+    [ $code = 100 ] && forgive || exit $code # 100 means that the run ended, with failed tests
+    exit 0
+fi
+
 case $subcommand in test | t) ;; *) exec cargo "$@" ;; esac
 for argument in $global $subcommand; do shift; done
 set -- $global "$@"
