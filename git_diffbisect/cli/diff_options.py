@@ -7,6 +7,7 @@ import click
 
 from git_diffbisect.cli.options import flag, setting, tell, together
 from git_diffbisect.errors import Refusal
+from git_diffbisect.text import listed
 
 if TYPE_CHECKING:
     from git_diffbisect.commands.question import Keeping
@@ -49,16 +50,22 @@ def names_a_diff(given: Mapping[str, Any]) -> bool:
 
 
 def sides_from(given: Mapping[str, Any], repository: "Repository") -> "Sides":
+    from git_diffbisect.commands.keeping import files_to_bring
     from git_diffbisect.diff import freeze
     from git_diffbisect.diff.branch import branch_if_clean
-    from git_diffbisect.diff.sides import freeze_merge
+    from git_diffbisect.diff.sides import freeze_merge, with_files
 
     if given.get("merge") is not None:
         if given["base"] is not None or given["staged"]:
             raise Refusal("usage", "--merge names both sides of the diff; drop --base or --staged.")
         return freeze_merge(repository, given["target"] or "HEAD", given["merge"])
     sides = freeze(repository, given["base"], given["target"], given["staged"])
-    return sides if names_a_diff(given) else branch_if_clean(repository, sides, tell)
+    if given["target"] is None:
+        return sides if names_a_diff(given) else branch_if_clean(repository, sides, tell)
+    if paths := files_to_bring(repository, sides, given.get("command", ()), given["keep"]):
+        tell(f"Bringing along from your working tree: {listed(paths)}")
+        return with_files(repository, sides, paths)
+    return sides
 
 
 def keeping_from(given: Mapping[str, Any], changes: "Changes") -> "Keeping":

@@ -18,6 +18,7 @@ from git_diffbisect.text import printable, shell_word, tail
 # Each subcommand is the attribute of that name in its module.
 _MODULES = {
     "run": "run",
+    "triage": "triage",
     "fix": "fix",
     "demo": "demo",
     "show": "show",

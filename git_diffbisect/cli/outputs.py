@@ -134,6 +134,19 @@ class Outputs:
         for note in notes:
             click.echo(printable(note), err=True)
 
+    def deliver_triage(self, repository: "Repository", report: "Report") -> None:
+        from git_diffbisect.report.advice import Advice
+        from git_diffbisect.report.as_json import as_json
+        from git_diffbisect.report.masking import shared
+        from git_diffbisect.report.triage import triage_markdown, triage_text
+
+        if self.markdown:
+            _write(self.markdown, triage_markdown(shared(repository, report, None)[0]).encode())
+        if self.json_output:
+            click.echo(as_json(report, Advice()))
+        else:
+            _print(repository, triage_text(report), err=bool(self._stdout_takers()))
+
     def _stdout_takers(self) -> list[str]:
         wants = {
             "--json": self.json_output,

@@ -98,8 +98,7 @@ def run(only_command: tuple[str, ...] | None, /, command: tuple[str, ...], **giv
             "usage", "--inside installs packages, so it needs --install and --backend host."
         )
     repository = users_checkout(options.tell)
-    if not command and (lines := options.configured().get("command")) and lines[-1]:
-        command = ("sh", "-c", lines[-1])
+    command = given["command"] = command_from(command)
     if given["dry_run"]:
         return _dry_run(repository, command, given)
     if command:
@@ -115,6 +114,11 @@ def run(only_command: tuple[str, ...] | None, /, command: tuple[str, ...], **giv
     from git_diffbisect.cli.by_hand import converse
 
     return converse(repository, given, outputs)
+
+
+def command_from(typed: tuple[str, ...]) -> tuple[str, ...]:
+    lines = () if typed else options.configured().get("command")
+    return ("sh", "-c", lines[-1]) if lines and lines[-1] else typed
 
 
 def _search(

@@ -38,7 +38,7 @@ class DryRun:
     def as_text(self) -> str:
         sides, everything = self.changes.sides, self.changes.everything
         names = {Source.WORKING_TREE: "the working tree", Source.INDEX: "the index"}
-        full = names.get(sides.source, "the merge" if sides.parents else sides.full_commit[:10])
+        full = names.get(sides.source, "the merge" if sides.parents else sides.last_commit[:10])
         base = sides.base_commit[:10] if sides.base_commit else "the empty tree"
         groups = {
             f"Would search {{}}, from {base} to {full}:": everything - self.kept,

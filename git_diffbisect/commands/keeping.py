@@ -6,8 +6,9 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cache
 from pathlib import PurePosixPath
 
-from git_diffbisect.diff import Changes, FileChange, Region
+from git_diffbisect.diff import Changes, FileChange, Region, Sides
 from git_diffbisect.ecosystems.command_line import shell_words
+from git_diffbisect.ecosystems.environment import script
 from git_diffbisect.ecosystems.packages import is_lockfile
 from git_diffbisect.ecosystems.syntax import (
     MAX_PARSED_BYTES,
@@ -17,7 +18,7 @@ from git_diffbisect.ecosystems.syntax import (
 )
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import Entry
-from git_diffbisect.git import GitError, git, split_nul
+from git_diffbisect.git import GitError, Repository, git, split_nul
 from git_diffbisect.subset import Subset
 
 _MAX_NESTING = 4  # a package script may call itself
@@ -80,22 +81,56 @@ def changed_scripts(changes: Changes, command: Sequence[str]) -> Subset:
     return regions_in(changes, scripts)
 
 
+def files_to_bring(
+    repository: Repository, sides: Sides, command: Sequence[str], pathspecs: Sequence[str]
+) -> list[str]:
+    """The uncommitted files that a search of commits needs, such as a test written today.
+
+    They are those that the command or --keep names. Where the range ends at HEAD, new tests come
+    too, and so do edits of files that --keep names.
+    """
+    is_head = repository.resolve("HEAD") == sides.full_commit
+    root, untracked = str(repository.root), ("--others", "--exclude-standard")
+
+    def listed(*arguments: str) -> set[str]:
+        listing = ("ls-files", "-z", "--full-name", *arguments)
+        found = split_nul(_from_users_folder(repository, *listing))
+        return {path for path in found if (repository.root / path).is_file()}
+
+    def read(path: str) -> bytes:
+        return script(repository.root / path)
+
+    start = repository.root / repository.prefix
+    named = {posixpath.relpath(start / word, root) for word in command if word}
+    named |= scripts_run_by(command, root, repository.prefix, read)
+    new = listed(*untracked, "--", ":/")
+    tests = {path for path in new if is_test_path(path, new)}
+    wanted = {
+        path for path in tests if is_head or named & set(map(str, PurePosixPath(path).parents))
+    }
+    wanted |= named & new
+    if pathspecs:
+        wanted |= listed(*untracked, *["--modified"] * is_head, "--", *pathspecs)
+    return sorted(wanted)
+
+
+def _from_users_folder(repository: Repository, *arguments: str) -> bytes:
+    """Run git on pathspecs that the user typed."""
+    place = f"--git-dir={repository.git_dir}", f"--work-tree={repository.root}"
+    try:
+        return git(*place, *arguments, cwd=repository.root / repository.prefix)
+    except GitError as error:
+        message = "git does not accept that --keep pathspec; see `git help glossary`."
+        raise Refusal("usage", message, error.output) from error
+
+
 def matching(changes: Changes, pathspecs: Sequence[str]) -> Subset:
     """The regions in files that git's pathspecs match, from the folder where the user stands."""
     if not pathspecs:
         return Subset()
-    repository, sides = changes.repository, changes.sides
-    try:
-        names = git(
-            *(f"--git-dir={repository.git_dir}", f"--work-tree={repository.root}"),
-            *("diff-tree", "-r", "-z", "--name-only", sides.base_tree, sides.full_tree),
-            *("--", *pathspecs),
-            cwd=repository.root / repository.prefix,
-        )
-    except GitError as error:
-        message = "git does not accept that --keep pathspec; see `git help glossary`."
-        raise Refusal("usage", message, error.output) from error
-    paths = set(split_nul(names))
+    trees = changes.sides.base_tree, changes.sides.full_tree
+    listing = ("diff-tree", "-r", "-z", "--name-only", *trees, "--", *pathspecs)
+    paths = set(split_nul(_from_users_folder(changes.repository, *listing)))
     # A lockfile holds every upgrade, also those that are listed under a manifest.
     locked = [p for p in changes.packages if any(map(is_lockfile, paths & p.changed.keys()))]
     upgrades = (r.index for r in changes.regions if any(r.upgrade in p.upgrades for p in locked))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import starmap
 
 from git_diffbisect.commands import keeping
 from git_diffbisect.diff import Changes, Sides, Source
@@ -14,8 +15,8 @@ from git_diffbisect.failure import Comparison
 from git_diffbisect.git import Repository
 from git_diffbisect.hints import Hints, Reading
 from git_diffbisect.hints.packages import PackageEvidence
-from git_diffbisect.history.blame import recency
-from git_diffbisect.search.guide import Guide
+from git_diffbisect.history.blame import first_parents, recency
+from git_diffbisect.search.guide import Commit, Guide
 from git_diffbisect.search.investigation import Investigation
 from git_diffbisect.search.lookahead import is_guess
 from git_diffbisect.search.model import DiffSearch, Outcome
@@ -71,6 +72,7 @@ class Question:
         coverage: Trace | None = None,
         answers: Mapping[Subset, Outcome] | None = None,
         new_search: NewSearch = Investigation,
+        prebuilt: frozenset[str] = frozenset(),
     ) -> None:
         self._new_search = new_search
         if keep.named == changes.everything:
@@ -86,9 +88,11 @@ class Question:
         keepable.pop(changes.everything, None)
         compare = cache(Comparison(changes.changed_paths))
         self.problem = Problem(
-            changes.everything, tuple(keepable), tests, scripts, answers or {}, compare
+            changes.everything, tuple(keepable), tests, scripts, answers or {}, compare, prebuilt
         )
         self._settings, self._reading = settings, reading
+
+        history = cache(lambda: list(starmap(Commit, first_parents(changes))))
 
         @cache
         def guide_for(
@@ -97,8 +101,10 @@ class Question:
             if any(map(is_guess, (ends.base, *ends.failures))):
                 return Guide()  # looking ahead stops here, and hints are dear
             packages = PackageEvidence(changes, effective, is_installing, ends.full_trace)
+            # Only a command can try a commit, and no package manager is run for one.
+            past = history if command and not (effective or changes.sides.parents) else tuple
             return Hints(
-                changes, ends, tests, scripts, reading, coverage, recency(changes), packages
+                changes, ends, tests, scripts, reading, coverage, recency(changes), packages, past
             )
 
         self.guide_for = guide_for

@@ -1,7 +1,7 @@
 """Say why a search cannot start: what was seen, the likely cause, and what to do."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from git_diffbisect.errors import Refusal
 from git_diffbisect.measure.sampler import NoDifferenceError
@@ -35,6 +35,43 @@ class StartRefusal(Refusal):
 
 class BaseRefusal(StartRefusal):
     pass
+
+
+def refusal_of(
+    error: PreconditionError,
+    run: Run,
+    options: Probing,
+    doubts: list[str],
+    servers: Sequence[str],
+    is_fix: bool,
+) -> Refusal:
+    """`servers` were running outside the probes, and may have given both sides one answer."""
+    outside = [
+        f"It seems to talk to {server}, which is outside the probes, and gives base and full the "
+        "same code or data. Have the command start its own, or reset it with --build."
+        for server in servers
+    ]
+    if outside and isinstance(error, AlreadyFailingError):
+        headline = "Base and full fail alike, but that may say nothing of the changes."
+        reasons = [*outside, *doubts, "The tests already failed before these changes."]
+        return BaseRefusal("base-does-not-pass", headline, reasons, run.output)
+    return (for_fix if is_fix else refusal_for)(error, run, options, [*outside, *doubts])
+
+
+def may_need_build(sources: Collection[str]) -> str:
+    return (
+        f"{printable(listed(sorted(sources), most=3))} must be compiled, and the checkout holds a "
+        "library that was built earlier. Unless the command builds it, add --build."
+    )
+
+
+def not_rebuilt(sources: Collection[str], run: Run) -> Refusal:
+    return Refusal(
+        "base-does-not-pass",
+        f"Base fails just as full does, and nothing rebuilt {listed(sorted(sources), most=3)}, so "
+        "both ran the library that you built earlier. Add --build 'YOUR BUILD COMMAND'.",
+        run.output,
+    )
 
 
 def refusal_for(

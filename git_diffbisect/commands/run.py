@@ -11,10 +11,11 @@ from git_diffbisect.commands.dependencies.staged import StagedSearch
 from git_diffbisect.commands.fix import BaseCheck, Fixing
 from git_diffbisect.commands.merge import Merge
 from git_diffbisect.commands.question import Keeping, NewSearch, Question
-from git_diffbisect.commands.refusals import fix_was_meant, for_fix, refusal_for
+from git_diffbisect.commands.refusals import fix_was_meant, may_need_build, not_rebuilt, refusal_of
 from git_diffbisect.diff import Changes, Source
 from git_diffbisect.diff.sides import unseen_edits
 from git_diffbisect.errors import Refusal, RuntimeFault
+from git_diffbisect.files import Overlay
 from git_diffbisect.git.status import GitStatus
 from git_diffbisect.hints import Reading
 from git_diffbisect.hints.lcov import read_lcov
@@ -25,13 +26,15 @@ from git_diffbisect.probe.session import probing
 from git_diffbisect.report.build import build_report
 from git_diffbisect.report.model import Asked, Report
 from git_diffbisect.search.ladder import Ladder
-from git_diffbisect.search.model import Outcome, Stop, Verdict
-from git_diffbisect.search.preconditions import PreconditionError
+from git_diffbisect.search.model import Outcome, Probe, Stop, Verdict
+from git_diffbisect.search.preconditions import NotRebuiltError, PreconditionError
 from git_diffbisect.search.settings import Problem, Settings
 from git_diffbisect.search.shortcuts import ALWAYS_TAKEN, Shortcut, Shortcuts
+from git_diffbisect.search.sorting import Sorting
 from git_diffbisect.subset import Subset
-from git_diffbisect.worktree.diagnosis import likely_reasons
+from git_diffbisect.worktree.diagnosis import likely_reasons, prebuilt_sources
 from git_diffbisect.worktree.job import PackageWork, Project
+from git_diffbisect.worktree.listeners import Listeners
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,11 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
         Asked.BROKE: merge.new_search,
         Asked.FIXED: partial(Fixing, changes),
         Asked.WORSENED: Measuring,
+        Asked.TRIAGE: Sorting,
     }
+    prebuilt = prebuilt_sources(repository, options.recipe, changes.changed_paths)
+    if prebuilt:
+        observer.note(may_need_build(prebuilt))
     question = Question(
         changes,
         request.keep,
@@ -75,11 +82,12 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
         coverage,
         request.answers,
         searches[request.asked],
+        prebuilt,
     )
     project = _project(changes)
     packages = Packages(changes, options.recipe, is_fix)
     candidates = Candidates(
-        lambda probe: changes.overlay(probe.off),
+        partial(_files_of, changes),
         changes.paths,
         changes.changed_paths,
         changes,
@@ -88,6 +96,7 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
     subject = {"base tree": sides.base_tree, "failing tree": sides.full_tree}
     subject["question"] = request.asked
     journals = repository.state_dir / ("runs-inside" if request.packages else "runs")
+    listeners = Listeners(repository.root)
     with probing(project, candidates, options, subject, journals, observer) as session:
         driver, isolation = session.driver, session.backend["isolation"]
         packages.keep_lockfiles_in(driver.journal.folder / "lockfiles")
@@ -97,6 +106,9 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
         attempt = partial(StagedSearch, packages, question)
         try:
             search, stop = driver.drive(lambda: Ladder(attempt, Shortcuts(taken)))
+        except NotRebuiltError as error:
+            driver.journal.rewind(0)
+            raise not_rebuilt(prebuilt, driver.run_of(error.probe)) from None
         except PreconditionError as error:
             passes = request.asked is Asked.BROKE and error.outcome.verdict is Verdict.PASS
             is_fixed = passes and not error.probe.name and _base_fails(driver, question.problem)
@@ -108,7 +120,7 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
             doubts = likely_reasons(project, options.recipe, isolation, run)
             doubts += packages.doubts(error.probe)
             doubts += unseen_edits(repository, sides)
-            raise (for_fix if is_fix else refusal_for)(error, run, options, doubts) from None
+            raise refusal_of(error, run, options, doubts, listeners.involved(), is_fix) from None
         finding, log, facts = search.finding(stop), search.log(), session.backend
     for announcement in search.announcements():
         observer.note(announcement)
@@ -121,9 +133,15 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
     return packages.completed(report, log), finding.stop
 
 
+def _files_of(changes: Changes, probe: Probe) -> Overlay:
+    return (
+        changes.overlay_at(probe.commit, probe.kept) if probe.commit else changes.overlay(probe.off)
+    )
+
+
 def _project(changes: Changes) -> Project:
     repository, sides, full = changes.repository, changes.sides, changes.sides.full_commit
-    is_snapshot = sides.source is not Source.COMMIT
+    is_snapshot = sides.source is not Source.COMMIT or sides.tip is not None
     if sides.source.has_commits:
         status = GitStatus.committed(repository, full, f"{full}^" if is_snapshot else full)
     else:

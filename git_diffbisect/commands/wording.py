@@ -10,7 +10,9 @@ _MAX_NAMED = 3
 
 def describe(changes: Changes, probe: Probe) -> str:
     applied = changes.everything - probe.off - probe.kept
-    if not probe.off:
+    if probe.commit:
+        words = f"commit {probe.commit[:10]}"
+    elif not probe.off:
         words = f"all {counted(len(applied), 'hunk')} applied" if len(applied) > 1 else "full"
     elif probe.purpose is Purpose.BASE:
         words = f"base, keeping {_named(changes, applied)}" if applied else "base"
@@ -37,7 +39,7 @@ def describe_for_fix(changes: Changes, probe: Probe) -> str:
 def _with_manner(words: str, probe: Probe) -> str:
     if probe.focus:
         return f"{words}, {counted(len(probe.focus), 'test' if probe.focus[0].name else 'suite')}"
-    return f"{words}, again" if probe.attempt else words
+    return f"{words}, again" if probe.attempt and not probe.commit else words
 
 
 def _named(changes: Changes, regions: Subset) -> str:

@@ -17,7 +17,7 @@ from git_diffbisect.diff.splicing import Lines, swapped
 from git_diffbisect.files import Entry, File, Mode, Overlay
 from git_diffbisect.git import Repository, split_nul
 from git_diffbisect.git.blobs import Blobs
-from git_diffbisect.git.trees import MAX_TEXT_BYTES, write_tree
+from git_diffbisect.git.trees import MAX_TEXT_BYTES, changed_files, path_of, write_tree
 from git_diffbisect.subset import Subset
 
 _SPARE_INDEXES = 16  # for the pieces that only stand near a hunk
@@ -142,6 +142,16 @@ class Changes:
         for each in self.packages:
             files |= each.files(reverted, files)
         return files
+
+    def overlay_at(self, commit: str, kept: Subset) -> Overlay:
+        """The files in which a commit differs from full, but for those that are wholly kept."""
+        files = (file for file in self.by_file(kept) if Subset.span(file.regions) <= kept)
+        staying = {entry.path for file in files for entry in (file.old, file.new) if entry}
+        return {
+            path: File(theirs.mode, self.content(theirs)) if theirs else None
+            for ours, theirs in changed_files(self.repository, self.sides.full_tree, commit)
+            if (path := path_of(ours, theirs)) not in staying
+        }
 
     def overlay_of_text(self, off: Subset) -> Overlay:
         """The same, but with every package at its version in full."""

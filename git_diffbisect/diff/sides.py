@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from os import fsencode
@@ -46,11 +47,16 @@ class Sides:
     # assume-unchanged. Such an edit is usually a local setting that every probe needs.
     hidden_edits: tuple[str, ...] = ()
     parents: tuple[Parent, ...] = ()  # where base is the merge base of these: ours, then theirs
+    tip: str | None = None  # the commit on top of which `full_commit` was made for this search
+
+    @property
+    def last_commit(self) -> str:
+        return self.tip or self.full_commit
 
     @property
     def tips(self) -> list[str]:
         """The revisions whose history bears on the diff. A range may be on another branch."""
-        return ["HEAD", self.full_commit] if self.source.has_commits else ["HEAD"]
+        return ["HEAD", self.last_commit] if self.source.has_commits else ["HEAD"]
 
     def same(self, other: "Sides") -> bool:
         return (self.base_tree, self.full_tree) == (other.base_tree, other.full_tree)
@@ -68,7 +74,19 @@ def freeze(
     tree, hidden_edits = _snapshot(repository, staged)
     full = repository.commit(tree, head, message="The changes under test")
     sides = _sides(repository, Source.INDEX if staged else Source.WORKING_TREE, base_commit, full)
-    return replace(sides, hidden_edits=hidden_edits)
+    return replace(sides, hidden_edits=hidden_edits, tip=head)
+
+
+def with_files(repository: Repository, sides: Sides, paths: Collection[str]) -> Sides:
+    """Committed sides, with these files of the working tree added to full."""
+    with scratch_index() as env:
+        repository.run("read-tree", sides.full_tree, env=env)
+        listing = b"".join(fsencode(path) + b"\0" for path in paths)
+        adding = ("update-index", "--add", "--replace", "-z", "--stdin")
+        repository.run("-c", "core.safecrlf=false", *adding, stdin=listing, env=env)
+        tree = repository.text("write-tree", env=env)
+    full = repository.commit(tree, sides.full_commit, message="The files of the test")
+    return replace(sides, full_commit=full, full_tree=tree, tip=sides.full_commit)
 
 
 def freeze_merge(repository: Repository, ours: str, theirs: str) -> Sides:
@@ -103,14 +121,15 @@ def freeze_merge(repository: Repository, ours: str, theirs: str) -> Sides:
 
 def from_merge_base(repository: Repository, sides: Sides) -> Sides:
     """If full is a merge of two lines of work, widen the diff so that it holds them both."""
-    commits = repository.text("rev-parse", f"{sides.full_commit}^@").split()
+    commits = repository.text("rev-parse", f"{sides.last_commit}^@").split()
     if len(commits) != 2 or not repository.succeeds("merge-base", *commits):
         return sides
     base = repository.text("merge-base", *commits)
     widened = _sides(repository, sides.source, base, sides.full_commit)
     if base in commits or widened.base_tree == widened.full_tree:
         return sides
-    return replace(widened, parents=tuple(Parent(commit, commit[:10]) for commit in commits))
+    parents = tuple(Parent(commit, commit[:10]) for commit in commits)
+    return replace(widened, parents=parents, tip=sides.tip)
 
 
 def unseen_edits(repository: Repository, sides: Sides) -> list[str]:

@@ -66,12 +66,12 @@ def members_of(document: Document) -> list[Member]:
         is_direct = not any(around.id in definitions for around in chain[depth + 1 : -1])
         statement, outer = chain[depth + 1], [a for a in chain[:depth] if a.id in definitions]
         if name and is_direct:
-            earlier = found.get(statement.id)
+            earlier = found[statement.id].function if statement.id in found else None
             found[statement.id] = Member(
                 document,
                 statement,
                 (*map(name_of, outer), name),
-                function=node if node.id in document.functions else earlier and earlier.function,
+                function=node if node.id in document.functions else earlier,
                 is_local=any(around.id in document.functions for around in outer),
             )
     return sorted(found.values(), key=lambda member: member.node.start_byte)

@@ -1,6 +1,6 @@
 """All the hints, behind the interface that the search asks."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum, auto
 from functools import cache, cached_property, partial
 
@@ -19,7 +19,7 @@ from git_diffbisect.hints.pieces import opened
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.hints.structure import Parsing, line_links
 from git_diffbisect.hints.suspicion import Evidence
-from git_diffbisect.search.guide import Conflict, Guide, Mismatch, Ranking
+from git_diffbisect.search.guide import Commit, Conflict, Guide, Mismatch, Ranking
 from git_diffbisect.search.preconditions import Ends
 from git_diffbisect.subset import Subset
 from git_diffbisect.trace import Trace
@@ -45,8 +45,9 @@ class Hints(Guide):
         coverage: Trace | None,
         recency: Mapping[int, int] | None = None,
         packages: PackageEvidence | None = None,
+        history: Callable[[], Sequence[Commit]] = tuple,
     ) -> None:
-        self._changes = changes
+        self._changes, self._history = changes, history
         self._tests = tests | scripts
         sources = self._sources = Sources(changes)
         self._full = Execution(sources.new, coverage or ends.full_trace)
@@ -149,6 +150,9 @@ class Hints(Guide):
 
     def mismatches(self, off: Subset, failure: Failure | None) -> Iterable[Mismatch]:
         return self._guesses(off, failure)
+
+    def history(self) -> Sequence[Commit]:
+        return self._history()
 
     def only_reaches(self, caller: Subset, callee: Subset) -> bool:
         if caller <= self._tests or callee <= self._tests:

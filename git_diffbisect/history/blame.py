@@ -11,15 +11,42 @@ from git_diffbisect.diff import Changes, Kind, Region
 from git_diffbisect.git import GitError, Repository
 from git_diffbisect.history.commits import shallow_commits
 from git_diffbisect.history.replay import OUTSIDER, Replay, Track
+from git_diffbisect.subset import Subset
 
 _RUN = re.compile(r"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$", re.MULTILINE)
 _REPLACED_WHOLE = (Kind.DELETED, Kind.BINARY, Kind.TYPE, Kind.SUBMODULE)
 
 
 def writers_of(changes: Changes, region: Region) -> tuple[str, ...]:
-    """The commits that wrote a region or piece, newest first. Empty unless full is a commit."""
+    """The commits that wrote a region or piece, newest first. Uncommitted lines have none."""
+    authorship, sides = _authorship(changes), changes.sides
+    commits = (authorship.commits[rank - 1] for rank in authorship.ranks(region))
+    return tuple(commit for commit in commits if not sides.tip or commit != sides.full_commit)
+
+
+def first_parents(changes: Changes) -> list[tuple[str, Subset]]:
+    """The commits that lead from base to full, oldest first, each with the regions that it wrote.
+
+    A merge stands for the commits that it brought in.
+    """
     authorship = _authorship(changes)
-    return tuple(authorship.commits[rank - 1] for rank in authorship.ranks(region))
+    parents, chain = authorship.parents, [changes.sides.full_commit]
+    while chain[-1] in parents:
+        chain += parents[chain[-1]][:1] or [""]
+    if chain.pop() != changes.sides.base_commit:
+        return []
+    landed_in: dict[str, str] = {}
+    for commit in reversed(chain):
+        pending = [commit]
+        while pending:
+            if (earlier := pending.pop()) in parents and earlier not in landed_in:
+                landed_in[earlier] = commit
+                pending += parents[earlier]
+    written = defaultdict(list)
+    for region in changes.regions:
+        for rank in authorship.ranks(region):
+            written[landed_in[authorship.commits[rank - 1]]].append(region.index)
+    return [(commit, Subset.of(written[commit])) for commit in reversed(chain)]
 
 
 def recency(changes: Changes) -> Mapping[int, int]:
@@ -80,7 +107,7 @@ class _Authorship:
 
     def __init__(self, changes: Changes) -> None:
         base = changes.sides.base_commit
-        parents = _range(changes)
+        parents = self.parents = _range(changes)
         self.commits = list(parents)
         self._is_one_commit = list(parents.values()) == [[base] if base else []]
         self._tree = Replay(changes, parents).run() if parents and not self._is_one_commit else {}
@@ -125,7 +152,7 @@ def _authorship(changes: Changes) -> _Authorship:
 def _range(changes: Changes) -> dict[str, list[str]]:
     """Each commit's parents, oldest commit first."""
     sides = changes.sides
-    if not sides.source.has_commits:
+    if not sides.source.has_commits and sides.tip in (None, sides.base_commit):
         return {}
     ends = [sides.full_commit, *([f"^{sides.base_commit}"] if sides.base_commit else [])]
     listing = changes.repository.text(

@@ -28,6 +28,7 @@ class RunLine(msgspec.Struct, rename="camel", kw_only=True):
     off: list[tuple[int, int]]
     pieces: list[str] = []  # reverted single lines, by name
     name: str
+    commit: str = ""
     attempt: int
     traced: bool
     clean: bool
@@ -52,6 +53,7 @@ class RunLine(msgspec.Struct, rename="camel", kw_only=True):
             off=[(span.start, span.stop) for span in whole.spans()],
             pieces=changes.naming.names(probe.off - whole) if changes else [],
             name=probe.name,
+            commit=probe.commit,
             attempt=probe.attempt,
             traced=probe.traced,
             clean=probe.clean,
@@ -79,7 +81,7 @@ class RunLine(msgspec.Struct, rename="camel", kw_only=True):
         """Where nothing failed, there was nothing to forgive."""
         is_green = self.code == 0 and all(result.passed for result in self.results)
         return (
-            (self.traced, self.focus) == (probe.traced, probe.focus)
+            (self.commit, self.traced, self.focus) == (probe.commit, probe.traced, probe.focus)
             and (self.seed, self.in_copy) == (probe.seed, probe.in_copy)
             and (self.forgiving == probe.is_forgiving or is_green)
             and self.clean >= probe.clean
@@ -137,7 +139,7 @@ def take(lines: list[RunLine], probe: Probe) -> RunLine | None:
 
 def output_file(probe: Probe) -> str:
     parts = hex(probe.off.bits), probe.name, probe.attempt, probe.traced, probe.clean, probe.focus
-    return _file_name(ascii((parts, probe.is_forgiving, probe.seed, probe.in_copy)))
+    return _file_name(ascii((parts, probe.is_forgiving, probe.seed, probe.in_copy)) + probe.commit)
 
 
 def _file_name(text: str) -> str:

@@ -9,14 +9,15 @@ from functools import cached_property
 from pathlib import Path
 
 from git_diffbisect.ecosystems.output.reader import FailureReader
-from git_diffbisect.ecosystems.runners import all_runners
+from git_diffbisect.ecosystems.runners import all_runners, hidden_runner
+from git_diffbisect.ecosystems.syntax import is_test_path
 from git_diffbisect.errors import RuntimeFault
 from git_diffbisect.failure import Failure
 from git_diffbisect.failure.results import OTHER_STEPS, Result, Results
 from git_diffbisect.probe.findings import Findings
 from git_diffbisect.probe.options import Oracle
 from git_diffbisect.search.model import Outcome, Probe, Verdict
-from git_diffbisect.text import without_escapes
+from git_diffbisect.text import shell_word, without_escapes
 from git_diffbisect.worktree.job import Ending, Run
 
 SKIP = 125
@@ -69,6 +70,8 @@ class Judge:
             failure = replace(failure, broken=True)
         verdict = Verdict.UNRESOLVED if reason else Verdict.FAIL
         failed = replace(passed, verdict=verdict, exit_code=code, reason=reason, failure=failure)
+        if failure and probe.criterion and not results:
+            failed = replace(failed, advice=_about_hidden_runner(run.output, failure))
         return replace(failed, stopped_early=bool(failure and failure.halted and not is_forgiven))
 
     def _measured(self, passed: Outcome, run: Run, output: Path) -> Outcome:
@@ -102,6 +105,18 @@ class Judge:
         if oracle.match and not oracle.match.search(_whole_output(run, output)):
             return "the output does not match"
         return ""
+
+
+def _about_hidden_runner(output: str, failure: Failure) -> str:
+    runner = hidden_runner(without_escapes(output))
+    if runner is None:
+        return ""
+    tests = [place.path for place in failure.places if is_test_path(place.path, ())]
+    command = runner.start.format(" ".join(map(shell_word, tests[:1]))).strip()
+    return (
+        f"Something in the command hides {runner.name} from us, so every probe runs every test "
+        f"and only the exit code counts. This would be quicker: git diffbisect -- {command}"
+    )
 
 
 def _last_number(pattern: re.Pattern[str], output: str) -> float | None:

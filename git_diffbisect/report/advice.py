@@ -44,8 +44,8 @@ def _to_see_failure(repository: Repository, report: Report) -> tuple[str, str]:
     if (folder := wording.relative(shortest.folder, repository.prefix)) != ".":
         command = f"(cd {shell_word(folder)} && {command})"
     sides = report.sides
-    if sides.source is Source.COMMIT and repository.resolve("HEAD") != sides.full_commit:
-        return f"To see the failure, with {sides.full_commit[:10]} checked out:", command
+    if sides.source is Source.COMMIT and repository.resolve("HEAD") != sides.last_commit:
+        return f"To see the failure, with {sides.last_commit[:10]} checked out:", command
     if sides.source is Source.MERGE:
         return "To see the failure, after making the merge:", command
     return "To see the failure:", command
@@ -67,7 +67,7 @@ class _Adviser:
                 "To apply the whole cluster" if self.report.cluster else f"To apply {them}"
             )
         goal = "To revert the whole cluster" if self.report.cluster else f"To revert {them}"
-        if sides.source is Source.COMMIT and not self._head_contains(sides.full_commit):
+        if sides.source is Source.COMMIT and not self._head_contains(sides.last_commit):
             return self._elsewhere(goal)
         if sides.source is Source.MERGE and (merging := self._merging()):
             return Advice(f"{goal} after making the merge:", f"{merging} && {self._in_full()}")

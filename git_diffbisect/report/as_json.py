@@ -10,7 +10,7 @@ from git_diffbisect.diff.sides import Source
 from git_diffbisect.measure.metric import Metric
 from git_diffbisect.report.advice import Advice
 from git_diffbisect.report.diffs import diff_text
-from git_diffbisect.report.model import Diff, Hunk, LoggedProbe, Report, TestNames
+from git_diffbisect.report.model import Asked, Diff, Hunk, LoggedProbe, Report, TestNames
 
 SCHEMA_VERSION = 1
 
@@ -57,7 +57,7 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
         "neverPassed": report.ids(report.never_passed),
         "lost": report.ids(report.lost),
         "unproven": report.ids(report.unproven),
-        **({"tests": _tests(report.tests)} if report.tests else {}),
+        **({"tests": _tests(report.tests, report.asked)} if report.tests else {}),
         **({"metric": _metric(report, report.metric)} if report.metric else {}),
         "passes": report.passes,
         "confidence": report.confidence,
@@ -71,7 +71,7 @@ def _result(report: Report, advice: Advice) -> dict[str, object]:
         "base": {"commit": sides.base_commit, "tree": sides.base_tree},
         "full": {
             "source": sides.source,
-            "commit": sides.full_commit if sides.source is Source.COMMIT else None,
+            "commit": sides.last_commit if sides.source is Source.COMMIT else None,
             "tree": sides.full_tree,
         },
         **({"merge": _merge(report)} if sides.parents else {}),
@@ -111,11 +111,12 @@ def _merge(report: Report) -> dict[str, object]:
     }
 
 
-def _tests(tests: TestNames) -> dict[str, object]:
+def _tests(tests: TestNames, asked: Asked) -> dict[str, object]:
     return {
         "broken": tests.broken,
         "alreadyFailing": tests.already_failing,
         "neverPassed": tests.never_passed,
+        **({"new": tests.never_passed} if asked is Asked.TRIAGE else {}),
         "lost": tests.lost,
         "flaky": tests.flaky,
         "stillFailing": tests.still_failing,
@@ -199,6 +200,8 @@ def _probe(report: Report, probe: LoggedProbe) -> dict[str, object]:
     }
     if probe.value is not None:
         entry["value"] = probe.value
+    if probe.commit:
+        entry["commit"] = probe.commit
     if probe.other_failure:
         entry["otherFailure"] = True
     if probe.reason:

@@ -59,7 +59,7 @@ def fenced(text: str, language: str = "text") -> str:
     )
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
     ticks, padding = "`" * (_most_backticks(text) + 1), " " * ("`" in text)
     return f"{ticks}{padding}{printable(text)}{padding}{ticks}"
 
@@ -77,7 +77,7 @@ def _sentence(text: str) -> str:
             return word
         if stem.startswith("(--"):
             return f"({safe(word[1:])}"
-        return _code(stem[1:-1] if re.fullmatch("`[^`]+`", stem) else stem) + mark
+        return code(stem[1:-1] if re.fullmatch("`[^`]+`", stem) else stem) + mark
 
     words = re.findall(r"`[^`]+`[.,:;]?(?= |$)|[^ ]+", printable(shortened(text, MAX_SENTENCE)))
     return " ".join(map(safe, words))
@@ -97,9 +97,9 @@ def _culprit(report: Report, hunk: Hunk, role: str = "") -> str:
     labels = list(filter(None, [hunk.id, role, side, numbers.share(report, hunk)]))
     if commits := [commit[:10] for commit in hunk.commits]:
         labels.append(f"written in {listed(commits, most=3)}")
-    blocks = [f"#### {_code(wording.place(hunk))} ({', '.join(labels)})"]
+    blocks = [f"#### {code(wording.place(hunk))} ({', '.join(labels)})"]
     if hunk.upgrade:
-        blocks.append(_code(str(hunk.upgrade)))
+        blocks.append(code(str(hunk.upgrade)))
     if (diff := report.diffs.get(hunk.id)) and diff.where_to_look:
         rows = [f"{line.number or '':>5} {line.text}" for line in diff.where_to_look]
         blocks += [wording.where_to_look(diff), fenced(_clipped(rows, MAX_DIFF_LINES))]
@@ -110,7 +110,7 @@ def _culprit(report: Report, hunk: Hunk, role: str = "") -> str:
 
 def _cause(report: Report, cause: Breakage) -> str:
     said = [without_escapes(cause.summary), *cause.values]
-    tests = [f"- {_code(shortened(name, MAX_WIDTH))}" for name in cause.tests[:MAX_TESTS]]
+    tests = [f"- {code(shortened(name, MAX_WIDTH))}" for name in cause.tests[:MAX_TESTS]]
     blocks = [
         f"#### The failure behind {', '.join(first_few(report.ids(cause.culprits)))}",
         fenced(_clipped(said, len(said))) if cause.summary else "",

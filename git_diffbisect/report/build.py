@@ -170,6 +170,7 @@ def _logged(changes: Changes, entry: LogEntry, output: Path | None) -> LoggedPro
         output_file=str(output) if output else None,
         focused=entry.focused,
         value=outcome.value,
+        commit=entry.probe.commit,
     )
 
 

@@ -27,6 +27,7 @@ class Asked(StrEnum):
     BROKE = "broke"
     FIXED = "fixed"  # base fails and full passes
     WORSENED = "worsened"  # a number
+    TRIAGE = "triage"  # no culprit is searched for
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,6 +141,7 @@ class LoggedProbe:
     output_file: str | None
     focused: bool = False
     value: float | None = None
+    commit: str = ""  # what was tried, if it was a commit. `off` is then what later ones wrote.
 
 
 @dataclass(frozen=True)

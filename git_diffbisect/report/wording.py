@@ -348,7 +348,7 @@ def compared(report: Report) -> str:
     full = {Source.WORKING_TREE: "the working tree", Source.INDEX: "the index"}
     full[Source.MERGE] = f"the merge of {listed([parent.name for parent in sides.parents])}"
     base = sides.base_commit[:10] if sides.base_commit else "the empty tree"
-    return f"{full.get(sides.source, sides.full_commit[:10])} against {base}"
+    return f"{full.get(sides.source, sides.last_commit[:10])} against {base}"
 
 
 def place(hunk: Hunk, folder: str = "") -> str:

@@ -1,12 +1,13 @@
 """Find a revert that passes, one failure at a time, and the causes that it is made of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from git_diffbisect.failure.results import Test
 from git_diffbisect.search.choice import Care, along, shared_choice
+from git_diffbisect.search.commits import narrowed_by_commits
 from git_diffbisect.search.goals import Answer, Goal
-from git_diffbisect.search.guide import Guide
+from git_diffbisect.search.guide import Commit, Guide
 from git_diffbisect.search.model import Outcome, Steps, Verdict
 from git_diffbisect.search.opening import among_pieces, shrink_or_open
 from git_diffbisect.search.preconditions import Ends
@@ -52,14 +53,17 @@ class Cure:
     def gather(self) -> Steps[bool]:
         """Add parts until the followed tests pass, or are excused. False if the search gave up."""
         suite = self.suite
-        if not self.parts and self.settings.confidence is None:
+        has_commits = len(self._history()) >= self.settings.parameters.fewest_commits
+        if not (self.parts or self.settings.confidence or has_commits):
             yield from self._search_together()
         while (suite.followed or not suite.full) and (yield from self._is_failing()):
             if self._is_a_rewrite():
                 return False
             test = self._next_test()
             for among_hunks, most_probes in self._searches_for(test):
-                search = yield from shrink_or_open(among_hunks, most_probes)
+                history = self._history() if most_probes != 0 else ()
+                search = yield from narrowed_by_commits(among_hunks, history)
+                search = yield from shrink_or_open(search, most_probes)
                 found = search.choices().belief.ceiling
                 if found and most_probes is not None and self.settings.effort is not Effort.FAST:
                     found = yield from search.shrink()  # there is a cure, so it is worth finishing
@@ -152,6 +156,14 @@ class Cure:
         )
         return Shrinking(ledger, goal, self.settings)
 
+    def _history(self) -> Sequence[Commit]:
+        """A commit holds no revert of an earlier cause, and one run of it settles nothing flaky."""
+        is_plain = not (self.parts or self.settings.confidence or self._has_probed_commits())
+        return self.guide.history() if is_plain else ()
+
+    def _has_probed_commits(self) -> bool:
+        return any(entry.probe.commit for entry in self.suite.ledger().log)
+
     def _is_a_rewrite(self) -> bool:
         """Many probes have gone into large parts, and still some test fails."""
         stall, runs = self.settings.stall, len(self.suite.ledger().log)
@@ -204,9 +216,11 @@ class Cure:
             test: self._search(test, suite.bases[test], barred=suite.test_code)
             for test in _spread([test for test in old if test not in suite.broken_by_tests])
         }
-        if len(searches) < 2 or among_pieces(first := next(iter(searches.values()))):
+        if len(searches) < 2:
             return
-        parameters = self.settings.parameters
+        first, parameters = next(iter(searches.values())), self.settings.parameters
+        if (finer := among_pieces(first)) and 2 * len(finer.goal.choices) < len(first.goal.choices):
+            return  # most hunks are layout, and few pieces are left to share probes for
         # These probes cannot afford to look for second culprits, and so they assume few.
         hopeful = replace(parameters, another_culprit=parameters.another_culprit**3)
         for search in searches.values():

@@ -87,7 +87,8 @@ class Explanation:
     def _is_easily_witnessed(self, part: Part) -> bool:
         """A piece cannot be applied to base without the refactoring around it."""
         is_small = len(part.regions) <= self._cure.settings.parameters.many_hunks
-        return is_small and part.regions <= self._suite.regions
+        # Where commits were probed, the commit tells more, and hunks are unlikely to build on base.
+        return is_small and not part.search.goal.guilty and part.regions <= self._suite.regions
 
     def _passes_on_base(self, part: Part) -> bool:
         return not part.test or part.test in self._suite.bases

@@ -43,6 +43,7 @@ class Goal:
     larger_cures: tuple[Subset, ...] = ()  # supersets of `fixed` that may not have this failure
     must_pass: bool = False  # as against getting on to a later failure
     barred: Subset = EMPTY  # they may not be chosen, though a choice may need them to build
+    guilty: Subset = EMPTY  # what the commit wrote at which the failure begins, if that is known
 
     @property
     def needable(self) -> Subset:

@@ -1,6 +1,6 @@
 """What a search may ask about the regions. The answers choose what to try; only probes decide."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from git_diffbisect.failure import Failure, Likeness
@@ -21,6 +21,12 @@ class Conflict:
 
     reverted: tuple[int, ...]
     applied: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    wrote: Subset
 
 
 class Ranking:
@@ -68,6 +74,10 @@ class Guide:
 
     def mismatches(self, off: Subset, failure: Failure | None) -> Iterable[Mismatch]:
         """Why this candidate may have failed to build, the narrowest guess first."""
+        return ()
+
+    def history(self) -> Sequence[Commit]:
+        """The commits from base to full, oldest first, if each can be probed."""
         return ()
 
     def only_reaches(self, caller: Subset, callee: Subset) -> bool:

@@ -68,6 +68,7 @@ class Investigation:
         ledger = self._suite.ledger()
         first = yield from first_failure(ledger, problem, settings)
         runs.hang_is_failure = first.timed_out
+        runs.remarks.append(first.advice)
         if (
             first.tests
             and first.tests.failed

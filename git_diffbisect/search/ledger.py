@@ -84,7 +84,8 @@ class Ledger:
             outcome = replace(outcome, verdict=Verdict.FAIL)
         entry = LogEntry(probe, judged(self._criterion, outcome))
         runs.log.append(entry)
-        runs.evidence.append(_Run(entry, outcome, is_clean=probe.clean or not runs.has_state))
+        if not probe.commit:
+            runs.evidence.append(_Run(entry, outcome, is_clean=probe.clean or not runs.has_state))
         runs.attempts[probe.off] += 1
         runs.has_state |= outcome.left_state
         return judged(self._judge, outcome)

@@ -65,6 +65,8 @@ class Probe:
     traced: bool = False
     clean: bool = False
     name: str = ""  # of a candidate that is no subset of fixed regions: a digest of its files
+    # If set, the candidate is this commit with the `kept` files of full. It lacks `off`, roughly.
+    commit: str = ""
     criterion: Criterion | None = None  # None: the runner is not asked about its tests
     in_copy: bool = False  # though the search has overlays
     seed: int = 1  # for a runner that shuffles its tests
@@ -97,6 +99,7 @@ class Outcome:
     value: float | None = None  # what it measured, where the failure is a number
     is_shuffled: bool = False  # the runner took its order from the probe's seed
     stopped_early: bool = False  # the runner gave up at a failed test
+    advice: str = ""  # for the user, if this is the first run
 
 
 T = TypeVar("T")

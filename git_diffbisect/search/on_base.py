@@ -7,7 +7,7 @@ from git_diffbisect.failure.results import OTHER_STEPS, Test
 from git_diffbisect.search.criteria import did_not_build, has_all_results, has_result
 from git_diffbisect.search.ledger import Ledger, Runs
 from git_diffbisect.search.model import Criterion, Outcome, Probe, Purpose, Steps, Verdict
-from git_diffbisect.search.preconditions import base_probe, tracer_took_part
+from git_diffbisect.search.preconditions import base_probe, require_rebuild, tracer_took_part
 from git_diffbisect.search.settings import Problem
 from git_diffbisect.search.shortcuts import Reason, Shortcut
 from git_diffbisect.search.suite import Excuse, Suite
@@ -33,6 +33,8 @@ class OnBase:
             outcome = bases[off] = yield from self._run(tests, off, traced)
             if traced and off == self._bare and not has_all_results(outcome):
                 outcome = bases[off] = yield from self._without_tracer(tests, outcome)
+            on_full = next(entry for entry in reversed(self._runs.log) if not entry.probe.off)
+            require_rebuild(problem, on_full.outcome, self._runs.log[-1])
             has_all_tests = not off & problem.tests  # so none is missing because it is new
             if has_all_tests:
                 suite.doubt_names([t for t in pending if not suite.is_side_effect(t)], outcome)

@@ -40,6 +40,8 @@ class Parameters:
     retry_chance: float = 0.1
     # The model stops when its best probe promises fewer bits than this, divided by the suspects.
     least_gain: float = 1.0
+    # An answer of no more hunks than this gets all its proofs, even those that may not build.
+    few_hunks: int = 6
     # A revert of more hunks than this gets no witness, and is given up if it does not come apart.
     many_hunks: int = 12
     # A culprit is opened into its pieces if it has more lines than this.
@@ -51,3 +53,12 @@ class Parameters:
     # The suspects that are opened hold this share of the suspicion, unless they are too many.
     opened_share: float = 0.9
     most_opened: int = 24
+    # Commits are probed if this many wrote the suspects, but only after any hunk that has this
+    # chance to be the answer. That ends when one holds this share of the suspicion that is left,
+    # or when this many did not build.
+    fewest_commits: int = 8
+    worth_a_try: float = 0.25
+    guilty_share: float = 0.7
+    unclear_commits: int = 4
+    # What is left of a region's weight when the guilty commit did not write it.
+    other_commit: float = 0.0001

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from git_diffbisect.failure import Likeness
 from git_diffbisect.failure.results import Test
 from git_diffbisect.search.ledger import Ledger
 from git_diffbisect.search.model import LogEntry, Outcome, Probe, Purpose, Steps, Verdict
@@ -34,6 +35,14 @@ class AlreadyFailingError(BaseDoesNotPassError):
     def __init__(self, entry: LogEntry, tests: Sequence[Test]) -> None:
         super().__init__(entry)
         self.tests, self.reason = tests, None
+
+
+class NotRebuiltError(BaseDoesNotPassError):
+    """Base fails as full does, and nothing read the compiled sources in which they differ."""
+
+    def __init__(self, entry: LogEntry) -> None:
+        super().__init__(entry)
+        self.reason = None
 
 
 class FullDoesNotFailError(PreconditionError):
@@ -121,12 +130,23 @@ def passing_base(
         outcome = yield from ledger.run(base_probe(problem, suspects, traced))
         if outcome.verdict is Verdict.PASS:
             return suspects, outcome
+        require_rebuild(problem, ledger.log[0].outcome, ledger.log[-1])
         # New tests fail on base far more often than the tracer makes it fail, so this goes last.
         if traced and tracer_took_part(outcome):
             attempts.append((suspects, False))
     # New tests may fail on base by right, and a missing script says nothing of base.
     telling = [entry for entry in ledger.log[start:] if not entry.probe.off & problem.scripts]
     raise BaseDoesNotPassError(telling[-1] if telling else ledger.log[start])
+
+
+def require_rebuild(problem: Problem, on_full: Outcome, base: LogEntry) -> None:
+    """No step of the ladder would help, so this ends the search at its first run of base."""
+    opened = base.outcome.trace.opened if base.outcome.trace else None
+    if not problem.prebuilt or opened is None or opened & problem.prebuilt:
+        return
+    before, now = on_full.failure, base.outcome.failure
+    if before and now and problem.compare(before, now) is Likeness.SAME:
+        raise NotRebuiltError(base)
 
 
 def trust_base(ledger: Ledger, ends: Ends) -> Steps[None]:

@@ -50,3 +50,4 @@ class Problem:
     scripts: Subset = EMPTY  # without these the command cannot even start
     answers: Mapping[Subset, Outcome] = field(default_factory=dict)  # from a manual search
     compare: Compare = PLAIN_COMPARISON
+    prebuilt: frozenset[str] = frozenset()  # changed sources of a library that was built in place

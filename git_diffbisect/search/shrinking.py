@@ -13,7 +13,6 @@ from git_diffbisect.search.needs import Need
 from git_diffbisect.search.settings import Effort, Settings
 from git_diffbisect.subset import EMPTY, Subset
 
-_FEW = 6  # an answer with no more regions gets all its proofs
 _PROGRESS = 0.9  # the share of the suspects that may be left, for a step to count
 _LONG_SHOT = 0.1  # the chance below which a probe that proves nothing is not made
 
@@ -136,6 +135,8 @@ class Shrinking:
                 breakdowns.append(self._breakdown(chosen, outcome))
             else:
                 built.append(chosen)
+        if goal.guilty:
+            telling.append((goal.guilty, self.settings.parameters.other_commit))
         if goal.is_side_effect:
             telling.append((self._related(goal.fixed), self.settings.parameters.unrelated))
             telling += ((cure, self.settings.parameters.untouched) for cure in goal.larger_cures)
@@ -196,7 +197,10 @@ class Shrinking:
         return chosen
 
     def _would_repeat(self, chosen: Subset) -> bool:
-        is_thorough = self.settings.effort is Effort.MINIMAL or len(chosen) < _FEW
+        is_thorough = (
+            self.settings.effort is Effort.MINIMAL
+            or len(chosen) < self.settings.parameters.few_hunks
+        )
         return not is_thorough and self.choices().belief.repeats_an_error(chosen)
 
     def _is_shown_short(self, chosen: Subset) -> bool:

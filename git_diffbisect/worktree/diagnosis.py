@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from git_diffbisect.ecosystems.environment import Symptoms, Treatment, all_environments
@@ -12,6 +12,9 @@ from git_diffbisect.worktree.ignored import IgnoredFiles
 from git_diffbisect.worktree.job import Project, Recipe, Run
 from git_diffbisect.worktree.maker import usage_of
 from git_diffbisect.worktree.submodules import checked_out, listed
+
+_COMPILED = (".pyx", ".pxd", ".pxi", ".c", ".cc", ".cpp", ".h", ".hpp", ".rs", ".f", ".f90")
+_EXTENSIONS = (".so", ".bundle", ".node")
 
 
 def likely_reasons(project: Project, recipe: Recipe, isolation: str, run: Run) -> list[str]:
@@ -25,6 +28,17 @@ def likely_reasons(project: Project, recipe: Recipe, isolation: str, run: Run) -
         *_lacking(project, recipe, run),
         *(doubt for each in all_environments() for doubt in each.doubts(symptoms)),
     ]
+
+
+def prebuilt_sources(
+    repository: Repository, recipe: Recipe, changed: Iterable[str]
+) -> frozenset[str]:
+    """Those that are compiled, if the checkout has a library that was built beside its sources."""
+    sources = frozenset(path for path in changed if path.endswith(_COMPILED))
+    if not sources or recipe.build:
+        return frozenset()
+    ignored = IgnoredFiles.of(repository, recipe).topmost
+    return sources if any(path.endswith(_EXTENSIONS) for path in ignored) else frozenset()
 
 
 def _not_in_a_copy(repository: Repository, ignored: IgnoredFiles, output: str) -> Iterator[str]:
