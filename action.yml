@@ -16,6 +16,9 @@ inputs:
       A branch or a commit whose merge base with HEAD passes. By default, the pull request's base,
       the default branch, or for a push to that, the commit before the push.
     default: ""
+  failed:
+    description: A JUnit XML or TAP report of the run that failed. It saves one run of the suite.
+    default: ""
   working-directory:
     description: Where the command starts.
     default: "."
@@ -54,6 +57,7 @@ runs:
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_OPTIONS: ${{ inputs.options }}
         INPUT_BASE: ${{ inputs.base }}
+        INPUT_FAILED: ${{ inputs.failed }}
       run: |
         bash "$GITHUB_ACTION_PATH/action/python.sh" "$RUNNER_TEMP/diffbisect-tool/bin/python" \
           "$GITHUB_ACTION_PATH/action/search.py"

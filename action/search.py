@@ -113,6 +113,9 @@ def search(base: str, folder: Path, hidden: Secrets) -> Any:
         options = shlex.split(inputs["OPTIONS"])
     except ValueError as error:
         raise Refusal("usage", f"`options` cannot be split into words: {error}.") from error
+    # A run that crashed may have written no report.
+    if os.path.isfile(report := os.environ.pop("INPUT_FAILED", "")):
+        options += ["--failed", report]
     # What the test writes to these files would otherwise be published once for each probe.
     files = ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE")
     with tempfile.TemporaryFile() as output:

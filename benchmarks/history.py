@@ -13,7 +13,6 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-
 COMMITS = 256
 SEEDS = 8
 _FILES = 8
@@ -63,7 +62,8 @@ def make_history(root: Path, commits: int, guilty: int) -> History:
     subprocess.run(
         ["git", "fast-import", "--quiet"], cwd=root, input="".join(stream).encode(), check=True
     )
-    script = f"git checkout -qf main && git tag v1 HEAD~{commits} && git rev-parse HEAD~{commits - guilty}"
+    script = f"git checkout -qf main && git tag v1 HEAD~{commits}"
+    script += f" && git rev-parse HEAD~{commits - guilty}"
     found = subprocess.check_output(script, shell=True, cwd=root, text=True).strip()
     (root / "repro.py").write_text("import main\n\nassert main.total() == 1\n")
     return History(found, (sys.executable, "-B", "repro.py"))

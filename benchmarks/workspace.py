@@ -11,7 +11,6 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-
 PACKAGES = 10
 SECONDS = 5
 _TEST = """const assert = require('assert');

@@ -5,15 +5,23 @@
 __git_diffbisect_look_up() {
     case $1:$2 in
     :options) entry='--version --help' ;;
-    :operand) entry='subcommand run fix demo show revert start good bad skip undo status log reset reduce report why completion manual' ;;
-    run:options) entry='--base --target --staged --keep --no-keep --merge --dry-run --minimal --fast --lines --no-lines --confirm --focus --no-focus --install --no-install --inside --slower --metric --flaky --confidence --coverage --match --exit-code --crash --exit-code-only --no-trace --max-probes --max-duration --timeout --jobs --resume --setup --build --link --without --max-copy --fresh --keep-worktrees --isolation --backend --image --docker-image --network --docker-network --cpus --memory --pids-limit --scheduler --send --json --html --markdown --patch --stash --help' ;;
+    :operand) entry='subcommand run triage fix demo show revert start good bad skip undo status log reset reduce report why completion manual' ;;
+    run:options) entry='--base --target --staged --keep --no-keep --merge --dry-run --minimal --fast --lines --no-lines --confirm --focus --no-focus --install --no-install --inside --slower --metric --flaky --confidence --coverage --failed --match --exit-code --crash --exit-code-only --no-trace --max-probes --max-duration --timeout --jobs --resume --setup --build --link --without --max-copy --fresh --keep-worktrees --isolation --backend --image --docker-image --network --docker-network --cpus --memory --pids-limit --scheduler --send --json --html --markdown --patch --stash --help' ;;
     run:command) entry=yes ;;
     run:--base | run:--merge) entry=revision ;;
     run:--target) entry=range ;;
-    run:--keep | run:--coverage | run:--link | run:--without | run:--send | run:--html | run:--markdown | run:--patch) entry=file ;;
+    run:--keep | run:--coverage | run:--failed | run:--link | run:--without | run:--send | run:--html | run:--markdown | run:--patch) entry=file ;;
     run:--confirm | run:--metric | run:--confidence | run:--match | run:--exit-code | run:--max-probes | run:--max-duration | run:--timeout | run:--jobs | run:--setup | run:--build | run:--max-copy | run:--image | run:--docker-image | run:--network | run:--docker-network | run:--cpus | run:--memory | run:--pids-limit | run:--scheduler) entry=text ;;
     run:--isolation) entry='choice auto overlay copy' ;;
     run:--backend) entry='choice host docker podman dask' ;;
+    triage:options) entry='--base --target --staged --keep --no-keep --merge --focus --no-focus --install --no-install --match --exit-code --crash --exit-code-only --max-duration --timeout --jobs --resume --setup --build --link --without --max-copy --fresh --keep-worktrees --isolation --backend --image --docker-image --network --docker-network --cpus --memory --pids-limit --scheduler --send --json --markdown --help' ;;
+    triage:command) entry=yes ;;
+    triage:--base | triage:--merge) entry=revision ;;
+    triage:--target) entry=range ;;
+    triage:--keep | triage:--link | triage:--without | triage:--send | triage:--markdown) entry=file ;;
+    triage:--match | triage:--exit-code | triage:--max-duration | triage:--timeout | triage:--jobs | triage:--setup | triage:--build | triage:--max-copy | triage:--image | triage:--docker-image | triage:--network | triage:--docker-network | triage:--cpus | triage:--memory | triage:--pids-limit | triage:--scheduler) entry=text ;;
+    triage:--isolation) entry='choice auto overlay copy' ;;
+    triage:--backend) entry='choice host docker podman dask' ;;
     fix:options) entry='--base --target --staged --keep --no-keep --merge --dry-run --minimal --fast --lines --no-lines --confirm --focus --no-focus --install --no-install --inside --flaky --confidence --coverage --match --exit-code --crash --exit-code-only --no-trace --max-probes --max-duration --timeout --jobs --resume --setup --build --link --without --max-copy --fresh --keep-worktrees --isolation --backend --image --docker-image --network --docker-network --cpus --memory --pids-limit --scheduler --send --json --html --markdown --patch --stash --help' ;;
     fix:command) entry=yes ;;
     fix:--base | fix:--merge) entry=revision ;;

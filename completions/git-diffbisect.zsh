@@ -27,6 +27,7 @@ __git_diffbisect_subcommand() {
     ('')
       subcommands=(
         'run:Find the hunks that make CMD fail'
+        'triage:Sort the failing tests into broken, already failing, new and flaky'
         'fix:Find the hunks that make CMD pass, where it fails on base'
         'demo:Build a small broken repository in a temporary folder and search it'
         'show:Show the last result again, in any format'
@@ -74,6 +75,7 @@ __git_diffbisect_subcommand() {
         '--flaky[The failure shows only some of the time\: repeat probes until sure]'
         '--confidence=[How sure --flaky, --slower or --metric must be]:P: '
         '--coverage=[LCOV of the failing test\: the lines that it ran are suspected first]:FILE:_files'
+        '--failed=[JUnit XML or TAP of a failed run, to start from]:FILE:_files'
         '--match=[Only a failure whose output matches counts; others are UNRESOLVED]:REGEX: '
         '--exit-code=[Only a failure with this exit code counts; others are UNRESOLVED]:N: '
         '--crash[Death by a signal is the failure, not a reason to abort]'
@@ -107,6 +109,49 @@ __git_diffbisect_subcommand() {
         '--markdown=[Write the result for a pull request'"'"'s comment or a job'"'"'s summary]:FILE:_files'
         '--patch=[Write a patch that reverts the culprits (- for stdout)]:FILE:_files'
         '--stash[Add a stash entry whose diff reverts the culprits]'
+      )
+      ;;
+    (triage)
+      takes_command=yes
+      specs=(
+        '--base=[The passing side]:REV: __git_diffbisect_revisions'
+        '--target=[The failing side\: a commit, A..B or REV^!]:REV: __git_diffbisect_range'
+        '--staged[The failing side is the index]'
+        '*--keep=[Leave these changes applied in every probe]:PATHSPEC:_files'
+        '--no-keep[Search changed tests and scripts like any other change]'
+        '--merge=[The failing side is REV merged into HEAD, or into --target]:REV: __git_diffbisect_revisions'
+        '--focus[Run only the broken tests in a probe, or run every test]'
+        '--no-focus[Run only the broken tests in a probe, or run every test]'
+        '--install[Install old and new packages in a worktree if need be, or search lockfiles as text]'
+        '--no-install[Install old and new packages in a worktree if need be, or search lockfiles as text]'
+        '--match=[Only a failure whose output matches counts; others are UNRESOLVED]:REGEX: '
+        '--exit-code=[Only a failure with this exit code counts; others are UNRESOLVED]:N: '
+        '--crash[Death by a signal is the failure, not a reason to abort]'
+        '--exit-code-only[Read nothing but the exit code\: no failure signature, no tracing]'
+        '--max-duration=[Stop after this long, as in 90, 30s or 5m]:TIME: '
+        '--timeout=[A probe that takes longer is UNRESOLVED; if the failing side does, the hang is the failure]:TIME: '
+        '--jobs=[Run up to N probes at once]:N: '
+        '--resume[Reuse the recorded verdicts of the same search]'
+        '--setup=[Run this once in each worktree]:SHELL: '
+        '--build=[Run this before each probe; if it fails, that is UNRESOLVED]:SHELL: '
+        '*--link=[Let probes write to an ignored or outside path]:PATH:_files'
+        '*--without=[Leave an ignored path out of the worktrees]:PATH:_files'
+        '--max-copy=[Refuse to copy more than this many MiB of ignored files]:MIB: '
+        '--fresh[Give every probe a pristine worktree]'
+        '--keep-worktrees[Leave the worktrees on disk]'
+        '--isolation=[How probes are kept from your files]:auto|overlay|copy:(auto overlay copy)'
+        '--backend=[Where probes run]:NAME:(host docker podman dask)'
+        '--image=[The containers'"'"' image]:IMAGE: '
+        '--docker-image=[The containers'"'"' image]:IMAGE: '
+        '--network=[The containers'"'"' network]:NAME: '
+        '--docker-network=[The containers'"'"' network]:NAME: '
+        '--cpus=[Limit each container to this many CPUs]:N: '
+        '--memory=[Limit each container'"'"'s memory, as in 2g]:SIZE: '
+        '--pids-limit=[Limit each container to this many processes]:N: '
+        '--scheduler=[The Dask scheduler]:ADDRESS: '
+        '*--send=[Send an ignored path to the Dask workers]:PATH:_files'
+        '--json[Print the result as JSON]'
+        '--markdown=[Write the result for a pull request'"'"'s comment or a job'"'"'s summary]:FILE:_files'
       )
       ;;
     (fix)

@@ -16,7 +16,7 @@ _HELPS = {
     "patch": "Write a patch that applies the fix to base (- for stdout).",
     "stash": "Add a stash entry whose diff applies the fix to base. No file is edited.",
 }
-_NOT_FOR_A_FIX = ("slower", "metric")  # accepted only so that the refusal can point to `run`
+_NOT_FOR_A_FIX = ("slower", "metric", "failed")  # accepted, but hidden
 
 
 def _mirrored(param: click.Parameter) -> click.Parameter:

@@ -78,6 +78,12 @@ _EXAMPLE = "git diffbisect -- npm test"
     metavar="FILE",
     help="LCOV of the failing test: the lines that it ran are suspected first.",
 )
+@click.option(
+    "--failed",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="JUnit XML or TAP of a failed run, to start from.  [default: the runner's own record]",
+)
 @options.probe_options
 @backend_options
 @output_options
@@ -158,7 +164,16 @@ def _search(
             changes_between(repository, sides, by_package, asked is Asked.FIXED)
         ) as changes:
             keep = keeping_from(given, changes)
-            request = Request(keep, settings, probing, given["coverage"], answers, asked, typed)
+            request = Request(
+                keep,
+                settings,
+                probing,
+                given["coverage"],
+                answers,
+                asked,
+                typed,
+                failed=given["failed"],
+            )
             with progress(partial(words, changes)) as observer:
                 report, stop = bisect(changes, request, observer)
             if given["inside"]:

@@ -11,7 +11,8 @@ _SECTIONS = {
     "--flaky --confidence --confirm",
     "How far the search goes": "--minimal --fast --lines --inside --max-probes --max-duration "
     "--resume",
-    "How a probe runs": "--jobs --timeout --focus --no-trace --coverage --setup --build --install",
+    "How a probe runs": "--jobs --timeout --focus --failed --no-trace --coverage --setup "
+    "--build --install",
     "The worktrees": "--isolation --link --without --max-copy --fresh --keep-worktrees",
     "Containers and clusters": "--backend --image --network --cpus --memory --pids-limit "
     "--scheduler --send",

@@ -70,7 +70,13 @@ class Fixing:
         mirror = self._mirror = _Mirror(changes, kept)
         regions, tests, scripts = problem.regions, problem.tests, problem.scripts
         self._search = Investigation(
-            Problem(regions - kept, (EMPTY,), tests - kept, scripts - kept, {}, problem.compare),
+            replace(
+                problem,
+                regions=regions - kept,
+                keepable=(EMPTY,),
+                tests=tests - kept,
+                scripts=scripts - kept,
+            ),
             settings,
             lambda ends: _MirroredGuide.of(guide_for(_forwards(ends)), mirror),
         )

@@ -104,7 +104,7 @@ def files_to_bring(
     named = {posixpath.relpath(start / word, root) for word in command if word}
     named |= scripts_run_by(command, root, repository.prefix, read)
     new = listed(*untracked, "--", ":/")
-    tests = {path for path in new if is_test_path(path, new)}
+    tests = {path for path in new if is_test_path(path, new) and language_of(path)}
     wanted = {
         path for path in tests if is_head or named & set(map(str, PurePosixPath(path).parents))
     }

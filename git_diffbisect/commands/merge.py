@@ -149,7 +149,11 @@ class _MergeSearch:
         kept = self._problem.regions - self._alone[side]
         shortcuts = replace(self._settings.shortcuts, available=frozenset())  # the answer stands
         settings = replace(self._settings, lines=False, confirm=0, shortcuts=shortcuts)
-        search = Investigation(replace(self._problem, keepable=(kept,)), settings, self._guide_for)
+        search = Investigation(
+            replace(self._problem, keepable=(kept,), preview=Problem.preview),
+            settings,
+            self._guide_for,
+        )
         self._other_end = search
         with suppress(PreconditionError):
             yield from search.steps()

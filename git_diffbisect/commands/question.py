@@ -6,12 +6,14 @@ from functools import cache, partial
 from itertools import starmap
 
 from git_diffbisect.commands import keeping
+from git_diffbisect.commands.wording import preview
 from git_diffbisect.diff import Changes, Sides, Source
 from git_diffbisect.diff.sides import unseen_edits
 from git_diffbisect.ecosystems.projects import find_projects
 from git_diffbisect.edits import SyntaxAlignment
 from git_diffbisect.errors import Refusal
 from git_diffbisect.failure import Comparison
+from git_diffbisect.failure.results import Test
 from git_diffbisect.git import Repository
 from git_diffbisect.hints import Hints, Reading
 from git_diffbisect.hints.packages import PackageEvidence
@@ -73,6 +75,7 @@ class Question:
         answers: Mapping[Subset, Outcome] | None = None,
         new_search: NewSearch = Investigation,
         prebuilt: frozenset[str] = frozenset(),
+        recorded: Sequence[Test] = (),
     ) -> None:
         self._new_search = new_search
         if keep.named == changes.everything:
@@ -88,7 +91,15 @@ class Question:
         keepable.pop(changes.everything, None)
         compare = cache(Comparison(changes.changed_paths))
         self.problem = Problem(
-            changes.everything, tuple(keepable), tests, scripts, answers or {}, compare, prebuilt
+            changes.everything,
+            tuple(keepable),
+            tests,
+            scripts,
+            answers or {},
+            compare,
+            tuple(recorded),
+            cache(partial(preview, changes)),
+            prebuilt,
         )
         self._settings, self._reading = settings, reading
 

@@ -14,7 +14,9 @@ from git_diffbisect.commands.question import Keeping, NewSearch, Question
 from git_diffbisect.commands.refusals import fix_was_meant, may_need_build, not_rebuilt, refusal_of
 from git_diffbisect.diff import Changes, Source
 from git_diffbisect.diff.sides import unseen_edits
+from git_diffbisect.ecosystems.records import Checkout, failed_in, last_failed
 from git_diffbisect.errors import Refusal, RuntimeFault
+from git_diffbisect.failure.results import Test
 from git_diffbisect.files import Overlay
 from git_diffbisect.git.status import GitStatus
 from git_diffbisect.hints import Reading
@@ -47,6 +49,7 @@ class Request:
     asked: Asked = Asked.BROKE
     typed: tuple[str, ...] = ()  # the arguments after the subcommand, to suggest another with
     packages: PackageWork | None = None  # for every probe, in a search inside a package
+    failed: Path | None = None  # a report of a run on full
 
 
 def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Report, Stop | None]:
@@ -83,6 +86,7 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
         request.answers,
         searches[request.asked],
         prebuilt,
+        _recorded(changes, request),
     )
     project = _project(changes)
     packages = Packages(changes, options.recipe, is_fix)
@@ -131,6 +135,21 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
     )
     report = replace(merge.with_verdicts(report), unit=options.oracle.unit)
     return packages.completed(report, log), finding.stop
+
+
+def _recorded(changes: Changes, request: Request) -> list[Test]:
+    """The tests that failed in the user's own run, which says nothing of another question."""
+    repository, report = changes.repository, request.failed
+    checkout = Checkout(repository.root, repository.prefix, changes.paths)
+    if request.asked is not Asked.BROKE or request.packages:
+        return []
+    tests = failed_in(report, checkout) if report else last_failed(checkout)
+    if tests is None:
+        raise Refusal(
+            "bad-report",
+            f"{report} holds no test in JUnit XML or TAP; have the runner write one of those.",
+        )
+    return tests
 
 
 def _files_of(changes: Changes, probe: Probe) -> Overlay:

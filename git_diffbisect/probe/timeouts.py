@@ -54,7 +54,8 @@ class Timeouts:
         # Even a focused probe may have to build all that the first run did.
         usual = max(_FACTOR * self._slowest.get(bool(probe.focus), slowest), 2 * slowest)
         repetition = usual + (_REPETITION_AGAIN if probe.off in self._timed_out else _REPETITION)
-        if probe.is_unlike_earlier:
+        is_first_whole = not probe.focus and False not in self._slowest
+        if probe.is_unlike_earlier or is_first_whole:
             return Limits(usual + _TOTAL_FOR_UNKNOWN, usual + _MARGIN_FOR_UNKNOWN, repetition)
         if probe.purpose is Purpose.BASE:
             return Limits(usual + _MARGIN_FOR_UNKNOWN, usual + _SILENCE_OF_NEW_TESTS, repetition)

@@ -122,6 +122,7 @@ def _tests(tests: TestNames, asked: Asked) -> dict[str, object]:
         "stillFailing": tests.still_failing,
         "notRun": tests.not_run,
         "stoppedEarly": tests.stopped_early,
+        "fromRecord": tests.from_record,
     }
 
 

@@ -135,6 +135,7 @@ def _proof(report: Report) -> Iterator[str]:
         wording.only_tests(report),
         wording.set_apart(report),
         wording.kept(report),
+        wording.from_record(report),
         wording.misled(report),
         f"Compared {wording.compared(report)}: {wording.effort(report)}",
         wording.way_on(report),

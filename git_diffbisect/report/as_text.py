@@ -56,6 +56,7 @@ def as_text(repository: Repository, report: Report, advice: Advice) -> str:
         [
             _say(wording.evidence(report)),
             _say(wording.kept(report, folder)),
+            _say(wording.from_record(report)),
             _say(wording.misled(report)),
             _say(f"{wording.effort(report)} {_outputs(repository, report)}".strip(), dim=True),
             *map(_say, advice.notes),

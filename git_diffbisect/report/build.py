@@ -147,6 +147,7 @@ def _test_names(tests: TestGroups) -> TestNames:
         still_failing=None if tests.still_failing is None else _names(tests.still_failing),
         not_run=_names(tests.not_run),
         stopped_early=tests.stopped_early,
+        from_record=tests.from_record,
     )
 
 

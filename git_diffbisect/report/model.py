@@ -126,6 +126,7 @@ class TestNames:
     still_failing: tuple[str, ...] | None = None
     not_run: tuple[str, ...] = ()
     stopped_early: bool = False
+    from_record: bool = False
 
 
 @dataclass(frozen=True)

@@ -266,6 +266,12 @@ def unproven(report: Report) -> str:
     )
 
 
+def from_record(report: Report) -> str:
+    if not (report.tests and report.tests.from_record):
+        return ""
+    return "The list of broken tests came from the record of an earlier run, and may lack some."
+
+
 def misled(report: Report) -> str:
     if not report.was_misled:
         return ""

@@ -12,6 +12,7 @@ from git_diffbisect.search.guide import Guide
 from git_diffbisect.search.ledger import Ledger, Runs
 from git_diffbisect.search.model import (
     Cause,
+    Criterion,
     Finding,
     LogEntry,
     Outcome,
@@ -27,6 +28,7 @@ from git_diffbisect.search.preconditions import (
     FullIsFlakyError,
     confirm_failure,
     first_failure,
+    full_probe,
     passing_base,
     trust_base,
 )
@@ -57,6 +59,7 @@ class Investigation:
         self._cure: Cure | None = None  # once the preconditions hold
         self._explanation: Explanation | None = None
         self._stop: Stop | None = None
+        self._previewed = EMPTY
         self._trace: Trace | None = None
 
     def steps(self) -> Steps[None]:
@@ -64,6 +67,8 @@ class Investigation:
         base = None
         if settings.base_first:
             base = yield from passing_base(Ledger(runs), problem, settings)
+        if recorded := (yield from self._run_recorded()):
+            return (yield from self._go_by_tests(recorded))
         runs.hang_is_failure = settings.hang_can_fail
         ledger = self._suite.ledger()
         first = yield from first_failure(ledger, problem, settings)
@@ -140,6 +145,18 @@ class Investigation:
         )
         return Finding(cluster=best, unproven=unproven, leads=tuple(leads))
 
+    def _run_recorded(self) -> Steps[Outcome | None]:
+        """Run on full the tests that are said to have failed there. None if none of them does."""
+        tests, settings = self._problem.recorded, self._settings
+        is_usable = settings.reads_tests and settings.focus and not self._is_flaky
+        if not (tests and is_usable) or self._shortcuts.gave_up(Shortcut.TEST_RESULTS):
+            return None
+        # Tracing whole files of tests would hide which lines the failing ones run.
+        probe = full_probe(traced=settings.trace and all(test.name for test in tests))
+        outcome = yield from Ledger(self._runs, Criterion(tests)).run(probe)
+        self._suite.is_from_record = bool(outcome.tests and outcome.tests.failed)
+        return outcome if self._suite.is_from_record else None
+
     def _go_by_exit_code(self, ends: Ends) -> Steps[None]:
         for off, outcome in self._problem.answers.items():
             if off <= ends.suspects:
@@ -176,6 +193,9 @@ class Investigation:
             yield from trust_base(self._suite.ledger(), cure.ends)
         if is_cured and not cure.revert:
             return EMPTY
+        if is_cured and cure.revert != self._previewed and not self._is_flaky:
+            self._previewed = cure.revert
+            self._runs.remarks.append(self._problem.preview(cure.revert))
         if is_cured and (yield from explanation.explain()):
             if self._settings.confirm and not self._is_flaky:
                 yield from self._triage.check_cures(min(len({p.test for p in cure.parts}), 2))

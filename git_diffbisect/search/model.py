@@ -168,6 +168,7 @@ class TestGroups:
     still_failing: tuple[Test, ...] | None = None
     not_run: tuple[Test, ...] = ()  # though they pass on full, and are not lost
     stopped_early: bool = False  # so there may be tests that no probe ever ran
+    from_record: bool = False  # the whole command never ran on full, so `broken` may lack some
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """What the user can tell a search."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from git_diffbisect.failure.results import Test
 from git_diffbisect.search.model import PLAIN_COMPARISON, Compare, Outcome
 from git_diffbisect.search.parameters import Parameters
 from git_diffbisect.search.shortcuts import NO_LADDER, Shortcuts
@@ -50,4 +51,6 @@ class Problem:
     scripts: Subset = EMPTY  # without these the command cannot even start
     answers: Mapping[Subset, Outcome] = field(default_factory=dict)  # from a manual search
     compare: Compare = PLAIN_COMPARISON
+    recorded: tuple[Test, ...] = ()  # they are said to have failed on full
+    preview: Callable[[Subset], str] = lambda revert: ""  # words a revert that is not confirmed yet
     prebuilt: frozenset[str] = frozenset()  # changed sources of a library that was built in place

@@ -50,6 +50,7 @@ class Suite:
         self.partly_failing: dict[Test, tuple[Failure, Failure]] = {}  # before, and on base
         self.not_run: list[Test] = []  # in the last run of the whole command
         self.full: Results | None = None  # full's whole run, if it tells failing tests apart
+        self.is_from_record = False  # so `full` has only the tests that the record named
         self._can_focus = True
         self.regions, self.test_code = problem.regions, problem.tests
         self._runs, self._problem, self._settings = runs, problem, settings
@@ -118,7 +119,13 @@ class Suite:
     def learn_focus(self, tests: Sequence[Test], outcome: Outcome) -> None:
         """A runner that was asked for these tests may have run them all."""
         results, asked = outcome.tests, self.criterion(tests).focus
-        if self.full and results and asked and len(results) >= len(self.full):
+        if (
+            self.full
+            and not self.is_from_record
+            and results
+            and asked
+            and len(results) >= len(self.full)
+        ):
             self._can_focus &= all(any(map(test.is_in, asked)) for test in results.passed)
 
     def judged(self, test: Test, outcome: Outcome) -> Outcome:
@@ -175,6 +182,7 @@ class Suite:
             still_failing=None if after is None else tuple(after.failed),
             not_run=tuple(self.not_run if after else ()),
             stopped_early=bool(whole and whole.stopped_early),
+            from_record=self.is_from_record,
         )
 
     def _allowances(self, tests: Iterable[Test]) -> Allowances:

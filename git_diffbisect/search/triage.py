@@ -35,6 +35,7 @@ class Triage:
         suite, results = self._suite, whole.tests
         assert results is not None
         if not off:
+            suite.is_from_record &= suite.full is None
             suite.full = results
             suite.on_full |= dict.fromkeys(results.passed, True)
             suite.on_full |= dict.fromkeys(results.failed, False)
@@ -127,6 +128,8 @@ class Triage:
     ) -> Steps[tuple[Outcome, list[Test]]]:
         """Run the failing tests again, with few others. Returns those that fail again."""
         suite, is_flaky = self._suite, self._settings.confidence is not None
+        if whole.trace and suite.is_from_record and tests == sorted(suite.on_full):
+            return whole, tests  # the record was their first failure, and this run the second
         outcome, steady = whole, []
         for probe in self._reruns(off, tests) if tests else ():
             outcome = yield from suite.run(tests, probe)

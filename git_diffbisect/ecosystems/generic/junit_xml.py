@@ -24,6 +24,7 @@ class ReportedCase:
     passed: bool
     details: str  # of a failure: its message and text
     output: str  # what the test printed
+    file: str
 
 
 def read_report(path: Path) -> bytes:
@@ -63,6 +64,7 @@ def _cases(root: ElementTree.Element) -> Iterator[ReportedCase]:
                     passed=not problems,
                     details=join_checks(("", _details(problem)) for problem in problems),
                     output=case.findtext("system-out", ""),
+                    file=case.get("file") or suite.get("file", ""),
                 )
 
 

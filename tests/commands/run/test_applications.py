@@ -125,7 +125,8 @@ def test_playwright_never_tests_the_running_dev_server(site, serve):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists connections in /proc")
 def test_a_server_that_both_sides_talked_to_is_named(repo, serve):
     url = f"http://127.0.0.1:{serve(repo.root)}/fee.txt"
-    test = f"from urllib.request import *\ndef test_fee():\n    assert urlopen({url!r}).read() == b'5'\n"
+    test = "from urllib.request import *\n"
+    test += f"def test_fee():\n    assert urlopen({url!r}).read() == b'5'\n"
     repo.commit({"fee.txt": "5", "test_fee.py": test, ".gitignore": "__pycache__\n.*_cache\n"})
     repo.write({"fee.txt": "6"})
     message = repo.search("--", "python", "-m", "pytest", exits=2)["error"]["message"]
@@ -209,7 +210,8 @@ def test_nextest_has_results_and_a_focus(repo, aside, options):
     tests = (
         "#[test]\nfn adds() { assert_eq!(shop::add(2, 3), 5); }\n#[test]\nfn red() { panic!(); }\n"
     )
-    tests += f'#[test]\nfn other() {{ std::fs::create_dir(format!("{aside}/{{}}", std::process::id())).unwrap(); }}\n'
+    counted = f'std::fs::create_dir(format!("{aside}/{{}}", std::process::id())).unwrap();'
+    tests += f"#[test]\nfn other() {{ {counted} }}\n"
     manifest = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'
     code = "pub fn add(a: i32, b: i32) -> i32 { a + b }\n"
     files = {"Cargo.toml": manifest, "tests/all.rs": tests, ".gitignore": "target\nCargo.lock\n"}
@@ -223,13 +225,17 @@ def test_nextest_has_results_and_a_focus(repo, aside, options):
 @needs("gradle")
 def test_gradle_has_results_and_a_focus(repo, aside):
     build = """plugins { id 'java' }
-dependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }
+dependencies {
+    testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar')
+}
 test { failFast = true }
 """
     tests = f"""import org.junit.*;
 public class ShopTest {{
     @Test public void adds() {{ Assert.assertEquals(5, Shop.add(2, 3)); }}
-    @Test public void other() throws Exception {{ java.io.File.createTempFile("run", "", new java.io.File("{aside}")); }}
+    @Test public void other() throws Exception {{
+        java.io.File.createTempFile("run", "", new java.io.File("{aside}"));
+    }}
 }}
 """
     code, path = (
