@@ -138,7 +138,8 @@ def fit() -> None:
         while best != start:
             start = best
             for name, value in asdict(start).items():
-                for trial in (replace(best, **{name: round(value * step, 3)}) for step in _STEPS):
+                tried = (type(value)(round(value * step, 4)) for step in _STEPS)
+                for trial in (replace(best, **{name: each}) for each in tried):
                     is_allowed = max(trial.first_guess, trial.hidden_error) < 1
                     if is_allowed and is_within_bounds(trial):
                         cost = _cost(recordings, trial)

@@ -101,7 +101,7 @@ class Outputs:
             trailers = as_trailers(shared(repository, report, None)[0])
         notes = []
         stash = patch_file = None
-        what = f"{'applies' if report.is_fix else 'reverts'} {reverted(report)}"
+        what = f"{report.words.switches} {reverted(report)}"
         if report.revert is None and (self.patch or self.stash):
             notes.append("No patch or stash entry was made, since no candidate was seen to pass.")
         if report.revert and self.patch:

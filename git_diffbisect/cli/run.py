@@ -141,7 +141,7 @@ def _search(
     from git_diffbisect.commands.question import changes_between
     from git_diffbisect.commands.run import Request, bisect
     from git_diffbisect.commands.wording import describe, describe_for_fix
-    from git_diffbisect.report.model import Asked
+    from git_diffbisect.report.asked import Asked
     from git_diffbisect.report.store import save_last
     from git_diffbisect.search.model import Stop
 
@@ -155,14 +155,12 @@ def _search(
         if asked is Asked.BROKE
         else (sides_from(given, repository), None)
     )
-    words = describe_for_fix if asked is Asked.FIXED else describe
+    words = describe_for_fix if asked.base_fails else describe
     typed = tuple(sys.argv[2:] if sys.argv[1:2] == ["run"] else sys.argv[1:])
     by_package = given["install"] and answers is None and can_cut_by_package(repository, probing)
 
     def search(sides: "Sides") -> "tuple[Report, Stop | None]":
-        with closing(
-            changes_between(repository, sides, by_package, asked is Asked.FIXED)
-        ) as changes:
+        with closing(changes_between(repository, sides, by_package, asked.base_fails)) as changes:
             keep = keeping_from(given, changes)
             request = Request(
                 keep,
@@ -183,7 +181,7 @@ def _search(
                 )
             return report, stop
 
-    if answers is None and asked is not Asked.FIXED and (given["target"] or "").endswith("^!"):
+    if answers is None and not asked.base_fails and (given["target"] or "").endswith("^!"):
         report, stop = search_one_commit(repository, sides, search, options.tell)
     else:
         report, stop = search(sides)

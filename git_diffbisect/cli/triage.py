@@ -38,7 +38,7 @@ def triage(command: tuple[str, ...], **given: Any) -> int:
     from git_diffbisect.commands.question import changes_between
     from git_diffbisect.commands.run import Request, bisect
     from git_diffbisect.commands.wording import describe
-    from git_diffbisect.report.model import Asked
+    from git_diffbisect.report.asked import Asked
     from git_diffbisect.report.triage import is_clear
     from git_diffbisect.search.model import Stop
     from git_diffbisect.search.settings import Settings

@@ -4,16 +4,14 @@ The search reverts hunks of a failing tree until it passes. Here the failing tre
 whatever the search reverts is really applied. Nothing but this module knows of that exchange.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
 from git_diffbisect.commands.question import GuideFor
 from git_diffbisect.diff import Changes
-from git_diffbisect.failure import Failure, Likeness
-from git_diffbisect.search.guide import Conflict, Guide, Mismatch, Ranking
 from git_diffbisect.search.investigation import Investigation
 from git_diffbisect.search.lookahead import is_guess
+from git_diffbisect.search.mirror import MirroredGuide
 from git_diffbisect.search.model import (
     Finding,
     LogEntry,
@@ -78,7 +76,7 @@ class Fixing:
                 scripts=scripts - kept,
             ),
             settings,
-            lambda ends: _MirroredGuide.of(guide_for(_forwards(ends)), mirror),
+            lambda ends: MirroredGuide(guide_for(_forwards(ends)), mirror),
         )
 
     def steps(self) -> Steps[None]:
@@ -104,60 +102,13 @@ class Fixing:
         return (yield self._mirror.probe(probe))
 
 
-# Replays of a search must get the very same ends and guide, for the hints are cached by them.
+# Replays of a search must get the very same ends, for the hints are cached by them.
 @cache
 def _forwards(ends: Ends) -> Ends:
     """The hints want each side's trace under the name that the diff gives that side."""
     if is_guess(ends.base):
         return ends
     return replace(ends, base=replace(ends.base, trace=ends.full_trace), full_trace=ends.base.trace)
-
-
-class _MirroredGuide(Guide):
-    def __init__(self, guide: Guide, mirror: _Mirror) -> None:
-        self._guide, self._mirror = guide, mirror
-
-    @staticmethod
-    @cache
-    def of(guide: Guide, mirror: _Mirror) -> Guide:
-        return _MirroredGuide(guide, mirror)
-
-    def compare(self, reference: Failure | None, seen: Failure | None) -> Likeness:
-        return self._guide.compare(reference, seen)
-
-    def ranking(self, failure: Failure | None, off: Subset) -> Ranking:
-        return self._guide.ranking(failure, self._mirror.off(off))
-
-    def dependants(self, index: int) -> Iterable[int]:
-        return self._guide.prerequisites(index)
-
-    def prerequisites(self, index: int) -> Iterable[int]:
-        return self._guide.dependants(index)
-
-    def associates(self, index: int) -> Iterable[int]:
-        return self._guide.associates(index)
-
-    def conflicts(self, index: int) -> Iterable[Conflict]:
-        return (Conflict(each.applied, each.reverted) for each in self._guide.conflicts(index))
-
-    def is_well_formed(self, off: Subset) -> bool:
-        return self._guide.is_well_formed(self._mirror.off(off))
-
-    def mismatches(self, off: Subset, failure: Failure | None) -> Iterable[Mismatch]:
-        found = self._guide.mismatches(self._mirror.off(off), failure)
-        return (replace(each, reverted=each.applied, applied=each.reverted) for each in found)
-
-    def only_reaches(self, caller: Subset, callee: Subset) -> bool:
-        return self._guide.only_reaches(caller, callee)
-
-    def opened(self, wanted: Subset, among: Subset, by_line: bool) -> Subset:
-        return self._guide.opened(wanted, among, by_line)
-
-    def wholes(self, regions: Subset) -> Subset:
-        return self._guide.wholes(regions)
-
-    def size(self, regions: Subset) -> int:
-        return self._guide.size(regions)
 
 
 class BaseCheck:

@@ -18,7 +18,7 @@ from git_diffbisect.git import Repository
 from git_diffbisect.hints import Hints, Reading
 from git_diffbisect.hints.packages import PackageEvidence
 from git_diffbisect.history.blame import first_parents, recency
-from git_diffbisect.search.guide import Commit, Guide
+from git_diffbisect.search.guide import Guide, RangeCommit
 from git_diffbisect.search.investigation import Investigation
 from git_diffbisect.search.lookahead import is_guess
 from git_diffbisect.search.model import DiffSearch, Outcome
@@ -103,7 +103,7 @@ class Question:
         )
         self._settings, self._reading = settings, reading
 
-        history = cache(lambda: list(starmap(Commit, first_parents(changes))))
+        history = cache(lambda: list(starmap(RangeCommit, first_parents(changes))))
 
         @cache
         def guide_for(

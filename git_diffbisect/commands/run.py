@@ -14,7 +14,7 @@ from git_diffbisect.commands.question import Keeping, NewSearch, Question
 from git_diffbisect.commands.refusals import fix_was_meant, may_need_build, not_rebuilt, refusal_of
 from git_diffbisect.diff import Changes, Source
 from git_diffbisect.diff.sides import unseen_edits
-from git_diffbisect.ecosystems.records import Checkout, failed_in, last_failed
+from git_diffbisect.ecosystems.records import UsersCheckout, failed_in, last_failed
 from git_diffbisect.errors import Refusal, RuntimeFault
 from git_diffbisect.failure.results import Test
 from git_diffbisect.files import Overlay
@@ -25,8 +25,9 @@ from git_diffbisect.measure.measuring import Measuring
 from git_diffbisect.probe.driver import Candidates, Driver, Observer
 from git_diffbisect.probe.options import Oracle, Probing
 from git_diffbisect.probe.session import probing
+from git_diffbisect.report.asked import Asked
 from git_diffbisect.report.build import build_report
-from git_diffbisect.report.model import Asked, Report
+from git_diffbisect.report.model import Report
 from git_diffbisect.search.ladder import Ladder
 from git_diffbisect.search.model import Outcome, Probe, Stop, Verdict
 from git_diffbisect.search.preconditions import NotRebuiltError, PreconditionError
@@ -64,7 +65,7 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
         hang_can_fail=options.timeout is not None and not options.oracle.is_explicit,
     )
     reading = _reading(options.oracle)
-    merge, is_fix = Merge(changes), request.asked is Asked.FIXED
+    merge, is_fix = Merge(changes), request.asked.base_fails
     if is_fix and not sides.base_commit:
         raise Refusal("usage", "A root commit has no base that could be fixed; name a later one.")
     searches: dict[Asked, NewSearch] = {
@@ -116,7 +117,7 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
         except PreconditionError as error:
             passes = request.asked is Asked.BROKE and error.outcome.verdict is Verdict.PASS
             is_fixed = passes and not error.probe.name and _base_fails(driver, question.problem)
-            driver.journal.rewind(0)  # once the cause is mended, these verdicts are stale
+            driver.journal.rewind(0)  # once the cause is fixed, these verdicts are stale
             if is_fixed:
                 raise fix_was_meant(request.typed) from None
             run = driver.run_of(error.probe)
@@ -140,7 +141,7 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
 def _recorded(changes: Changes, request: Request) -> list[Test]:
     """The tests that failed in the user's own run, which says nothing of another question."""
     repository, report = changes.repository, request.failed
-    checkout = Checkout(repository.root, repository.prefix, changes.paths)
+    checkout = UsersCheckout(repository.root, repository.prefix, changes.paths)
     if request.asked is not Asked.BROKE or request.packages:
         return []
     tests = failed_in(report, checkout) if report else last_failed(checkout)

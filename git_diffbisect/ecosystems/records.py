@@ -24,7 +24,7 @@ _DAMAGE = (ValueError, LookupError, TypeError, AttributeError)
 
 
 @dataclass(frozen=True)
-class Checkout:
+class UsersCheckout:
     root: Path
     prefix: str  # the folder where the command starts, from the root
     paths: Collection[str]  # those of full and of base
@@ -59,12 +59,14 @@ class ReportedFailure:
 @dataclass(frozen=True)
 class Record:
     # What the runner itself wrote down.
-    last_failed: Callable[[Checkout], Iterable[Test]] = lambda checkout: ()
+    last_failed: Callable[[UsersCheckout], Iterable[Test]] = lambda checkout: ()
     # The tests that one failure of a report may be, as its runners would name them.
-    recognised: Callable[[ReportedFailure, Checkout], Iterable[Test]] = lambda failure, checkout: ()
+    recognised: Callable[[ReportedFailure, UsersCheckout], Iterable[Test]] = (
+        lambda failure, checkout: ()
+    )
 
 
-def last_failed(checkout: Checkout) -> list[Test]:
+def last_failed(checkout: UsersCheckout) -> list[Test]:
     found: set[Test] = set()
     for record in gathered("records", "RECORDS"):
         with suppress(*_DAMAGE):
@@ -72,7 +74,7 @@ def last_failed(checkout: Checkout) -> list[Test]:
     return sorted(found)
 
 
-def failed_in(report: Path, checkout: Checkout) -> list[Test] | None:
+def failed_in(report: Path, checkout: UsersCheckout) -> list[Test] | None:
     """The failures of a JUnit XML or TAP report. None if it is neither, or holds no test."""
     cases = [
         (
@@ -101,7 +103,7 @@ def failed_in(report: Path, checkout: Checkout) -> list[Test] | None:
     return sorted(tests) if cases else None
 
 
-def _test_files(text: str, checkout: Checkout) -> Iterator[str]:
+def _test_files(text: str, checkout: UsersCheckout) -> Iterator[str]:
     """The report may come from a checkout in another place, such as a CI job's."""
     project = ProjectPaths(checkout.paths, checkout.prefix)
     for word in _PATH.findall(text):

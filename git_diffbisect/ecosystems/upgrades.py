@@ -84,7 +84,7 @@ class Manager:
     # Makes the draft consistent, changes as little as it can, and installs nothing.
     lock: tuple[str, ...] = ()
     # A regular expression whose group, in the output of `lock`, is a package that does not fit.
-    misfit: str = r"(?!)()"
+    unsatisfied_pattern: str = r"(?!)()"
     # Where one of these files is tracked, so are the packages, and the diff is searched as text.
     vendored: tuple[str, ...] = ()
     unpacking: Unpacking | None = None

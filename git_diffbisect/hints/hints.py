@@ -19,7 +19,7 @@ from git_diffbisect.hints.pieces import opened
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.hints.structure import Parsing, line_links
 from git_diffbisect.hints.suspicion import Evidence
-from git_diffbisect.search.guide import Commit, Conflict, Guide, Mismatch, Ranking
+from git_diffbisect.search.guide import Conflict, Guide, Mismatch, RangeCommit, Ranking
 from git_diffbisect.search.preconditions import Ends
 from git_diffbisect.subset import Subset
 from git_diffbisect.trace import Trace
@@ -45,7 +45,7 @@ class Hints(Guide):
         coverage: Trace | None,
         recency: Mapping[int, int] | None = None,
         packages: PackageEvidence | None = None,
-        history: Callable[[], Sequence[Commit]] = tuple,
+        history: Callable[[], Sequence[RangeCommit]] = tuple,
     ) -> None:
         self._changes, self._history = changes, history
         self._tests = tests | scripts
@@ -151,7 +151,7 @@ class Hints(Guide):
     def mismatches(self, off: Subset, failure: Failure | None) -> Iterable[Mismatch]:
         return self._guesses(off, failure)
 
-    def history(self) -> Sequence[Commit]:
+    def history(self) -> Sequence[RangeCommit]:
         return self._history()
 
     def only_reaches(self, caller: Subset, callee: Subset) -> bool:

@@ -146,7 +146,7 @@ class Measuring:
     def _confirm(self, found: Finding) -> Steps[Finding]:
         """Compare the revert with full, and with itself less each culprit, in new runs alone.
 
-        The runs that chose the revert are no evidence for it: among many, some are low by luck.
+        The runs that chose the revert are no evidence for it: among many, some are low by chance.
         """
         if not found.culprits:
             return _unconfirmed(found)

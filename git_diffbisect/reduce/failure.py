@@ -130,7 +130,7 @@ def learn_failure(
     try:
         _require_failure(reruns, driver, options.oracle, twice=not stop and chances == STEADY_RUNS)
     except (PreconditionError, Refusal):
-        driver.journal.rewind(0)  # once the cause is mended, these verdicts are stale
+        driver.journal.rewind(0)  # once the cause is fixed, these verdicts are stale
         raise
     timeouts = Timeouts(options.timeout)
     for entry in reruns.runs:

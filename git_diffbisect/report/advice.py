@@ -62,11 +62,10 @@ class _Adviser:
     def advice(self) -> Advice:
         sides = self.report.sides
         them = "it" if len(self.report.suspects) == 1 else "them"
+        what = "the whole cluster" if self.report.cluster else them
+        goal = f"To {self.report.words.switch} {what}"
         if self.report.is_fix:
-            return self._for_fix(
-                "To apply the whole cluster" if self.report.cluster else f"To apply {them}"
-            )
-        goal = "To revert the whole cluster" if self.report.cluster else f"To revert {them}"
+            return self._for_fix(goal)
         if sides.source is Source.COMMIT and not self._head_contains(sides.last_commit):
             return self._elsewhere(goal)
         if sides.source is Source.MERGE and (merging := self._merging()):

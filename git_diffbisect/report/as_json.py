@@ -9,8 +9,9 @@ from git_diffbisect.diff.regions import Upgrade
 from git_diffbisect.diff.sides import Source
 from git_diffbisect.measure.metric import Metric
 from git_diffbisect.report.advice import Advice
+from git_diffbisect.report.asked import Asked
 from git_diffbisect.report.diffs import diff_text
-from git_diffbisect.report.model import Asked, Diff, Hunk, LoggedProbe, Report, TestNames
+from git_diffbisect.report.model import Diff, Hunk, LoggedProbe, Report, TestNames
 
 SCHEMA_VERSION = 1
 

@@ -100,7 +100,7 @@ def _suspects(report: Report, folder: str) -> Iterator[list[str]]:
         ]
     rest = [hunk for hunk in hunks if hunk not in shown]
     yield [_heading(report, hunk, folder) for hunk in rest[:MAX_PLACES]] + [
-        _more(len(rest) - MAX_PLACES, wording.culprit(report))
+        _more(len(rest) - MAX_PLACES, report.words.hunk)
     ]
 
 
@@ -185,7 +185,7 @@ def _commits(report: Report, label: str, ids: Sequence[str]) -> Iterator[str]:
 
 
 def _causes(report: Report) -> Iterator[str]:
-    several, one = len(report.causes) > 1, "Base's failure:" if report.is_fix else "Cause:"
+    several, one = len(report.causes) > 1, f"{report.words.cause}:"
     if several:
         yield _say(f"{len(report.causes):,} independent causes:", bold=True)
     for number, cause in enumerate(report.causes[:MAX_CAUSES], 1):

@@ -15,11 +15,11 @@ from git_diffbisect.history.commits import describe
 from git_diffbisect.history.records.section import records_for_report
 from git_diffbisect.measure.metric import MeasuredFinding
 from git_diffbisect.probe.driver import Tally
+from git_diffbisect.report.asked import Asked
 from git_diffbisect.report.companions import companions
 from git_diffbisect.report.diffs import diff_of, moved_from
 from git_diffbisect.report.failures import compared_values, shortest_command
 from git_diffbisect.report.model import (
-    Asked,
     Breakage,
     Hunk,
     LoggedProbe,
@@ -63,7 +63,7 @@ def build_report(
     named = [c for r in shown for c in (*writers_of(changes, r), *origins.get(r.id, ()))]
     culprits = [_hunk(changes, region, by_side) for region in changes.in_order(finding.culprits)]
     causes = sorted(finding.causes, key=lambda cause: min(map(changes.whole, cause.culprits)))
-    build = build_fix if asked is Asked.FIXED else build_revert
+    build = build_fix if asked.base_fails else build_revert
     return Report(
         sides=changes.sides,
         command=tuple(command),

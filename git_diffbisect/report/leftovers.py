@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from git_diffbisect.report.model import Breakage, Report, TestNames
-from git_diffbisect.report.wording import MAX_TESTS, place, remedy, switched, test_list
+from git_diffbisect.report.wording import MAX_TESTS, place, test_list
 from git_diffbisect.text import counted, listed
 
 
@@ -14,11 +14,11 @@ def leftovers(report: Report) -> list[str]:
 
 def _lead(report: Report, lead: Breakage) -> str:
     places = listed([f"{place(hunk)} ({hunk.id})" for hunk in report.named(lead.culprits)], most=3)
-    return f"One failure goes away with {places} {switched(report)}: {lead.summary}"
+    return f"One failure goes away with {places} {report.words.switched}: {lead.summary}"
 
 
 def _sentences(report: Report, tests: TestNames) -> Iterator[str]:
-    change, failing = remedy(report), report.still_failing
+    change, failing = report.words.remedy, report.still_failing
     if failing and report.suspects:
         count = counted(len(failing), "finding" if tests.are_findings else "test")
         yield f"The command still does not exit 0 after the {change}, because of {count}."
@@ -27,7 +27,7 @@ def _sentences(report: Report, tests: TestNames) -> Iterator[str]:
         yield f"Still failing, and not explained: {test_list(unsorted)}."
     if tests.lost:
         what = "It fails" if len(tests.lost) == 1 else "They fail"
-        other = "with all the changes" if report.is_fix else "on base"
+        other = report.words.passing_side
         yield (
             f"The {change} loses {counted(len(tests.lost), 'passing test')}: "
             f"{test_list(tests.lost)}. {what} {other} too, or cannot run there."
@@ -35,7 +35,7 @@ def _sentences(report: Report, tests: TestNames) -> Iterator[str]:
     if tests.already_failing:
         yield _already_failing(report, tests)
     if tests.never_passed:
-        side = "with all the changes" if report.is_fix else "on base"
+        side = report.words.passing_side
         yield f"Never passed, {side} or with any {change} tried: {test_list(tests.never_passed)}."
     if tests.flaky:
         yield f"Flaky, and ignored: {test_list(tests.flaky)}. The same code passed and failed."

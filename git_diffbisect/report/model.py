@@ -6,7 +6,6 @@ These classes are also the stored format, so a new field needs a default and non
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
 from functools import cached_property
 
 from git_diffbisect.diff.merging import MergeSide
@@ -17,17 +16,9 @@ from git_diffbisect.files import Entry, Mode
 from git_diffbisect.history.commits import Commit
 from git_diffbisect.measure.metric import Metric
 from git_diffbisect.probe.driver import Tally
+from git_diffbisect.report.asked import Asked, Words
 from git_diffbisect.search.model import Purpose, Stop, Verdict
 from git_diffbisect.subset import EMPTY, Subset
-
-
-class Asked(StrEnum):
-    """What the culprits did."""
-
-    BROKE = "broke"
-    FIXED = "fixed"  # base fails and full passes
-    WORSENED = "worsened"  # a number
-    TRIAGE = "triage"  # no culprit is searched for
 
 
 @dataclass(frozen=True, slots=True)
@@ -226,7 +217,11 @@ class Report:
 
     @property
     def is_fix(self) -> bool:
-        return self.asked is Asked.FIXED
+        return self.asked.base_fails
+
+    @property
+    def words(self) -> Words:
+        return self.asked.words
 
     @property
     def failing_commit(self) -> str:

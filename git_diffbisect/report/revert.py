@@ -60,7 +60,7 @@ def stash_revert(repository: Repository, report: Report, revert: Revert) -> str:
     require_objects(repository, report, revert)
     names = listed(report.ids(report.suspects))
     what = f"the cluster {names}" if report.cluster else names
-    title = f"{'apply' if report.is_fix else 'revert'} {what}"
+    title = f"{report.words.switch} {what}"
     return add_entry(repository, report.failing_commit, revert.tree, title)
 
 

@@ -34,7 +34,7 @@ _STOPS = {
     ),
     Stop.NEVER_PASSED: (
         "No test that passes on base is broken.",
-        "mend the new tests, or write the code that they expect",
+        "fix the new tests, or write the code that they expect",
     ),
     Stop.DISAGREEMENT: (
         "The same code both passed and failed, so the test may be flaky.",
@@ -59,25 +59,12 @@ def headline(report: Report) -> str:
         return f"Found {found} among {total}: {_verdict(report)} with {them} reverted."
     if report.cluster:
         size = counted(len(report.cluster), "suspect")
-        what = "fix" if report.is_fix else "culprit"
+        what = report.words.answer
         return f"No {what} is confirmed. A cluster of {size} is left, out of {total}."
     if report.stop is Stop.NEVER_PASSED:
-        return f"No {culprit(report)} was found among {total}."
-    change = remedy(report)
+        return f"No {report.words.hunk} was found among {total}."
+    change = report.words.remedy
     return f"No result: the search stopped before any {change} among {total} was shown to pass."
-
-
-def remedy(report: Report) -> str:
-    return "fix" if report.is_fix else "revert"
-
-
-def switched(report: Report) -> str:
-    """What is done with hunks so that the failing side passes."""
-    return "applied" if report.is_fix else "reverted"
-
-
-def culprit(report: Report) -> str:
-    return "fixing hunk" if report.is_fix else "culprit"
 
 
 def _verdict(report: Report) -> str:
@@ -91,8 +78,8 @@ def _verdict(report: Report) -> str:
         return f"the {'time' if report.unit else 'number'} goes from {full} to {after}"
     if report.tests and (report.still_failing or not report.passes):
         if report.tests.are_findings:
-            return f"the {'fixed' if report.is_fix else 'new'} findings are gone"
-        return "the fixed tests pass" if report.is_fix else "the broken tests pass"
+            return f"the {report.words.findings} findings are gone"
+        return f"the {report.words.tests} tests pass"
     return f"`{command}` passes" if len(command) <= MAX_COMMAND_LENGTH else "the test passes"
 
 
@@ -107,7 +94,7 @@ def stopped(report: Report) -> str:
         return ""
     why, _ = _stop(report, report.stop)
     if report.culprits:
-        return f"{why} The {remedy(report)} holds, but the search had more to check."
+        return f"{why} The {report.words.remedy} holds, but the search had more to check."
     return f"{why} Some of these may be innocent." if len(report.cluster) > 1 else why
 
 
@@ -179,7 +166,7 @@ def alternatives(report: Report) -> str:
     choices = ["+".join(first_few(report.ids(choice))) for choice in report.alternatives]
     if not choices:
         return ""
-    doing = "Applying" if report.is_fix else "Reverting"
+    doing = report.words.switching.capitalize()
     if len(choices) == 1:
         return f"{doing} only {choices[0]} also passes."
     any_one = "either one" if len(choices) == 2 else "any one"
@@ -190,13 +177,7 @@ def only_tests(report: Report, folder: str = "") -> str:
     """With no results for each test, there is no telling whether a new test or an old one fails."""
     if not report.never_passed:
         return ""
-    paths = _paths(report, report.never_passed, folder)
-    if report.is_fix:
-        return f"The test was changed, and not the code that it tests: {paths}."
-    return (
-        f"Only test code is reverted in {paths}. It may be wrong, or expect code that is not "
-        "written yet."
-    )
+    return report.words.only_tests.format(_paths(report, report.never_passed, folder))
 
 
 def set_apart(report: Report, folder: str = "") -> str:
@@ -205,8 +186,7 @@ def set_apart(report: Report, folder: str = "") -> str:
     if not hunks:
         return ""
     places = listed([f"{place(hunk, folder)} ({hunk.id})" for hunk in hunks])
-    what = "fix also changes" if report.is_fix else "revert also takes out"
-    return f"So that the other tests can run, the {what} tests: {places}."
+    return f"So that the other tests can run, the {report.words.takes_along} tests: {places}."
 
 
 def inside(report: Report) -> str:
@@ -217,7 +197,7 @@ def inside(report: Report) -> str:
     total = counted(sum(hunk.id == hunk.whole_id for hunk in found.hunks), "hunk")
     return (
         f"Inside {found.package}, the test passes with {len(found.culprits):,} of {total} "
-        f"{switched(report)} ({counted(found.runs, 'test run')} in it):"
+        f"{report.words.switched} ({counted(found.runs, 'test run')} in it):"
     )
 
 
@@ -254,7 +234,7 @@ def check(report: Report) -> str:
 def unproven(report: Report) -> str:
     if report.cluster and report.unproven and (needed := report.cluster - report.unproven):
         return (
-            f"Probes showed that the {remedy(report)} needs {listed(report.ids(needed))}. "
+            f"Probes showed that the {report.words.remedy} needs {listed(report.ids(needed))}. "
             f"They did not show that of {listed(report.ids(report.unproven))}."
         )
     if not report.unproven or report.cluster:
@@ -290,15 +270,14 @@ def test_list(names: Sequence[str]) -> str:
 def kept(report: Report, folder: str = "") -> str:
     if not report.kept:
         return ""
-    aside = ", but not part of the fix" if report.is_fix else ""
-    return f"Kept applied during the search{aside}: {_paths(report, report.kept, folder)}."
+    return f"{report.words.kept}: {_paths(report, report.kept, folder)}."
 
 
 def evidence(report: Report) -> str:
     if report.suspects and report.tests and not report.passes:
         return (
-            f"Not confirmed: the {'fixed' if report.is_fix else 'broken'} tests passed with this "
-            f"{remedy(report)}, but the whole command has not."
+            f"Not confirmed: the {report.words.tests} tests passed with this "
+            f"{report.words.remedy}, but the whole command has not."
         )
     if not report.suspects or not report.passes:
         return ""
@@ -316,10 +295,10 @@ def evidence(report: Report) -> str:
             " as far as the runner went" if report.tests.stopped_early else " by the whole command"
         )
     if report.tests and report.still_failing:
-        done = f"{reverted(report)} {switched(report)}"
+        done = f"{reverted(report)} {report.words.switched}"
         left = "findings were left" if report.tests.are_findings else "tests failed"
         return f"{label}: with {done}, only ignored {left}{sure}."
-    return f"{label}: passed {times} with {reverted(report)} {switched(report)}{sure}."
+    return f"{label}: passed {times} with {reverted(report)} {report.words.switched}{sure}."
 
 
 def reverted(report: Report) -> str:

@@ -27,7 +27,7 @@ from git_diffbisect.subset import Subset
 
 
 @dataclass(frozen=True)
-class Breakdown:
+class Unclear:
     """A choice that did not build."""
 
     chosen: Subset
@@ -43,25 +43,25 @@ class Belief:
     parameters: Parameters
     enough: tuple[Subset, ...]
     short: tuple[Subset, ...]
-    breakdowns: tuple[Breakdown, ...]
+    unclear: tuple[Unclear, ...]
     built: tuple[Subset, ...]  # others that built, but say nothing of the goal
-    # Sets that are likelier to hold a culprit, each with a factor on the weights outside it.
-    telling: tuple[tuple[Subset, float], ...]
+    # Sets that are likelier to hold a culprit, each with a factor for the weights outside it.
+    favoured: tuple[tuple[Subset, float], ...]
 
     @cached_property
-    def ceiling(self) -> Subset | None:
-        """The best answer so far."""
+    def best_answer(self) -> Subset | None:
+        """The smallest choice that was enough."""
         return min(self.enough, key=len, default=None)
 
     @cached_property
     def tried(self) -> set[Subset]:
-        return {*self.enough, *self.short, *(breakdown.chosen for breakdown in self.breakdowns)}
+        return {*self.enough, *self.short, *(unbuilt.chosen for unbuilt in self.unclear)}
 
     @cached_property
     def suspects(self) -> Subset:
         """What the choices that were enough have in common, unless probes speak against that."""
-        common = self.goal.choices if self.ceiling is None else self.ceiling
-        broken = {breakdown.chosen for breakdown in self.breakdowns}
+        common = self.goal.choices if self.best_answer is None else self.best_answer
+        broken = {unbuilt.chosen for unbuilt in self.unclear}
         for chosen in self.enough:
             fewer = common & chosen
             if fewer not in broken and not any(fewer <= short for short in self.short):
@@ -71,15 +71,17 @@ class Belief:
     @cached_property
     def suspicion(self) -> Weights:
         """How likely each region is to be a culprit."""
-        return _weights(self.ranking, self.goal.choices, self.parameters.trust, self.telling)
+        return _weights(self.ranking, self.goal.choices, self.parameters.trust, self.favoured)
 
     @cached_property
-    def activity(self) -> Weights:
+    def need_weights(self) -> Weights:
         """How likely each region is to need another, or to be needed. Hints say less of that."""
-        return _weights(self.ranking, self.goal.needable, self.parameters.trust / 4, ())
+        power = self.parameters.trust * self.parameters.trust_for_needs
+        return _weights(self.ranking, self.goal.needable, power, ())
 
     @cached_property
     def culprits(self) -> Explanations:
+        """Where the culprits may be, given that each short choice lacked one."""
         open_ = self.suspects - self.goal.fixed
         explanations: Explanations = {(): 1.0}
         for rest in sorted(dict.fromkeys(open_ - short for short in self.short), key=len):
@@ -91,16 +93,16 @@ class Belief:
         return explanations
 
     @property
-    def windows(self) -> list[Subset]:
-        """By the likeliest explanation, each of these holds one culprit."""
+    def groups(self) -> list[Subset]:
+        """Sets of regions that, by the likeliest explanation, hold one culprit each."""
         return [need.targets for need in next(iter(self.culprits))]
 
     @cached_property
     def needs(self) -> dict[str, Explanations]:
-        """For each kind of error."""
+        """For each error that can still come back, the needs that would explain it."""
         kinds = defaultdict(list)
-        for breakdown in self.breakdowns:
-            kinds[breakdown.error].append(breakdown)
+        for each in self.unclear:
+            kinds[each.error].append(each)
         return {
             kind: self._explain_errors(errors)
             for kind, errors in kinds.items()
@@ -113,30 +115,32 @@ class Belief:
 
     def repeats_an_error(self, chosen: Subset) -> bool:
         """A build error that named what it lacked would almost surely come back."""
-        named = {b.error for b in self.breakdowns if b.guesses and not b.can_hide}
-        chances = (self.activity.chance_met(self.needs[k], chosen) for k in named & set(self.needs))
+        named = {b.error for b in self.unclear if b.guesses and not b.can_hide}
+        chances = (
+            self.need_weights.chance_met(self.needs[k], chosen) for k in named & set(self.needs)
+        )
         return min(chances, default=1) < self.parameters.retry_chance
 
-    def _is_over(self, breakdown: Breakdown) -> bool:
-        """It cannot come back, since the suspects lie wholly inside it or wholly outside."""
-        chosen = breakdown.chosen
+    def _is_over(self, unbuilt: Unclear) -> bool:
+        """Its error cannot come back, since the suspects lie wholly inside it or wholly outside."""
+        chosen = unbuilt.chosen
         return (self.suspects <= chosen and bool(self.enough)) or not self.suspects & chosen
 
     def chance_enough(self, chosen: Subset) -> float:
-        """Given that it builds."""
+        """The chance that a choice holds every culprit."""
         unknown = self.parameters.another_culprit * self._share(self.suspects - chosen)
         return self.suspicion.chance_met(self.culprits, chosen) / (1 + unknown)
 
     def chance_builds(self, chosen: Subset) -> float:
-        known = prod(self.activity.chance_met(needs, chosen) for needs in self.needs.values())
+        known = prod(self.need_weights.chance_met(needs, chosen) for needs in self.needs.values())
         return known and known * self._hazards.chance_spared(chosen)
 
-    def safest(self, regions: Subset) -> list[int]:
-        """By suspicion, but each error that a region took part in counts against it."""
+    def by_fewest_errors(self, regions: Subset) -> list[int]:
+        """Order regions by suspicion, but lower for each choice with them that did not build."""
         weights = {index: self.suspicion.of[index] for index in self.suspicion.order(regions)}
-        for breakdown in self.breakdowns:
-            blamed = breakdown.chosen & regions
-            factor = (1 - 1 / max(len(blamed), 1)) ** 3
+        for unbuilt in self.unclear:
+            blamed = unbuilt.chosen & regions
+            factor = (1 - 1 / max(len(blamed), 1)) ** self.parameters.error_penalty
             weights |= {index: weights[index] * factor for index in blamed}
         return sorted(weights, key=weights.__getitem__, reverse=True)
 
@@ -150,21 +154,24 @@ class Belief:
 
     @cached_property
     def _hazards(self) -> Hazards:
-        broken = (breakdown.chosen for breakdown in self.breakdowns)
+        broken = (unbuilt.chosen for unbuilt in self.unclear)
         return Hazards(self.goal, self.parameters, self._all_built, broken)
 
-    def _explain_errors(self, breakdowns: list[Breakdown]) -> Explanations:
+    def _explain_errors(self, unclear: list[Unclear]) -> Explanations:
         explanations: Explanations = {(): 1.0}
-        for breakdown in breakdowns:
+        for unbuilt in unclear:
             odds = self.parameters.another_need
-            new_needs = {need: odds * c for need, c in self._reasons(breakdown).items()}
-            explanations = self.activity.explain(explanations, breakdown.chosen, new_needs)
+            new_needs = {need: odds * c for need, c in self._reasons(unbuilt).items()}
+            explanations = self.need_weights.explain(explanations, unbuilt.chosen, new_needs)
         return explanations
 
-    def _reasons(self, breakdown: Breakdown) -> Mapping[Need, float]:
-        """What may have been unmet, less what the choices that built rule out."""
-        chosen, size, goal = breakdown.chosen, self.activity.size, self.goal
-        guesses = list(breakdown.guesses)
+    def _reasons(self, unbuilt: Unclear) -> Mapping[Need, float]:
+        """The needs that may have caused an error, each with its chance.
+
+        A need loses its chance if a choice that built also left it unmet.
+        """
+        chosen, size, goal = unbuilt.chosen, self.need_weights.size, self.goal
+        guesses = list(unbuilt.guesses)
         for pairs in filter(None, parted(goal, chosen)):
             guesses.append(Need(*map(Subset.of, zip(*pairs, strict=True))))
         reasons: dict[Need, float] = defaultdict(float)
@@ -175,7 +182,7 @@ class Belief:
         reasons[Need(chosen, goal.needable - chosen)] += left
         found: Mapping[Need, float] = {need: c for need, c in reasons.items() if size(need)}
         for built in self._all_built:
-            hides = breakdown.can_hide and built not in self.enough
+            hides = unbuilt.can_hide and built not in self.enough
             doubt = self.parameters.hidden_error if hides else 0.0
             split: dict[Need, float] = defaultdict(float)
             for need, chance in found.items():
@@ -190,9 +197,9 @@ class Belief:
 
 @lru_cache(maxsize=64)
 def _weights(
-    ranking: Ranking, regions: Subset, power: float, telling: tuple[tuple[Subset, float], ...]
+    ranking: Ranking, regions: Subset, power: float, favoured: tuple[tuple[Subset, float], ...]
 ) -> Weights:
     weights = {index: ranking.weight(index) ** power for index in ranking.order(regions)}
-    for chosen, chance in telling:
+    for chosen, chance in favoured:
         weights |= {index: weights[index] * chance for index in regions - chosen}
     return Weights(dict(sorted(weights.items(), key=lambda item: -item[1])))

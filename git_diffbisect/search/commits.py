@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from git_diffbisect.search.choice import Care
+from git_diffbisect.search.choice import Relations
 from git_diffbisect.search.goals import Answer
-from git_diffbisect.search.guide import Commit
+from git_diffbisect.search.guide import RangeCommit
 from git_diffbisect.search.model import Probe, Steps
 from git_diffbisect.search.shrinking import Shrinking
 from git_diffbisect.subset import Subset
 
 
-def narrowed_by_commits(search: Shrinking, history: Sequence[Commit]) -> Steps[Shrinking]:
+def narrowed_by_commits(search: Shrinking, history: Sequence[RangeCommit]) -> Steps[Shrinking]:
     """The same search, with its suspicion on the commit at which the failure begins.
 
     A commit's verdict only moves suspicion. The answer is still a revert that passes on full.
     """
     goal, parameters = search.goal, search.settings.parameters
-    commits = [Commit(c.id, c.wrote & goal.choices) for c in history if c.wrote & goal.choices]
+    commits = [RangeCommit(c.id, c.wrote & goal.choices) for c in history if c.wrote & goal.choices]
     if len(commits) < parameters.fewest_commits or (yield from _guess(search)):
         return search
     kept = Subset.union(commit.wrote for commit in history) - goal.choices
@@ -38,7 +38,7 @@ def _guess(search: Shrinking) -> Steps[bool]:
     return False
 
 
-def _bisect(search: Shrinking, commits: Sequence[Commit], kept: Subset) -> Steps[Subset]:
+def _bisect(search: Shrinking, commits: Sequence[RangeCommit], kept: Subset) -> Steps[Subset]:
     """Halve the suspicion until one commit holds most of it. Returns what is still suspected."""
     parameters, weights = search.settings.parameters, _weights(search, commits)
     # The failure begins with one of `commits[low:high]`.
@@ -61,10 +61,10 @@ def _bisect(search: Shrinking, commits: Sequence[Commit], kept: Subset) -> Steps
     return Subset.union(commit.wrote for commit in commits[low:high])
 
 
-def _weights(search: Shrinking, commits: Sequence[Commit]) -> list[float]:
+def _weights(search: Shrinking, commits: Sequence[RangeCommit]) -> list[float]:
     """Each region's suspicion is shared among the commits that wrote it."""
     belief = search.choices().belief
-    suspects = Subset.union(belief.windows) or belief.suspects
+    suspects = Subset.union(belief.groups) or belief.suspects
     writers = Counter(index for commit in commits for index in commit.wrote)
     return [
         sum(belief.suspicion.of[index] / writers[index] for index in commit.wrote & suspects)
@@ -78,7 +78,7 @@ def _try_each_alone(search: Shrinking, guilty: Subset) -> Steps[None]:
         return
     for index in search.choices().belief.suspicion.order(guilty):
         choices = search.choices()
-        alone = choices.completed(Subset.of([index]), Care.CONFLICTS)
+        alone = choices.completed(Subset.of([index]), Relations.CONFLICTS)
         if alone not in choices.belief.tried and search.goal.guide.is_well_formed(alone):
             outcome = yield from search.sample(choices.weigh(alone, is_guess=True))
             if search.goal.answer(outcome) is Answer.ENOUGH:

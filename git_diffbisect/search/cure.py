@@ -4,21 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from git_diffbisect.failure.results import Test
-from git_diffbisect.search.choice import Care, along, shared_choice
+from git_diffbisect.search.choice import Relations, add_related, shared_choice
 from git_diffbisect.search.commits import narrowed_by_commits
 from git_diffbisect.search.goals import Answer, Goal
-from git_diffbisect.search.guide import Commit, Guide
+from git_diffbisect.search.guide import Guide, RangeCommit
 from git_diffbisect.search.model import Outcome, Steps, Verdict
 from git_diffbisect.search.opening import among_pieces, shrink_or_open
+from git_diffbisect.search.parameters import LIKELY
 from git_diffbisect.search.preconditions import Ends
 from git_diffbisect.search.settings import Effort, Settings
 from git_diffbisect.search.shrinking import Shrinking, probes_to_halve
 from git_diffbisect.search.suite import Suite
 from git_diffbisect.subset import EMPTY, Subset
-
-_MOST_TESTS = 12  # that are searched for in the same probes; the others are cured afterwards
-_MOST_SHARED_ERRORS = 2
-_MOST_FRUITLESS = 2  # searches for tests that may have no cure; later ones get no probe
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ class Cure:
                 history = self._history() if most_probes != 0 else ()
                 search = yield from narrowed_by_commits(among_hunks, history)
                 search = yield from shrink_or_open(search, most_probes)
-                found = search.choices().belief.ceiling
+                found = search.choices().belief.best_answer
                 if found and most_probes is not None and self.settings.effort is not Effort.FAST:
                     found = yield from search.shrink()  # there is a cure, so it is worth finishing
                 if found := found and found - self.revert:
@@ -98,6 +95,7 @@ class Cure:
             self.parts = parts
 
     def keep(self, revert: Subset) -> None:
+        """Narrow the parts to a smaller revert that passes."""
         parts = [replace(part, regions=part.regions & revert) for part in self.parts]
         kept = [part for part in parts if part.regions]
         if all(self.suite.is_side_effect(part.test) for part in kept):
@@ -105,7 +103,7 @@ class Cure:
         self.parts = kept
 
     def causes(self) -> list[Part]:
-        """A test that passes on full has no cause of its own: the nearest revert broke it."""
+        """The parts, by cause. One that cures a side effect joins the cause nearest to it."""
         causes: list[Part] = []
         for part in sorted(self.parts, key=lambda part: self.suite.is_side_effect(part.test)):
             if causes and self.suite.is_side_effect(part.test):
@@ -121,11 +119,13 @@ class Cure:
         """Culprits of one failure are causes of their own, unless the hints relate them."""
         choices = part.search.choices()
         order = choices.belief.suspicion.order
-        culprits = Subset.of(i for w in choices.belief.windows for i in order(w & part.regions)[:1])
+        culprits = Subset.of(i for w in choices.belief.groups for i in order(w & part.regions)[:1])
         taken: set[int] = set()
         found = []
         for culprit in order(culprits) or order(part.regions)[:1]:
-            related = along(part.search.goal, [culprit], Care.ASSOCIATES, taken, set(part.regions))
+            related = add_related(
+                part.search.goal, [culprit], Relations.ASSOCIATES, taken, set(part.regions)
+            )
             if regions := Subset.of(related):
                 found.append(
                     replace(part, regions=regions, seed=regions & culprits or Subset.of([culprit]))
@@ -134,7 +134,7 @@ class Cure:
         return found
 
     def _is_failing(self) -> Steps[bool]:
-        ledger, probe = self.suite.ledger(), self.whole(self.revert).goal.probe(self.revert, 0.85)
+        ledger, probe = self.suite.ledger(), self.whole(self.revert).goal.probe(self.revert, LIKELY)
         seen = ledger.settled.get(self.revert) or (self.revert and (yield from ledger.ask(probe)))
         return not (seen and seen.verdict is Verdict.PASS)
 
@@ -156,8 +156,8 @@ class Cure:
         )
         return Shrinking(ledger, goal, self.settings)
 
-    def _history(self) -> Sequence[Commit]:
-        """A commit holds no revert of an earlier cause, and one run of it settles nothing flaky."""
+    def _history(self) -> Sequence[RangeCommit]:
+        """The commits to probe: only for the first cause, and only if the failure is steady."""
         is_plain = not (self.parts or self.settings.confidence or self._has_probed_commits())
         return self.guide.history() if is_plain else ()
 
@@ -171,11 +171,12 @@ class Cure:
         return stall is not None and runs > 2 * stall and is_large
 
     def _larger_cures(self) -> tuple[Subset, ...]:
+        """The supersets of the revert with which the broken tests were seen to pass."""
         passes = self.suite.ledger(*self.suite.broken()).passes()
         return tuple(sorted((off for off in passes if self.revert < off), key=lambda off: off.bits))
 
     def _next_test(self) -> Test | None:
-        """Those that are sure to have a cure go first, since it often cures the others too."""
+        """A test that still fails. One that passes on base goes first: it surely has a cure."""
         suite = self.suite
         failing = [test for test in suite.followed if not self._is_cured(test)]
         return min(failing or suite.followed, key=suite.last_resort.__contains__, default=None)
@@ -190,10 +191,17 @@ class Cure:
         few = probes_to_halve(choices)
         if test and test in suite.last_resort:
             search = self._search(test, choices | suite.test_code, barred=suite.test_code)
-            yield search, few if self._fruitless < _MOST_FRUITLESS else 0
+            yield (
+                search,
+                few if self._fruitless < self.settings.parameters.fruitless_searches else 0,
+            )
             return
-        if test and suite.is_side_effect(test) and (unfit := choices & self._unfit(test)):
-            yield self._search(test, choices, barred=choices - unfit), few
+        if (
+            test
+            and suite.is_side_effect(test)
+            and (blamed := choices & self._blamed_by_error(test))
+        ):
+            yield self._search(test, choices, barred=choices - blamed), few
         if test and (test_code := choices & suite.test_code):
             if test in suite.broken_by_tests or suite.is_side_effect(test):
                 yield self._search(test, test_code), None
@@ -201,7 +209,7 @@ class Cure:
                 yield self._search(test, choices, barred=test_code), few
         yield self._search(test, choices), few if self.settings.effort is Effort.FAST else None
 
-    def _unfit(self, test: Test) -> Subset:
+    def _blamed_by_error(self, test: Test) -> Subset:
         """The regions that, by a test's build error, cannot stay beside the revert so far."""
         seen = self.suite.ledger(test).settled.get(self.revert)
         failure = seen and seen.failure
@@ -210,45 +218,46 @@ class Cure:
 
     def _search_together(self) -> Steps[None]:
         """Each test has suspects of its own, so one probe can halve them for all the tests."""
-        suite = self.suite
+        suite, parameters = self.suite, self.settings.parameters
         old = [test for test in suite.followed if test in suite.bases]
+        tests = _spread([test for test in old if test not in suite.broken_by_tests])
         searches = {
             test: self._search(test, suite.bases[test], barred=suite.test_code)
-            for test in _spread([test for test in old if test not in suite.broken_by_tests])
+            for test in tests[: parameters.shared_tests]
         }
         if len(searches) < 2:
             return
-        first, parameters = next(iter(searches.values())), self.settings.parameters
+        first = next(iter(searches.values()))
         if (finer := among_pieces(first)) and 2 * len(finer.goal.choices) < len(first.goal.choices):
             return  # most hunks are layout, and few pieces are left to share probes for
         # These probes cannot afford to look for second culprits, and so they assume few.
-        hopeful = replace(parameters, another_culprit=parameters.another_culprit**3)
+        shared = replace(parameters, another_culprit=parameters.another_shared_culprit)
         for search in searches.values():
-            search.settings = replace(self.settings, parameters=hopeful)
+            search.settings = replace(self.settings, parameters=shared)
 
         def is_sure(search: Shrinking) -> bool:
             choices = search.choices()
             return (
-                len(choices.belief.windows) == 1
-                and choices.belief.chance_enough(choices.likeliest) > 0.6
+                len(choices.belief.groups) == 1
+                and choices.belief.chance_enough(choices.likeliest) > parameters.sure
             )
 
         while unsure := tuple(s.choices() for s in searches.values() if not is_sure(s)):
             choice = shared_choice(unsure)
-            if choice.gain < 0.5 or choice.regions in first.ledger.settled:
+            if choice.gain < parameters.least_shared_gain or choice.regions in first.ledger.settled:
                 break
             yield from first.sample(choice)
-            if len(first.choices().belief.breakdowns) > _MOST_SHARED_ERRORS:
+            if len(first.choices().belief.unclear) > parameters.shared_errors:
                 break
         guesses = {
-            t: s.choices().completed(s.choices().likeliest, Care.CONFLICTS)
+            t: s.choices().completed(s.choices().likeliest, Relations.CONFLICTS)
             for t, s in searches.items()
             if is_sure(s)
         }
         together = Subset.union(guesses.values())
         if len(set(guesses.values())) > 1:
             for test, guess in guesses.items():
-                is_cured = (yield from searches[test].prove(together, 0.85)) is Answer.ENOUGH
+                is_cured = (yield from searches[test].prove(together, LIKELY)) is Answer.ENOUGH
                 if is_cured and guess - self.revert:
                     self.parts.append(Part(guess - self.revert, searches[test], test))
 
@@ -259,4 +268,4 @@ def _spread(tests: list[Test]) -> list[Test]:
     counts: dict[str, int] = {}
     for test in tests:
         ranks[test] = counts[test.suite] = counts.get(test.suite, 0) + 1
-    return sorted(tests, key=ranks.__getitem__)[:_MOST_TESTS]
+    return sorted(tests, key=ranks.__getitem__)

@@ -4,17 +4,16 @@ from dataclasses import replace
 
 from git_diffbisect.failure import Likeness
 from git_diffbisect.failure.results import Test
-from git_diffbisect.search.choice import Care
+from git_diffbisect.search.choice import Relations
 from git_diffbisect.search.criteria import has_result
 from git_diffbisect.search.cure import Cure, Part
-from git_diffbisect.search.goals import Answer, WitnessGoal, is_recognised
+from git_diffbisect.search.goals import Answer, WitnessGoal, is_recognised, witness_guide
 from git_diffbisect.search.model import Cause, Finding, Outcome, Probe, Steps
 from git_diffbisect.search.opening import refined
+from git_diffbisect.search.parameters import LIKELY, NEARLY_SURE
 from git_diffbisect.search.settings import Effort
 from git_diffbisect.search.shrinking import Shrinking
 from git_diffbisect.subset import EMPTY, Subset
-
-_WITNESS_PATIENCE = 2  # the answer stands without a small witness, so it gets few wasted runs
 
 
 class Explanation:
@@ -94,10 +93,11 @@ class Explanation:
         return not part.test or part.test in self._suite.bases
 
     def _drop_bystanders(self) -> Steps[bool]:
+        """Drop the regions that the revert passes without. False if probes cannot tell."""
         cure = self._cure
         yield from cure.gather_among_pieces()
         whole, shown = cure.whole(cure.revert), EMPTY
-        yield from whole.prove(cure.revert, 0.95)
+        yield from whole.prove(cure.revert, NEARLY_SURE)
         self._parts = cure.causes()
         # A known failure that shows with its culprit alone on base needs that culprit reverted.
         if len(cure.revert) > 1 and self._effort is Effort.DEFAULT:
@@ -106,16 +106,16 @@ class Explanation:
                 is_single = len(part.seed) == 1 and part.seed <= self._suite.regions
                 if is_known and is_single and self._passes_on_base(part):
                     search = self._witnessing(part)
-                    guess = search.choices().completed(EMPTY, Care.LINKS)
+                    guess = search.choices().completed(EMPTY, Relations.LINKS)
                     is_alone = guess & cure.revert == part.seed
-                    if is_alone and (yield from search.prove(guess, 0.85)) is Answer.ENOUGH:
+                    if is_alone and (yield from search.prove(guess, LIKELY)) is Answer.ENOUGH:
                         shown |= part.seed
         revert = yield from whole.trim(cure.revert, shown)
         cure.keep(revert)
         self._parts, self._unproven = cure.causes(), whole.unproven(revert) - shown
         return not whole.has_given_up and not any(
             len(part.regions) > 1
-            and all(whole.is_opaque(revert - Subset.of([i])) for i in part.regions)
+            and all(whole.told_nothing(revert - Subset.of([i])) for i in part.regions)
             for part in self._parts
         )
 
@@ -130,7 +130,7 @@ class Explanation:
         seed = self._guide.wholes(part.seed)
         choices = (suite.choices(part.test) if part.test else self._cure.ends.suspects) | seed
         goal = WitnessGoal(
-            self._guide,
+            witness_guide(self._guide, choices),
             choices,
             failure,
             seed,
@@ -140,7 +140,7 @@ class Explanation:
         return Shrinking(ledger, goal, self._cure.settings)
 
     def _smallest_witness(self, search: Shrinking, part: Part) -> Subset:
-        """Of those that were seen: if it can be, one free of the other causes' culprits."""
+        """The best witness so far: first by fewest culprits of other causes, then by size."""
         others, goal = self._cure.revert - part.regions, search.goal
         seen = (
             c for c in search.choices().belief.enough if search.ledger.is_proven(goal.probe(c).off)
@@ -148,15 +148,16 @@ class Explanation:
         return min(seen, key=lambda c: (len(c & others), len(c)), default=goal.choices)
 
     def _find_witness(self, number: int, part: Part) -> Steps[None]:
-        """The culprit with what it seems to need. If base passes with that, it has partners."""
+        """Apply the culprit to base. If that passes, find the regions that it fails only with."""
         search, guess, answer = self._witnessing(part), EMPTY, Answer.UNCLEAR
-        for _ in range(_WITNESS_PATIENCE):
+        patience = search.settings.parameters.unclear_witnesses
+        for _ in range(patience):
             if answer is Answer.UNCLEAR:
-                guess = search.choices().completed(guess, Care.LINKS)
-                answer = yield from search.prove(guess, 0.85)
+                guess = search.choices().completed(guess, Relations.LINKS)
+                answer = yield from search.prove(guess, LIKELY)
         is_minimal = self._effort is Effort.MINIMAL
         if answer is Answer.SHORT or is_minimal:
-            yield from search.shrink(patience=None if is_minimal else _WITNESS_PATIENCE)
+            yield from search.shrink(patience=None if is_minimal else patience)
         witness = self._smallest_witness(search, part)
         if is_minimal or (
             answer is Answer.SHORT and not search.has_given_up and guess == part.seed
@@ -165,16 +166,16 @@ class Explanation:
         self._causes[number] = replace(
             self._causes[number], witness=witness, witness_minimal=not search.unproven(witness)
         )
-        partners = [w for w in search.choices().belief.windows if len(w) == 1 and w <= witness]
+        partners = [w for w in search.choices().belief.groups if len(w) == 1 and w <= witness]
         yield from self._weigh_partners(number, partners)
 
     def _weigh_partners(self, number: int, partners: list[Subset]) -> Steps[None]:
-        """Regions that fail only together are all culprits, bar one that just reaches the rest."""
+        """Blame each of the regions that fail only together, unless it just calls the others."""
         guide, cures = self._guide, [self._causes[number].culprits]
-        others = self.culprits - cures[0]
+        others, small = self.culprits - cures[0], self._cure.settings.parameters.small_cure
         for partner in partners:
             is_new = not partner & self.culprits
-            is_promising = len(cures[0]) > 2 or not guide.only_reaches(partner, cures[0])
+            is_promising = len(cures[0]) > small or not guide.only_reaches(partner, cures[0])
             if (
                 is_new
                 and is_promising
@@ -182,7 +183,7 @@ class Explanation:
                 and (yield from self._passes(others | partner))
             ):
                 # A single region is a better answer than one that takes many others with it.
-                rivals = (cure for cure in cures if len(cure) <= 2)
+                rivals = (cure for cure in cures if len(cure) <= small)
                 cures = [*(c for c in rivals if not guide.only_reaches(c, partner)), partner]
         if self._suite.followed:  # a cure that loses no test is better than one that does
             cures = [cure for cure in cures if not cure & self._suite.test_code] or cures
@@ -193,10 +194,10 @@ class Explanation:
             self._alternatives += tuple(sorted((others | cure for cure in cures), key=list))
 
     def _passes(self, off: Subset) -> Steps[bool]:
-        return (yield from self._cure.whole(off).prove(off, 0.85)) is Answer.ENOUGH
+        return (yield from self._cure.whole(off).prove(off, LIKELY)) is Answer.ENOUGH
 
     def _refine(self) -> Steps[None]:
-        """Go on inside the culprits. Alternatives go apart, or one would oust the other."""
+        """Search the culprits' pieces. Each alternative gets its own search, so that all stay."""
         reverts, unproven, settings = [], EMPTY, self._cure.settings
         if len(self.culprits) > settings.parameters.many_hunks and not settings.lines:
             return  # their pieces have been tried

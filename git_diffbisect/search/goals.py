@@ -1,22 +1,23 @@
-"""What a search is after. Reverting and witnessing are one search, mirrored.
+"""What a search is after: a set of regions, its choice, that is enough to reach a goal.
 
-Each chooses a set of regions: to revert from full until a failure is gone, or to apply to base
-until it shows.
+One goal is to revert regions of full until a failure is gone. The other, the witness, is to apply
+regions to base until the failure shows. It is the same search, under a mirrored guide.
 """
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import ClassVar
 
 from git_diffbisect.failure import Likeness
-from git_diffbisect.search.guide import Guide, Mismatch
+from git_diffbisect.search.guide import Guide
+from git_diffbisect.search.mirror import MirroredGuide
 from git_diffbisect.search.model import Outcome, Probe, Purpose, Verdict
 from git_diffbisect.subset import EMPTY, Subset
 
 
 class Answer(Enum):
-    ENOUGH = auto()
-    SHORT = auto()
+    ENOUGH = auto()  # the choice reaches the goal
+    SHORT = auto()  # it builds, but lacks a region that the goal needs
     UNCLEAR = auto()  # it did not build, or failed in some other way
 
 
@@ -45,8 +46,17 @@ class Goal:
     barred: Subset = EMPTY  # they may not be chosen, though a choice may need them to build
     guilty: Subset = EMPTY  # what the commit wrote at which the failure begins, if that is known
 
+    # Where the failure is flaky, one pass is then a sign of the goal, though not a proof.
+    wants_a_pass: ClassVar[bool] = True
+
+    @property
+    def failing_choice(self) -> Subset:
+        """The choice whose probe showed `failure`."""
+        return self.fixed
+
     @property
     def needable(self) -> Subset:
+        """The regions that a choice may need in order to build."""
         return self.choices | self.barred
 
     def probe(self, chosen: Subset, chance: float = 0.5) -> Probe:
@@ -66,36 +76,50 @@ class Goal:
                 return Answer.UNCLEAR
         return Answer.SHORT
 
-    def is_stirred(self, outcome: Outcome) -> bool:
+    def has_changed_failure(self, outcome: Outcome) -> bool:
         """The code fits together, but the check now fails in another way."""
         is_check = bool(outcome.failure and not outcome.failure.broken)
         seen = likeness(self.guide, self.failure, outcome)
         return is_check and seen in (Likeness.CHANGED, Likeness.OTHER)
 
-    def companions(self, index: int) -> Iterable[int]:
-        """What probably has to be chosen along with a region."""
-        return self.guide.dependants(index)
+    def is_unchanged(self, outcome: Outcome) -> bool:
+        """The very same, recognised failure is still there, so no smaller choice can be enough."""
+        seen = likeness(self.guide, self.failure, outcome)
+        return is_recognised(outcome) and seen is Likeness.SAME
 
-    def patrons(self, index: int) -> Iterable[int]:
-        """The regions that have this one among their companions."""
-        return self.guide.prerequisites(index)
+    def is_ruled_out_by(self, short: Subset) -> bool:
+        """Whether a choice that was short tells against those that hold no more than it does."""
+        return True
 
-    def conflicts(self, index: int) -> Iterable[tuple[Sequence[int], Sequence[int]]]:
-        """Each as the regions that cannot all be chosen, unless one of some others is too."""
-        return ((c.reverted, c.applied) for c in self.guide.conflicts(index))
 
-    def sides(self, mismatch: Mismatch) -> tuple[Subset, Subset]:
-        """The chosen side of a mismatch, and the side that is missing."""
-        return mismatch.reverted, mismatch.applied
+@dataclass(frozen=True)
+class _Complement:
+    regions: Subset
+
+    def off(self, applied: Subset) -> Subset:
+        return self.regions - applied
+
+
+def witness_guide(guide: Guide, choices: Subset) -> Guide:
+    return MirroredGuide(guide, _Complement(choices))
 
 
 @dataclass(frozen=True)
 class WitnessGoal(Goal):
-    """Apply some of `choices` to base, beside all of `fixed`, so that `failure` shows."""
+    """Apply some of `choices` to base, beside all of `fixed`, so that `failure` shows.
+
+    Its guide comes from `witness_guide`.
+    """
 
     # One cause among several can show differently once the others are gone.
     accepted: frozenset[Likeness] = frozenset([Likeness.SAME])
     kept: Subset = EMPTY
+
+    wants_a_pass: ClassVar[bool] = False
+
+    @property
+    def failing_choice(self) -> Subset:
+        return self.choices
 
     def probe(self, chosen: Subset, chance: float = 0.5) -> Probe:
         off = self.choices - chosen
@@ -111,14 +135,10 @@ class WitnessGoal(Goal):
             return Answer.ENOUGH
         return Answer.SHORT if outcome.verdict is Verdict.PASS else Answer.UNCLEAR
 
-    def companions(self, index: int) -> Iterable[int]:
-        return super().patrons(index)
+    def is_unchanged(self, outcome: Outcome) -> bool:
+        """A pass has no signature, and may come from one region undoing another."""
+        return False
 
-    def patrons(self, index: int) -> Iterable[int]:
-        return super().companions(index)
-
-    def conflicts(self, index: int) -> Iterable[tuple[Sequence[int], Sequence[int]]]:
-        return ((others, regions) for regions, others in super().conflicts(index))
-
-    def sides(self, mismatch: Mismatch) -> tuple[Subset, Subset]:
-        return mismatch.applied, mismatch.reverted
+    def is_ruled_out_by(self, short: Subset) -> bool:
+        """Base passes without the culprit, whatever else is applied."""
+        return self.fixed <= short

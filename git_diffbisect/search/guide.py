@@ -24,7 +24,7 @@ class Conflict:
 
 
 @dataclass(frozen=True)
-class Commit:
+class RangeCommit:
     id: str
     wrote: Subset
 
@@ -76,7 +76,7 @@ class Guide:
         """Why this candidate may have failed to build, the narrowest guess first."""
         return ()
 
-    def history(self) -> Sequence[Commit]:
+    def history(self) -> Sequence[RangeCommit]:
         """The commits from base to full, oldest first, if each can be probed."""
         return ()
 

@@ -16,8 +16,6 @@ from git_diffbisect.subset import EMPTY, Subset
 
 Pairs = frozenset[tuple[int, int]]
 
-_UNEXPLAINED = 0.01  # the chance of an error that no hazard accounts for
-
 
 class Hazards:
     def __init__(
@@ -31,7 +29,7 @@ class Hazards:
         failed = list(map(self._exposure, broken))
 
         def log_odds(rates: Sequence[float]) -> float:
-            errors = (1 + _UNEXPLAINED - exp(-_risk(rates, exposure)) for exposure in failed)
+            errors = (1 + parameters.unexplained - exp(-_risk(rates, each)) for each in failed)
             return sum(map(log, errors)) - _risk(rates, survived)
 
         usual = parameters.link_hazard, parameters.associate_hazard, parameters.distance_hazard
@@ -58,7 +56,7 @@ def parted(goal: Goal, chosen: Subset) -> tuple[Pairs, ...]:
     outside = set(goal.needable - chosen)
     return tuple(
         frozenset((a, b) for a in chosen for b in others(a) if b in outside)
-        for others in (goal.companions, goal.guide.associates)
+        for others in (goal.guide.dependants, goal.guide.associates)
     )
 
 

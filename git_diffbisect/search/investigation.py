@@ -22,6 +22,7 @@ from git_diffbisect.search.model import (
     Stop,
     Verdict,
 )
+from git_diffbisect.search.parameters import FRUITLESS_RUNS, NEARLY_SURE
 from git_diffbisect.search.preconditions import (
     AlreadyFailingError,
     Ends,
@@ -39,8 +40,6 @@ from git_diffbisect.search.suite import Excuse, Suite
 from git_diffbisect.search.triage import Triage
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.trace import Trace
-
-_TELLING_RUNS = 12  # in a row, and all with the same kind of outcome
 
 
 class Investigation:
@@ -163,7 +162,7 @@ class Investigation:
                 self._suite.ledger().adopt(off, outcome)
         while culprits := (yield from self._explain(ends)):
             last = yield from self._confirm(culprits, self._settings.confirm)
-            if last is None or last.verdict is Verdict.PASS or not self._was_luck(culprits):
+            if last is None or last.verdict is Verdict.PASS or not self._passed_by_chance(culprits):
                 return
 
     def _go_by_tests(self, whole: Outcome) -> Steps[None]:
@@ -207,7 +206,7 @@ class Investigation:
 
     def _doubt_shortcuts(self) -> None:
         """The last probes taught nothing. They might have, had they been judged less strictly."""
-        outcomes = [entry.outcome for entry in self._runs.log[-_TELLING_RUNS:]]
+        outcomes = [entry.outcome for entry in self._runs.log[-FRUITLESS_RUNS:]]
         if self._suite.full and all(o.verdict is Verdict.UNRESOLVED and o.tests for o in outcomes):
             self._shortcuts.contradict(Reason.NO_VERDICT)
         # A candidate that does not build would teach no more by its exit code alone.
@@ -226,7 +225,7 @@ class Investigation:
                 self._suite.doubt(uncured)
             else:
                 return whole
-            if not self._was_luck(culprits):
+            if not self._passed_by_chance(culprits):
                 return whole
             assert self._cure
             if not (yield from self._explain(self._cure.ends)):
@@ -236,7 +235,7 @@ class Investigation:
         """Run the whole command from clean state. Returns the last run, if it made any."""
         suite, was_focused, reruns, outcome = self._suite, bool(self._suite.full), 0, None
         purpose = Purpose.CONFIRM if culprits else Purpose.FULL
-        probe = Probe(culprits, purpose=purpose, pass_chance=0.95)
+        probe = Probe(culprits, purpose=purpose, pass_chance=NEARLY_SURE)
         # What has since been learned of a flaky failure's rate may call for more passes.
         while (is_short := culprits and not suite.ledger().trusts_passes(culprits)) or (
             reruns < wanted
@@ -251,7 +250,7 @@ class Investigation:
                 break
         return outcome
 
-    def _was_luck(self, culprits: Subset) -> bool:
+    def _passed_by_chance(self, culprits: Subset) -> bool:
         """The revert passed in the search, but not now. Unless it is known to be flaky, stop."""
         cure, ledger = self._cure, self._suite.ledger()
         self._explanation = None

@@ -65,7 +65,7 @@ class Ladder:
                 if any(map(is_guess, self._outcomes.values())):
                     return None  # no copy is made, and no package manager runs, on a guess
                 if not (lower := self.shortcuts.after(seen)):
-                    raise _most_telling(refusals) from None
+                    raise _most_informative(refusals) from None
                 self._step_down(lower)
 
     def finding(self, stop: Stop | None = None) -> Finding:
@@ -124,7 +124,7 @@ class Ladder:
         return self._outcomes[run]
 
 
-def _most_telling(refusals: list[PreconditionError]) -> PreconditionError:
+def _most_informative(refusals: list[PreconditionError]) -> PreconditionError:
     """A step that changed nothing, or after which nothing would run, only hides the real cause."""
     last = refusals[-1]
     is_void = last.outcome.verdict is Verdict.UNRESOLVED

@@ -15,6 +15,7 @@ from git_diffbisect.search.model import (
     Steps,
     Verdict,
 )
+from git_diffbisect.search.parameters import LIKELY, NEARLY_NEVER
 from git_diffbisect.search.rates import Rate
 from git_diffbisect.search.shortcuts import NO_LADDER, Reason, Shortcuts
 from git_diffbisect.subset import EMPTY, Subset
@@ -91,7 +92,7 @@ class Ledger:
         return judged(self._judge, outcome)
 
     def sample(self, probe: Probe) -> Steps[Outcome]:
-        """One run. It settles the candidate, unless it is a pass that may have been luck."""
+        """One run. It settles the candidate, unless it is a pass that may have come by chance."""
         outcome = yield from self.run(probe)
         if (
             self._runs.confidence
@@ -109,7 +110,7 @@ class Ledger:
             self.log.append(LogEntry(earlier, entry.outcome, memoized=True))
         while probe.off not in self.settled:
             yield from self.sample(probe)
-            probe = replace(probe, pass_chance=0.8)
+            probe = replace(probe, pass_chance=LIKELY)
         return self.settled[probe.off]
 
     def prove(self, probe: Probe) -> Steps[Outcome]:
@@ -131,7 +132,7 @@ class Ledger:
         warm = [off for off in failed if not self.is_proven(off)]
         if warm and not self._runs.is_spot_checked:
             self._runs.is_spot_checked = True
-            yield from self.prove(Probe(max(warm, key=len), pass_chance=0.05))
+            yield from self.prove(Probe(max(warm, key=len), pass_chance=NEARLY_NEVER))
 
     def adopt(self, off: Subset, outcome: Outcome) -> None:
         """Take a verdict that was reached elsewhere."""
@@ -151,7 +152,7 @@ class Ledger:
         self._catch_up()
         return self._verdicts[off][verdict] if off in self._verdicts else 0
 
-    def lucky_passes(self) -> list[tuple[Subset, float]]:
+    def untrusted_passes(self) -> list[tuple[Subset, float]]:
         """The candidates that have only passed, but too seldom, each with the chance of that."""
         settled = self.settled
         rate = Rate(
@@ -161,7 +162,7 @@ class Ledger:
         return [(off, rate.chance_of(self.count(off, Verdict.PASS))) for off in unsettled]
 
     def confidence_in(self, off: Subset) -> float:
-        """That a candidate's passes were not luck.
+        """That a candidate's passes did not come by chance.
 
         The failure's rate is taken from every other candidate that may be a failing one. To
         count only those that were seen to fail would make the failure look more frequent.
@@ -181,7 +182,7 @@ class Ledger:
     def trusts_passes(self, off: Subset) -> bool:
         if (confidence := self._runs.confidence) is None:
             return True
-        # One lucky pass misleads all that follows, so a long search asks more of each.
+        # One chance pass misleads all that follows, so a long search asks more of each.
         doubt = (1 - confidence) / max(len(self.passes() - {off}), 2) ** 2
         return 1 - self.confidence_in(off) <= doubt
 
@@ -197,12 +198,14 @@ class Ledger:
                 continue
             outcome = judged(judge, run.outcome)
             self._verdicts[probe.off][outcome.verdict] += not run.is_verdict
-            may_be_luck = runs.confidence and outcome.verdict is Verdict.PASS and not run.is_verdict
-            # The same flaky failure on a larger revert shows that a smaller one passed by luck.
+            is_untrusted = (
+                runs.confidence and outcome.verdict is Verdict.PASS and not run.is_verdict
+            )
+            # The same flaky failure on a larger revert shows that a smaller one passed by chance.
             is_sought = not (outcome.failure and outcome.failure.broken)
             if runs.confidence and outcome.verdict is Verdict.FAIL and is_sought:
-                lucky = [o for o, seen in self._settled.items() if seen.verdict is Verdict.PASS]
-                self._settled |= dict.fromkeys((o for o in lucky if o < probe.off), outcome)
-            if not may_be_luck and not (probe.traced and probe.off in self._settled):
+                passing = [o for o, seen in self._settled.items() if seen.verdict is Verdict.PASS]
+                self._settled |= dict.fromkeys((o for o in passing if o < probe.off), outcome)
+            if not is_untrusted and not (probe.traced and probe.off in self._settled):
                 self._settled[probe.off], self._decisive[probe.off] = outcome, run
         self._read = len(runs.evidence)

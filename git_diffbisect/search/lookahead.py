@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from git_diffbisect.search.model import Outcome, Probe, Search, Verdict
+from git_diffbisect.search.parameters import BRANCHES_PER_PROBE, MOST_GUESSES
 from git_diffbisect.search.preconditions import PreconditionError
 
 Known = Callable[[Probe], Outcome | None]
 
 _GUESSES = {verdict: Outcome(verdict) for verdict in (Verdict.PASS, Verdict.FAIL)}
-_MAX_GUESSES = 99
-_BRANCHES_PER_PROBE = 4  # branches often meet in the same probe, or end
 
 
 def is_guess(outcome: Outcome) -> bool:
@@ -37,7 +36,7 @@ def steps_left(search: Search, known: Known) -> int:
     steps, guesses = search.steps(), 0
     with suppress(StopIteration, PreconditionError):
         probe = next(steps)
-        while guesses < _MAX_GUESSES:
+        while guesses < MOST_GUESSES:
             outcome = known(probe)
             guesses += outcome is None
             likelier = _GUESSES[Verdict.PASS if probe.pass_chance >= 0.5 else Verdict.FAIL]
@@ -66,7 +65,7 @@ class Lookahead:
         found: set[Probe] = set()
         tiebreak = count()
         pending = [(-1.0, next(tiebreak), self._start, Verdict.PASS)]
-        for _ in range(wanted * _BRANCHES_PER_PROBE):
+        for _ in range(wanted * BRANCHES_PER_PROBE):
             if not pending or len(found) == wanted:
                 return
             chance, _, parent, verdict = heapq.heappop(pending)

@@ -182,7 +182,7 @@ class Finding:
     alternatives: tuple[Subset, ...] = ()  # each was seen to pass when reverted by itself
     kept: Subset = EMPTY
     passes: int = 0  # runs of the whole command that passed with `revert` reverted
-    confidence: float | None = None  # with --flaky: that those passes were not luck
+    confidence: float | None = None  # with --flaky: that those passes did not come by chance
     never_passed: Subset = EMPTY  # by the exit code alone: the culprits, if all are changed tests
     lost: Subset = EMPTY  # changed tests that would keep others from loading after the revert
     unproven: Subset = EMPTY  # of the revert: no probe showed that it needs them

@@ -7,11 +7,10 @@ from functools import lru_cache
 from math import log2, prod
 from typing import TypeVar
 
+from git_diffbisect.search.parameters import MOST_EXPLANATIONS
 from git_diffbisect.subset import Subset
 
 T = TypeVar("T")
-
-_MOST_EXPLANATIONS = 12  # the others are too unlikely to change a choice
 
 
 @dataclass(frozen=True)
@@ -105,5 +104,5 @@ class Weights:
 
 def likeliest(odds: Mapping[T, float]) -> dict[T, float]:
     best = sorted((key for key in odds if odds[key] > 0), key=odds.__getitem__, reverse=True)
-    total = sum(odds[key] for key in best[:_MOST_EXPLANATIONS])
-    return {key: odds[key] / total for key in best[:_MOST_EXPLANATIONS]}
+    total = sum(odds[key] for key in best[:MOST_EXPLANATIONS])
+    return {key: odds[key] / total for key in best[:MOST_EXPLANATIONS]}

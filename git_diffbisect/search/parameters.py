@@ -5,11 +5,27 @@
 
 from dataclasses import dataclass
 
+# How likely a probe is to pass, where the model has no figure. They order the probes run ahead.
+NEARLY_NEVER, UNLIKELY, LIKELY, NEARLY_SURE = 0.05, 0.15, 0.85, 0.95
+
+# Limits on work.
+MOST_FOLLOWED = 200  # tests that are searched for; the whole command checks the others in the end
+MOST_ORDERS = 4  # that full is tried in, where the runner shuffles
+MOST_EXPLANATIONS = 12  # that the model keeps; the others are too unlikely to change a choice
+MOST_GUESSES = 99  # when the probes that are left are counted
+BRANCHES_PER_PROBE = 4  # when looking ahead; branches often meet in the same probe, or end
+NARROW_ADDITIONS = 100  # to make one choice parse; after these, whole files are added
+SPARE_PROBES = 3  # beyond those that halve the choices, for a search that may have no answer
+FRUITLESS_RUNS = 12  # in a row and all alike, before probes are judged less strictly
+RAREST_RATE = 0.1  # of a flaky failure that is still looked for
+
 
 @dataclass(frozen=True)
 class Parameters:
     # The power to which a hint's weights are raised. With 0, all regions are alike.
     trust: float = 1.0
+    # The share of that power which counts when regions are weighed as each other's needs.
+    trust_for_needs: float = 0.25
     # The odds that one more region is a culprit, beside those that explain the probes so far.
     another_culprit: float = 0.15
     # The odds that an error which was seen before has another reason this time.
@@ -26,6 +42,10 @@ class Parameters:
     distance_hazard: float = 0.02
     # In a given diff, each of those hazards may be this many times greater or smaller.
     spread: float = 4.0
+    # The chance of an error that no hazard accounts for.
+    unexplained: float = 0.01
+    # How strongly a choice that did not build counts against trying its regions early.
+    error_penalty: float = 3.0
     # What is left of a region's weight when a probe without it, or anything related to it,
     # changed the failure but did not cure it.
     untouched: float = 0.4
@@ -40,6 +60,31 @@ class Parameters:
     retry_chance: float = 0.1
     # The model stops when its best probe promises fewer bits than this, divided by the suspects.
     least_gain: float = 1.0
+    # A choice that could prove nothing is probed only if it has this chance to be enough.
+    least_chance: float = 0.1
+    # In halves of a group's suspicion: the least and the most that one probe takes of it.
+    least_part: float = 0.25
+    widest_part: float = 1.5
+    # A search gives up after this many unclear probes in a row, and the search for a witness,
+    # without which the answer stands, sooner still.
+    unclear_probes: int = 32
+    unclear_probes_if_fast: int = 4
+    unclear_witnesses: int = 2
+    # It also gives up after this many probes that never got below this share of the suspects.
+    idle_probes: int = 24
+    progress: float = 0.9
+    # After this many searches that found no cure for a new test, later ones get no probe.
+    fruitless_searches: int = 2
+    # Probes are shared among up to this many broken tests, with these odds of a second culprit for
+    # one of them. That ends when each has a guess this sure, when a probe promises fewer bits than
+    # this, or after this many errors.
+    shared_tests: int = 12
+    another_shared_culprit: float = 0.15**3
+    sure: float = 0.6
+    least_shared_gain: float = 0.5
+    shared_errors: int = 2
+    # A cure of more regions than this yields to a single region that also cures.
+    small_cure: int = 2
     # An answer of no more hunks than this gets all its proofs, even those that may not build.
     few_hunks: int = 6
     # A revert of more hunks than this gets no witness, and is given up if it does not come apart.

@@ -7,13 +7,12 @@ from git_diffbisect.failure import Likeness
 from git_diffbisect.failure.results import Test
 from git_diffbisect.search.ledger import Ledger
 from git_diffbisect.search.model import LogEntry, Outcome, Probe, Purpose, Steps, Verdict
+from git_diffbisect.search.parameters import MOST_ORDERS, NEARLY_NEVER, NEARLY_SURE
 from git_diffbisect.search.rates import runs_to_rule_out
 from git_diffbisect.search.settings import Problem, Settings
 from git_diffbisect.search.shortcuts import ContradictionError, Reason, Shortcut
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.trace import Trace
-
-_MOST_ORDERS = 4  # that full is tried in, where the runner shuffles
 
 
 class PreconditionError(ContradictionError):
@@ -66,7 +65,7 @@ class Ends:
 
 
 def full_probe(*, traced: bool = False) -> Probe:
-    return Probe(EMPTY, traced=traced, purpose=Purpose.FULL, pass_chance=0.05)
+    return Probe(EMPTY, traced=traced, purpose=Purpose.FULL, pass_chance=NEARLY_NEVER)
 
 
 def base_probe(problem: Problem, off: Subset, traced: bool) -> Probe:
@@ -77,7 +76,7 @@ def base_probe(problem: Problem, off: Subset, traced: bool) -> Probe:
         traced=traced,
         clean=True,
         purpose=Purpose.BASE,
-        pass_chance=0.95,
+        pass_chance=NEARLY_SURE,
         is_unlike_earlier=not keeps_new_tests,
     )
 
@@ -90,7 +89,7 @@ def first_failure(ledger: Ledger, problem: Problem, settings: Settings) -> Steps
         yield from ledger.run(base_probe(problem, problem.regions - problem.keepable[-1], False))
         outcome = yield from ledger.run(full_probe())
     orders = 1 + settings.shortcuts.times(Shortcut.ONE_ORDER)
-    if outcome.verdict is Verdict.PASS and outcome.is_shuffled and orders < _MOST_ORDERS:
+    if outcome.verdict is Verdict.PASS and outcome.is_shuffled and orders < MOST_ORDERS:
         settings.shortcuts.contradict(Reason.PASSES_WHEN_SHUFFLED, [orders])
     for _ in range(runs_to_rule_out(settings.confidence) if settings.confidence else 0):
         if outcome.verdict is not Verdict.FAIL:
@@ -135,8 +134,8 @@ def passing_base(
         if traced and tracer_took_part(outcome):
             attempts.append((suspects, False))
     # New tests may fail on base by right, and a missing script says nothing of base.
-    telling = [entry for entry in ledger.log[start:] if not entry.probe.off & problem.scripts]
-    raise BaseDoesNotPassError(telling[-1] if telling else ledger.log[start])
+    usable = [entry for entry in ledger.log[start:] if not entry.probe.off & problem.scripts]
+    raise BaseDoesNotPassError(usable[-1] if usable else ledger.log[start])
 
 
 def require_rebuild(problem: Problem, on_full: Outcome, base: LogEntry) -> None:
@@ -151,7 +150,9 @@ def require_rebuild(problem: Problem, on_full: Outcome, base: LogEntry) -> None:
 
 def trust_base(ledger: Ledger, ends: Ends) -> Steps[None]:
     """One pass says little of a flaky failure. This waits until its rate is better known."""
-    base = yield from ledger.ask(Probe(ends.suspects, purpose=Purpose.BASE, pass_chance=0.95))
+    base = yield from ledger.ask(
+        Probe(ends.suspects, purpose=Purpose.BASE, pass_chance=NEARLY_SURE)
+    )
     if base.verdict is not Verdict.PASS:
         raise BaseDoesNotPassError(ledger.log[-1])
 

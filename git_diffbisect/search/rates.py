@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from math import ceil, exp, lgamma, log
 
-_RAREST_RATE = 0.1
+from git_diffbisect.search.parameters import RAREST_RATE
 
 
 def runs_to_rule_out(confidence: float) -> int:
     """How often full must pass before even a rare failure is taken to be absent."""
-    return ceil(log(1 - confidence) / log(1 - _RAREST_RATE))
+    return ceil(log(1 - confidence) / log(1 - RAREST_RATE))
 
 
 @dataclass(frozen=True)

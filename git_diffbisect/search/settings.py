@@ -1,5 +1,6 @@
 """What the user can tell a search."""
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -34,12 +35,14 @@ class Settings:
     @property
     def patience(self) -> int:
         """How many unclear probes in a row the search puts up with."""
-        return {Effort.FAST: 4, Effort.DEFAULT: 32, Effort.MINIMAL: 1 << 30}[self.effort]
+        usual, fast = self.parameters.unclear_probes, self.parameters.unclear_probes_if_fast
+        return {Effort.FAST: fast, Effort.DEFAULT: usual, Effort.MINIMAL: sys.maxsize}[self.effort]
 
     @property
     def stall(self) -> int | None:
         """How many probes may teach nothing, while the answer is large. A flaky test needs many."""
-        return None if self.confidence or self.effort is Effort.MINIMAL else 24
+        has_no_limit = self.confidence or self.effort is Effort.MINIMAL
+        return None if has_no_limit else self.parameters.idle_probes
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from git_diffbisect.failure import Likeness
-from git_diffbisect.search.belief import Belief, Breakdown
-from git_diffbisect.search.choice import Care, Choice, Choices, along, choices_for, without
-from git_diffbisect.search.goals import Answer, Goal, WitnessGoal, is_recognised, likeness
+from git_diffbisect.search.belief import Belief, Unclear
+from git_diffbisect.search.choice import (
+    Choice,
+    Choices,
+    Relations,
+    add_related,
+    choices_for,
+    drop_related,
+)
+from git_diffbisect.search.goals import Answer, Goal
 from git_diffbisect.search.ledger import Ledger
 from git_diffbisect.search.model import Outcome, Steps, Verdict
 from git_diffbisect.search.needs import Need
+from git_diffbisect.search.parameters import SPARE_PROBES, UNLIKELY
 from git_diffbisect.search.settings import Effort, Settings
 from git_diffbisect.subset import EMPTY, Subset
-
-_PROGRESS = 0.9  # the share of the suspects that may be left, for a step to count
-_LONG_SHOT = 0.1  # the chance below which a probe that proves nothing is not made
 
 
 @dataclass
@@ -22,14 +26,15 @@ class _Progress:
     """A probe makes progress if it leaves clearly fewer suspects, or pins one more culprit down."""
 
     suspects: int
+    share: float  # of the suspects that may be left
     pinned: int = 0
     idle: int = 0  # probes in a row that made none
 
     def is_stalled(self, belief: Belief, limit: int | None) -> bool:
         """Few suspects are never given up, since there are few ways left to try."""
-        suspects, pinned = len(belief.suspects), sum(len(w) == 1 for w in belief.windows)
+        suspects, pinned = len(belief.suspects), sum(len(w) == 1 for w in belief.groups)
         self.idle += 1
-        if suspects <= _PROGRESS * self.suspects or pinned > self.pinned:
+        if suspects <= self.share * self.suspects or pinned > self.pinned:
             self.suspects, self.pinned, self.idle = suspects, max(pinned, self.pinned), 0
         return limit is not None and min(self.idle, suspects) > limit
 
@@ -41,10 +46,11 @@ class Shrinking:
         self.ledger, self.goal = ledger, goal
         self.has_given_up = False
         self.settings = settings
-        self._resisted: set[int] = set()  # `trim` could not drop these from a larger answer
+        self._undropped: set[int] = set()  # `trim` could not drop these from a larger answer
 
     @property
     def few(self) -> int:
+        """The probes that a search gets where it may have no answer."""
         return probes_to_halve(self.goal.choices)
 
     def shrink(
@@ -56,7 +62,8 @@ class Shrinking:
         probes have hardly made the answer smaller.
         """
         probes = unclear = 0
-        self.has_given_up, progress = False, _Progress(len(self.goal.choices))
+        self.has_given_up = False
+        progress = _Progress(len(self.goal.choices), self.settings.parameters.progress)
         while choice := self._next():
             belief = self.choices().belief
             is_stalled = progress.is_stalled(belief, self.settings.stall)
@@ -68,19 +75,18 @@ class Shrinking:
             probes, unclear = probes + 1, unclear + 1 if answer is Answer.UNCLEAR else 0
             if answer is Answer.SHORT and choice.is_guess and choice.chance > 0.5:
                 yield from self.ledger.spot_check()
-        return self.choices().belief.ceiling
+        return self.choices().belief.best_answer
 
     def sample(self, choice: Choice) -> Steps[Outcome]:
-        """Where the failure is flaky, the model rather than a rerun makes up for a lucky pass."""
+        """Probe a choice. One pass of a flaky test is not repeated: it only moves suspicion."""
         probe = self.goal.probe(choice.regions, choice.chance)
-        is_single = len(self.choices().belief.windows) == 1  # that works for one culprit only
-        is_hopeful = is_single and not isinstance(self.goal, WitnessGoal)
-        run = self.ledger.sample if is_hopeful else self.ledger.ask
+        is_single = len(self.choices().belief.groups) == 1  # that works for one culprit only
+        run = self.ledger.sample if is_single and self.goal.wants_a_pass else self.ledger.ask
         return (yield from run(replace(probe, clean=probe.clean or choice.is_guess)))
 
     def prove(self, chosen: Subset, chance: float) -> Steps[Answer]:
-        """From a probe that the report can rest on."""
-        if self.settings.effort is not Effort.MINIMAL and self._is_foreseen(chosen):
+        """Probe a choice from clean state, so that the report can rest on the answer."""
+        if self.settings.effort is not Effort.MINIMAL and self._cannot_parse(chosen):
             return Answer.UNCLEAR
         return self.goal.answer((yield from self.ledger.prove(self.goal.probe(chosen, chance))))
 
@@ -91,15 +97,15 @@ class Shrinking:
         """
         unclear = 0
         for tries, smaller in enumerate(self._without_each(chosen, proven, stride)):
-            if (yield from self.prove(smaller, 0.15)) is Answer.ENOUGH:
+            if (yield from self.prove(smaller, UNLIKELY)) is Answer.ENOUGH:
                 stride = (stride + 1) // 2 if tries else 2 * stride
                 return (yield from self.trim(smaller, proven, stride))
-            unclear = unclear + 1 if self.is_opaque(smaller) else 0
+            unclear = unclear + 1 if self.told_nothing(smaller) else 0
             if unclear == self.settings.patience:
                 self.has_given_up = True
                 return chosen
         # Regions that only build together may all be bystanders, and the model now knows more.
-        if any(b.chosen < chosen for b in self.choices().belief.breakdowns):
+        if any(b.chosen < chosen for b in self.choices().belief.unclear):
             best = yield from self.shrink()
             if best and best < chosen:
                 return (yield from self.trim(best, proven))
@@ -109,15 +115,16 @@ class Shrinking:
         """The regions that no probe showed the choice to need."""
         return Subset.of(i for i in chosen if not self._is_shown_short(chosen - Subset.of([i])))
 
-    def is_opaque(self, chosen: Subset) -> bool:
-        """Its probe said nothing at all, as with exit 125 or a timeout."""
+    def told_nothing(self, chosen: Subset) -> bool:
+        """Its probe gave neither a verdict nor an error, as with exit 125 or a timeout."""
         seen = self.ledger.settled.get(self.goal.probe(chosen).off)
         is_error = seen and seen.failure and seen.failure.broken
         return bool(seen and seen.verdict is Verdict.UNRESOLVED and not is_error)
 
     def choices(self) -> Choices:
+        """Sort the probes so far by their answers, and build the belief that they support."""
         goal = self.goal
-        enough, short, breakdowns, built, telling = [], [], [], [], []
+        enough, short, unclear, built, favoured = [], [], [], [], []
         for off, outcome in self.ledger.settled.items():
             chosen = goal.chosen(off)
             answer, is_about_goal = goal.answer(outcome), goal.fixed <= chosen
@@ -125,33 +132,36 @@ class Shrinking:
                 chosen &= goal.choices  # reverting less would not have been enough either
             if not chosen <= goal.choices:
                 continue
-            if is_about_goal and goal.is_stirred(outcome):
-                telling.append((self._related(chosen), self.settings.parameters.untouched))
+            if is_about_goal and goal.has_changed_failure(outcome):
+                favoured.append((self._related(chosen), self.settings.parameters.untouched))
             if answer is Answer.ENOUGH and is_about_goal:
                 enough.append(chosen)
-            elif answer is Answer.SHORT and (is_about_goal or not isinstance(goal, WitnessGoal)):
+            elif answer is Answer.SHORT and goal.is_ruled_out_by(chosen):
                 short.append(chosen)
             elif answer is Answer.UNCLEAR and (is_about_goal or not _is_a_failed_check(outcome)):
-                breakdowns.append(self._breakdown(chosen, outcome))
+                unclear.append(self._unclear(chosen, outcome))
             else:
                 built.append(chosen)
         if goal.guilty:
-            telling.append((goal.guilty, self.settings.parameters.other_commit))
+            favoured.append((goal.guilty, self.settings.parameters.other_commit))
         if goal.is_side_effect:
-            telling.append((self._related(goal.fixed), self.settings.parameters.unrelated))
-            telling += ((cure, self.settings.parameters.untouched) for cure in goal.larger_cures)
-        if not isinstance(goal, WitnessGoal):
-            telling += ((goal.chosen(off), chance) for off, chance in self.ledger.lucky_passes())
-        cleared = EMPTY if isinstance(goal, WitnessGoal) else goal.probe(goal.fixed).off
-        ranking = goal.guide.ranking(goal.failure.failure, cleared)
-        evidence = tuple(enough), tuple(short), tuple(breakdowns), tuple(built), tuple(telling)
+            favoured.append((self._related(goal.fixed), self.settings.parameters.unrelated))
+            favoured += ((cure, self.settings.parameters.untouched) for cure in goal.larger_cures)
+        if goal.wants_a_pass:
+            favoured += (
+                (goal.chosen(off), chance) for off, chance in self.ledger.untrusted_passes()
+            )
+        ranking = goal.guide.ranking(goal.failure.failure, goal.failing_choice)
+        evidence = tuple(enough), tuple(short), tuple(unclear), tuple(built), tuple(favoured)
         return choices_for(Belief(goal, ranking, self.settings.parameters, *evidence))
 
     def _related(self, chosen: Subset) -> Subset:
-        return Subset.of(along(self.goal, chosen, Care.ASSOCIATES, set(), set(self.goal.choices)))
+        return Subset.of(
+            add_related(self.goal, chosen, Relations.ASSOCIATES, set(), set(self.goal.choices))
+        )
 
     def _next(self) -> Choice | None:
-        """None once the model expects less of its best probe than `trim` will learn anyway."""
+        """The choice to probe next. None once the best would teach less than `trim` will."""
         choices = self.choices()
         best = choices.best
         if best and best.chance > 0.5 and not choices.belief.enough:
@@ -162,38 +172,38 @@ class Shrinking:
         # With test code barred, base itself may fail, and so seem to rule out every large revert.
         return choices.single if self.goal.barred and not choices.belief.enough else None
 
-    def _is_foreseen(self, chosen: Subset) -> bool:
+    def _cannot_parse(self, chosen: Subset) -> bool:
+        """It has not been run, and the guide says that it cannot parse."""
         off = self.goal.probe(chosen).off
-        return off not in self.ledger.settled and not self.goal.guide.is_well_formed(off)
+        return off not in self.ledger.settled and not self.goal.guide.is_well_formed(chosen)
 
     def _without_each(self, chosen: Subset, proven: Subset, stride: int) -> Iterator[Subset]:
-        """The likeliest bystanders first. Regions that only build together may go together."""
+        """Yield the choice less one region, the least suspect first, or less a linked group."""
         order = self.choices().belief.suspicion.order(chosen - proven)[::-1]
-        untried = [index for index in order if index not in self._resisted]
+        untried = [index for index in order if index not in self._undropped]
         if 1 < stride < len(untried):
-            rest = self._well_formed(without(self.goal, chosen, untried[:stride], Care.CONFLICTS))
+            rest = self._well_formed(
+                drop_related(self.goal, chosen, untried[:stride], Relations.CONFLICTS)
+            )
             yield from [rest] if proven <= rest else []
-        for index in sorted(order, key=self._resisted.__contains__):
+        for index in sorted(order, key=self._undropped.__contains__):
             smaller = chosen - Subset.of([index])
             if not (self._is_shown_short(smaller) or self._would_repeat(smaller)):
                 yield smaller
-                self._resisted.add(index)
-            rest = self._well_formed(without(self.goal, chosen, [index], Care.CONFLICTS))
-            if (
-                rest != smaller
-                and proven <= rest
-                and self.choices().weigh(rest).chance > _LONG_SHOT
-            ):
+                self._undropped.add(index)
+            rest = self._well_formed(drop_related(self.goal, chosen, [index], Relations.CONFLICTS))
+            is_new = rest != smaller and proven <= rest
+            if is_new and self.choices().weigh(rest).chance > self.settings.parameters.least_chance:
                 yield rest
 
     def _well_formed(self, chosen: Subset) -> Subset:
-        """Less the regions that cannot even parse without some that are not chosen."""
+        """Drop the regions that cannot parse without some that are not chosen."""
         goal = self.goal
-        while self._is_foreseen(chosen):
-            sides = map(goal.sides, goal.guide.mismatches(goal.probe(chosen).off, None))
-            if not (stranded := next(sides, (EMPTY,))[0] & chosen - goal.fixed):
+        while self._cannot_parse(chosen):
+            sides = (each.reverted for each in goal.guide.mismatches(chosen, None))
+            if not (unparsable := next(sides, EMPTY) & chosen - goal.fixed):
                 break
-            chosen = without(goal, chosen, stranded, Care.CONFLICTS)
+            chosen = drop_related(goal, chosen, unparsable, Relations.CONFLICTS)
         return chosen
 
     def _would_repeat(self, chosen: Subset) -> bool:
@@ -204,30 +214,24 @@ class Shrinking:
         return not is_thorough and self.choices().belief.repeats_an_error(chosen)
 
     def _is_shown_short(self, chosen: Subset) -> bool:
-        """By its own probe, or by a larger revert that left the very same, recognised failure."""
+        """Its own probe was short, or a larger choice left the failure unchanged."""
         goal, ledger = self.goal, self.ledger
         off = goal.probe(chosen).off
-        if (
-            off in ledger.settled
-            or isinstance(goal, WitnessGoal)
-            or self.settings.effort is Effort.MINIMAL
-        ):
+        if off in ledger.settled or self.settings.effort is Effort.MINIMAL:
             return ledger.is_proven(off) and goal.answer(ledger.settled[off]) is not Answer.ENOUGH
         return any(
             chosen <= goal.chosen(larger)
             and not goal.choices <= goal.chosen(larger)
-            and is_recognised(seen)
-            and likeness(goal.guide, goal.failure, seen) is Likeness.SAME
+            and goal.is_unchanged(seen)
             and ledger.is_proven(larger)
             for larger, seen in ledger.settled.items()
         )
 
-    def _breakdown(self, chosen: Subset, outcome: Outcome) -> Breakdown:
+    def _unclear(self, chosen: Subset, outcome: Outcome) -> Unclear:
         goal, failure = self.goal, outcome.failure
-        mismatches = goal.guide.mismatches(goal.probe(chosen).off, failure)
         sides = [
-            (a & chosen or chosen, b & goal.needable - chosen)
-            for a, b in map(goal.sides, mismatches)
+            (each.reverted & chosen or chosen, each.applied & goal.needable - chosen)
+            for each in goal.guide.mismatches(chosen, failure)
         ]
         guesses = tuple(Need(sources, targets) for sources, targets in sides if targets)
         faults = failure.faults if failure else ()
@@ -235,7 +239,7 @@ class Shrinking:
         if guesses and len(guesses[0].targets) == 1 and not _is_a_failed_check(outcome):
             error += repr(guesses[0])
         can_hide = bool(failure) and not any(fault.unbuilt for fault in faults)
-        return Breakdown(chosen, guesses, error, can_hide)
+        return Unclear(chosen, guesses, error, can_hide)
 
 
 def _is_a_failed_check(outcome: Outcome) -> bool:
@@ -244,4 +248,4 @@ def _is_a_failed_check(outcome: Outcome) -> bool:
 
 def probes_to_halve(choices: Subset) -> int:
     """About as many as it takes to halve the choices down to one."""
-    return len(choices).bit_length() + 3
+    return len(choices).bit_length() + SPARE_PROBES

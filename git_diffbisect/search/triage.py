@@ -12,6 +12,7 @@ from git_diffbisect.search.criteria import has_result, judged
 from git_diffbisect.search.ledger import Runs
 from git_diffbisect.search.model import Outcome, Probe, Purpose, Steps, Verdict
 from git_diffbisect.search.on_base import Bases, OnBase
+from git_diffbisect.search.parameters import MOST_FOLLOWED, NEARLY_NEVER
 from git_diffbisect.search.preconditions import Ends, full_probe, tracer_took_part
 from git_diffbisect.search.rates import runs_to_rule_out
 from git_diffbisect.search.settings import Problem, Settings
@@ -19,8 +20,6 @@ from git_diffbisect.search.shortcuts import Reason, Shortcut
 from git_diffbisect.search.suite import Excuse, Suite, Width
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.text import counted, listed, printable
-
-_MOST_FOLLOWED = 200  # the whole command checks the others in the end
 
 
 class Triage:
@@ -185,7 +184,7 @@ class Triage:
 
         least = min(map(expense, tests))
         tests = [test for test in tests if expense(test) == least]
-        step = -(-len(tests) // _MOST_FOLLOWED)
+        step = -(-len(tests) // MOST_FOLLOWED)
         suite.followed = list(dict.fromkeys(suite.followed + tests[::step]))
         names = printable(listed([str(test) for test in tests], most=3))
         what = "Also following" if off else "Following"
@@ -199,4 +198,4 @@ class Triage:
 
 def _rerun(off: Subset, clean: bool) -> Probe:
     purpose = Purpose.CONFIRM if off else Purpose.FULL
-    return Probe(off, clean=clean, purpose=purpose, pass_chance=0.05)
+    return Probe(off, clean=clean, purpose=purpose, pass_chance=NEARLY_NEVER)

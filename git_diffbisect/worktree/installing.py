@@ -125,13 +125,15 @@ class Installer:
             files = {path: self._read(project, path, cancel) for path in draft}
             if hosts := project.foreign_hosts(files):
                 raise _rejected(f"The lockfile would name {listed(sorted(hosts))}.")
-            named = re.findall(project.manager.misfit, finished.output.decode(errors="replace"))
-            misfits = project.names.intersection(named) - hopeless
-            strays = project.strays(files) | misfits
+            named = re.findall(
+                project.manager.unsatisfied_pattern, finished.output.decode(errors="replace")
+            )
+            unsatisfied = project.names.intersection(named) - hopeless
+            strays = project.strays(files) | unsatisfied
             if not strays:
                 return files
-            if turned & misfits:
-                turned, hopeless = turned - misfits, hopeless | turned & misfits
+            if turned & unsatisfied:
+                turned, hopeless = turned - unsatisfied, hopeless | turned & unsatisfied
             elif strays <= turned:
                 raise _rejected(f"Neither version fits of {listed(sorted(strays))}.")
             else:

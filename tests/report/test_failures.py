@@ -41,7 +41,7 @@ def shortest(typed, test, folder=""):
         (
             "npm test",
             SUM,
-            "npx nyc mocha --require test/setup.js --recursive test test/a.js -f 'sum adds'",
+            "npx nyc mocha --require test/setup.js --recursive test test/a.js '--fgrep=sum adds'",
         ),
         ("npm run elsewhere", SUM, None),
         (

@@ -26,7 +26,7 @@ from git_diffbisect.git.trees import write_tree
 from git_diffbisect.hints.packages import is_named, words_in
 from git_diffbisect.probe.backends import open_backend
 from git_diffbisect.probe.driver import Observer
-from git_diffbisect.report.model import Asked, Inside, Report
+from git_diffbisect.report.model import Inside, Report
 from git_diffbisect.report.wording import stopped
 from git_diffbisect.subset import Subset
 from git_diffbisect.worktree.ignored import IgnoredFiles
@@ -53,7 +53,7 @@ def with_inside(
     # The search has shown which isolation works for this command.
     recipe = replace(request.probing.recipe, isolation=report.backend["isolation"])
     request = replace(request, probing=replace(request.probing, recipe=recipe, resume=False))
-    # The other causes are mended, so that only this one tells the two versions apart.
+    # The other causes are fixed, so that only this one tells the two versions apart.
     fixed = changes.complement(report.culprits | report.kept)
     with_new, attempts = fixed if report.is_fix else report.culprits - cause, []
     for upgrade in _suspects(changes.upgrades(cause), report)[:_MOST_PACKAGES]:
@@ -110,7 +110,7 @@ class _InsideSearch:
         request = Request(
             Keeping(tests=False), outer.settings, outer.probing, asked=outer.asked, packages=work
         )
-        is_fix = outer.asked is Asked.FIXED
+        is_fix = outer.asked.base_fails
         sides = Sides(Source.INDEX, old_commit if is_fix else None, base, commit, full)
         changes = Changes(repository, sides, align=partial(SyntaxAlignment, onto_base=is_fix))
         with closing(changes), progress(changes) as observer:

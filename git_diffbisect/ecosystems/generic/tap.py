@@ -113,6 +113,12 @@ def tap_results(text: str, runner: str, source: str) -> Iterator[Result]:
     yield from with_ordinals(results)
 
 
+def failed_checks(lines: Sequence[str]) -> Iterator[str]:
+    """Each failed point that counts, as its name and then its details. No plan is needed."""
+    for stream in _streams(lines):
+        yield from (text for point in stream.points if point.counts for text in point.failures)
+
+
 def _ending(stream: _Stream) -> str:
     return "\n".join(["The tests ended early.", *stream.tail[:_TAIL_LINES]])
 

@@ -15,7 +15,9 @@ from git_diffbisect.ecosystems.output.sections import matches, sections, until
 from git_diffbisect.failure.model import Fault, Frame
 
 _PACKAGE = re.compile(r"(?:FAIL|ok  )\t(\S+)")
-_TEST = re.compile(r"\s*(?:=== (?:RUN|CONT|NAME) +|--- (FAIL|PASS|SKIP): )(\S+)")
+# Either may follow output that did not end its line. What a test logs is indented.
+_EVENT = re.compile(r"(?:\S.*?)??=== (RUN|PAUSE|CONT|NAME) +(\S+)$")
+_VERDICT = re.compile(r".*?--- (PASS|FAIL|SKIP): (\S+) \(")
 _TEST_END = re.compile(r"(?:FAIL|PASS)$|panic: ")
 _LOGGED = re.compile(r"\s+([^\s:]+\.go):(\d{1,9}):(?: (.*)|$)")
 
@@ -32,22 +34,50 @@ def report(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
         yield from [*build_errors(lines, paths), *faults]
 
 
-def _package(lines: Sequence[str], package: str, paths: ProjectPaths) -> Iterator[Fault]:
+def follow(
+    lines: Sequence[str], *, is_complete: bool = False
+) -> tuple[dict[str, str], dict[str, list[str]], str]:
+    """The last state of each test, what each printed, and the test that was mentioned last.
+
+    A complete log shows each test start. A verdict on any other test is only text that one printed.
+    """
+    states: dict[str, str] = {}
     printed: dict[str, list[str]] = defaultdict(list)
-    failed = []
-    for heading, body in sections(lines, _TEST, _TEST_END):
-        printed[heading[2]] += body
-        if heading[1] == "FAIL":
-            failed.append(heading[2])
+    latest_child: dict[str, str] = {}
+    name = ""
+    for line in lines:
+        verdict = _VERDICT.match(line)
+        found = (
+            verdict if verdict and (verdict[2] in states or not is_complete) else _EVENT.match(line)
+        )
+        if not found:
+            printed[name].append(line)
+            continue
+        state, name = found.groups()
+        if state == "RUN":
+            # A subtest's verdict waits for its parent's, but the start of the next shows its end.
+            parent = name.rpartition("/")[0]
+            if states.get(sibling := latest_child.get(parent, "")) == "RUN":
+                states[sibling] = "ENDED"
+            latest_child[parent] = name
+        if state != "NAME" and states.get(name) != "FAIL":  # -count repeats a test
+            states[name] = state
+    return states, printed, name
+
+
+def _package(lines: Sequence[str], package: str, paths: ProjectPaths) -> Iterator[Fault]:
+    states, printed, last = follow(lines)
+    failed = [test for test, state in states.items() if state == "FAIL"]
     parents = parents_of(failed)
     crash = next(panic(lines, paths), None) if failed else None
-    for test in dict.fromkeys(failed):  # -count repeats them
+    for test in failed:
         name = f"{package.rpartition('/')[2]}.{test}".lstrip(".")
-        faults = _logged(printed[test], package, paths)
-        if crash and test == failed[-1]:
+        own = until(printed[test], _TEST_END)
+        faults = _logged(own, package, paths)
+        if crash and test == (last if last in failed else failed[-1]):
             faults.append(crash)
         elif not faults and test not in parents:
-            faults.append(fault("failed", [], [], printed[test]))
+            faults.append(fault("failed", [], [], own))
         yield from (named(found, name) for found in faults)
 
 

@@ -18,9 +18,6 @@ from git_diffbisect.ecosystems.runners import Plan, Runner
 from git_diffbisect.failure.results import Result, Test
 
 _NAME = "go test"
-# Either may follow output that did not end its line. What a test logs is indented.
-_EVENT = re.compile(r"(?:\S.*?)??=== (RUN|PAUSE|CONT|NAME) +(\S+)$")
-_VERDICT = re.compile(r".*?--- (PASS|FAIL|SKIP): (\S+) \(")
 _GOCHECK = re.compile(r"(PASS|FAIL|FAIL EXPECTED|PANIC|MISS|SKIP): \S+:\d+: (\w+\.\w+)")
 _GOCHECK_END = re.compile(r"-{70}$|OOPS: ")
 _NOT_BUILT = re.compile(r"FAIL\t(\S+) \[(?:build|setup) failed\]")
@@ -67,7 +64,8 @@ def _results(plan: Plan, output: str) -> Iterator[Result]:
 
 def _package_results(package: str, lines: Sequence[str]) -> Iterator[Result]:
     last_line = f"FAIL\t{package}"  # the wrapper adds it if the binary failed
-    states, printed, last = _follow([line for line in lines if line != last_line])
+    own = [line for line in lines if line != last_line]
+    states, printed, last = console.follow(own, is_complete=True)
     failed = {name for name, state in states.items() if state == "FAIL"}
     # Go itself names the test whose own goroutine panicked. After other crashes it names none.
     crash = printed[last][len(until(printed[last], PANIC)) :]
@@ -103,30 +101,6 @@ def _gocheck_results(holder: Test, lines: Sequence[str], last_line: str) -> Iter
             # Indented as Go's own log is, so that one reader serves both.
             said = [" " * (4 if line.endswith(":") else 8) + line for line in said]
             yield Result(test, False, "\n".join([*said, last_line]))
-
-
-def _follow(lines: Sequence[str]) -> tuple[dict[str, str], dict[str, list[str]], str]:
-    """The last state of each test, what each printed, and the test that was mentioned last."""
-    states: dict[str, str] = {}
-    printed: dict[str, list[str]] = defaultdict(list)
-    latest_child: dict[str, str] = {}
-    name = ""
-    for line in lines:
-        verdict = _VERDICT.match(line)
-        found = verdict if verdict and verdict[2] in states else _EVENT.match(line)
-        if not found:
-            printed[name].append(line)
-            continue
-        state, name = found.groups()
-        if state == "RUN":
-            # A subtest's verdict waits for its parent's, but the start of the next shows its end.
-            parent = name.rpartition("/")[0]
-            if states.get(sibling := latest_child.get(parent, "")) == "RUN":
-                states[sibling] = "ENDED"
-            latest_child[parent] = name
-        if state != "NAME" and states.get(name) != "FAIL":  # -count repeats a test
-            states[name] = state
-    return states, printed, name
 
 
 def _unbuilt_packages(lines: Sequence[str]) -> Iterator[Result]:

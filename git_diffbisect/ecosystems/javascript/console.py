@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from git_diffbisect.ecosystems.errors import Tier
+from git_diffbisect.ecosystems.generic.tap import failed_checks
 from git_diffbisect.ecosystems.javascript import errors as node
 from git_diffbisect.ecosystems.output.faults import build_errors, named, unbuilt
 from git_diffbisect.ecosystems.output.paths import ProjectPaths
 from git_diffbisect.ecosystems.output.sections import matches, sections, until
 from git_diffbisect.failure.model import Fault
 
-_TAP_TEST = re.compile(r"\s*not ok \d+ - (.*)")
-_TAP_END = re.compile(r"\s*\.\.\.$")
 _TAP_FIELD = re.compile(r"(\w+):(?: \|-?| ['\"`]?(.*?)['\"`]?)?$")
 _SPEC_LIST = re.compile(r"✖ failing tests:")
 _SPEC_TEST = re.compile(r"✖ (.*?)(?: \([\d.]+ms\))?$")
@@ -29,21 +28,20 @@ _MOCHA_TEST = re.compile(r"  \d+\) (.*)")
 
 def node_tap(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
     crashes = _crashes([line[2:] for line in lines if line.startswith("#")], paths)
-    for heading, body in sections(lines, _TAP_TEST, _TAP_END):
-        margin = heading[0].index("not ok") + 2
+    for name, *body in (check.split("\n") for check in failed_checks(lines)):
         fields = {
             field[1]: [field[2]] if field[2] else [line.strip() for line in block]
-            for field, block in sections([line[margin:] for line in body], _TAP_FIELD)
+            for field, block in sections(body, _TAP_FIELD)
         }
         # Without a failureType it is some other program's TAP.
         if fields.get("failureType", ["subtestsFailed"]) == ["subtestsFailed"]:
             continue
         if "exitCode" in fields and (crash := next(crashes, None)):
-            yield named(crash, heading[1])
-        elif "# TODO" not in heading[1]:
+            yield named(crash, name)
+        else:
             stack = [f"    at {line}" for line in fields.get("stack", [])]
             kind = "".join(fields.get("name", [])) or "Error"
-            yield node.error([*fields.get("error", []), *stack], paths, heading[1], kind)
+            yield node.error([*fields.get("error", []), *stack], paths, name, kind)
 
 
 def node_spec(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:

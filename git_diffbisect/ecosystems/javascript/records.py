@@ -9,13 +9,13 @@ from pathlib import Path
 
 from git_diffbisect.ecosystems.generic.junit_xml import read_report
 from git_diffbisect.ecosystems.javascript.runners import RUNNERS
-from git_diffbisect.ecosystems.records import Checkout, Record, ReportedFailure
+from git_diffbisect.ecosystems.records import Record, ReportedFailure, UsersCheckout
 from git_diffbisect.failure.results import Test
 
 _JEST_FAILED = 0
 
 
-def _of_jest(checkout: Checkout) -> Iterator[Test]:
+def _of_jest(checkout: UsersCheckout) -> Iterator[Test]:
     """Its cache is in the temporary folder, and serves all of a user's projects."""
     for record in Path(tempfile.gettempdir()).glob("jest*/perf-cache-*"):
         if os.fsencode(checkout.root) in (text := read_report(record)):
@@ -24,7 +24,7 @@ def _of_jest(checkout: Checkout) -> Iterator[Test]:
                     yield Test("jest", path)
 
 
-def _of_vitest(checkout: Checkout) -> Iterator[Test]:
+def _of_vitest(checkout: UsersCheckout) -> Iterator[Test]:
     """Each key is a project's name, a colon, and a path from the folder that holds node_modules."""
     for record in checkout.find("node_modules/.vite*/**/results.json"):
         folder = next(each for each in record.parents if each.name == "node_modules").parent
@@ -33,7 +33,7 @@ def _of_vitest(checkout: Checkout) -> Iterator[Test]:
                 yield Test("vitest", path)
 
 
-def _recognised(failure: ReportedFailure, checkout: Checkout) -> Iterator[Test]:
+def _recognised(failure: ReportedFailure, checkout: UsersCheckout) -> Iterator[Test]:
     if failure.file and re.search(r"\.[cm]?[jt]sx?$", failure.file):
         yield from (Test(runner.name, failure.file) for runner in RUNNERS)
 

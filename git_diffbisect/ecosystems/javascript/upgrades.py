@@ -349,7 +349,7 @@ _WITH_LOCKFILE = replace(
     read=_npm_entries,
     draft=_npm_draft,
     lock=("sh", "-c", _NPM_LOCK, "npm"),
-    misfit=r"(?m)^npm (?:error|ERR!) invalid: (@?[^@]+)@",
+    unsatisfied_pattern=r"(?m)^npm (?:error|ERR!) invalid: (@?[^@]+)@",
 )
 _YARN = Manager(
     "yarn",
@@ -378,7 +378,7 @@ _BUN = Manager(
     read=lambda text: _by_folder(_bun_packages(text)),
     draft=_bun_draft,
     lock=("sh", "-c", _BUN_LOCK),
-    misfit=r"(?m)^does not fit: (\S+)",
+    unsatisfied_pattern=r"(?m)^does not fit: (\S+)",
     vendored=(_FOLDER,),
     unpacking=_UNPACKING,
 )

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 
 from git_diffbisect.ecosystems.generic.junit_xml import read_report
-from git_diffbisect.ecosystems.records import Checkout, Record, ReportedFailure
+from git_diffbisect.ecosystems.records import Record, ReportedFailure, UsersCheckout
 from git_diffbisect.failure.results import Test
 
 _FAILED = re.compile(rb"^(.+)\[[\d:]+\] *\| failed\b", re.MULTILINE)
 
 
-def _last_failed(checkout: Checkout) -> Iterator[Test]:
+def _last_failed(checkout: UsersCheckout) -> Iterator[Test]:
     for name in (".rspec_status", "spec/examples.txt"):
         for record in checkout.find(name):
             for file in map(os.fsdecode, _FAILED.findall(read_report(record))):
@@ -19,7 +19,7 @@ def _last_failed(checkout: Checkout) -> Iterator[Test]:
                     yield Test("rspec", path)
 
 
-def _recognised(failure: ReportedFailure, checkout: Checkout) -> Iterator[Test]:
+def _recognised(failure: ReportedFailure, checkout: UsersCheckout) -> Iterator[Test]:
     if failure.file and failure.file.endswith(".rb"):
         yield from (Test(runner, failure.file) for runner in ("rspec", "minitest"))
 

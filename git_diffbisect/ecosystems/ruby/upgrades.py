@@ -87,7 +87,7 @@ MANAGERS = (
         read=_entries,
         draft=_draft,
         lock=("sh", "-c", _LOCK),
-        misfit=r"(?m)^does not fit: (\S+)",
+        unsatisfied_pattern=r"(?m)^does not fit: (\S+)",
         vendored=("vendor/cache/", "vendor/bundle/"),
     ),
 )
