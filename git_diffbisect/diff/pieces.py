@@ -41,6 +41,9 @@ class Alignment(Protocol):
     def pieces(self, file: "FileChange") -> list[Piece] | None:
         """None if the file has no grammar, or holds nothing that the other side has."""
 
+    def prepare(self) -> Iterator[object]:
+        """Do in small steps the work that the first call of `pieces` would do."""
+
     def related(self, file: "FileChange") -> set["FileChange"]:
         """The other files that code has moved to from this one, or come from."""
 

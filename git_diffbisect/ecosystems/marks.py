@@ -16,9 +16,12 @@ import hashlib
 import os
 from bisect import bisect_right
 from codecs import BOM_UTF8
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import accumulate
+from posixpath import dirname
 
 from tree_sitter import Node
 
@@ -26,11 +29,17 @@ from git_diffbisect.diff import Changes, Kind
 from git_diffbisect.ecosystems import gathered
 from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, Language, is_test_path, language_of
 from git_diffbisect.files import File, Mode
+from git_diffbisect.git import split_nul
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.trace import Trace
 
 Insertion = tuple[int, str]  # an offset in the source, and the text to put there
 _Captures = dict[str, list[Node]]
+
+# A folder that is compiled as one is left unmarked if it has this many bytes of source and less
+# than this share of the hunks. Compiling it twice would take longer than the probes that it saves.
+_LARGE_FOLDER = 256_000
+_FEW_HUNKS = 0.25
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,7 @@ class Marker:
     statement: Callable[[Mark], str]
     # What the statements need elsewhere in their file. It is given the root of the syntax tree.
     support: Callable[[Node, Sequence[Mark]], Sequence[Insertion]] = lambda root, marks: ()
+    compiles_folders: bool = False  # so one mark has a whole folder compiled again
 
     def parse(self, source: bytes) -> tuple[Node, _Captures]:
         root = self.language.parse(self.language.plain(source)).root_node
@@ -116,11 +126,14 @@ class MarkedFiles:
         self._last_lines: dict[str, int] = {}  # below a kept hunk, a line has another number
         self.overlay: dict[str, File] = {}
         chosen = changes.by_file(off) if off else {file: [] for file in changes.files}
+        too_large = cache(partial(_folders_not_worth_marking, changes))
         for file, reverted in chosen.items():
             entry, other = (file.old, file.new) if off else (file.new, file.old)
             marker = entry and entry.mode is not Mode.SYMLINK and _marker_of(entry.path)
             # Source among the tests may be data that a test compares.
             if not entry or not marker or is_test_path(entry.path, changes.paths):
+                continue
+            if marker.compiles_folders and dirname(entry.path) in too_large(marker):
                 continue
             mixture, opposite = changes.mix(file, reverted), changes.content(other)
             if not mixture or max(len(mixture[1].data), len(opposite)) > MAX_PARSED_BYTES:
@@ -156,6 +169,20 @@ class MarkedFiles:
                     for some in file.lines(trace.marks)
                 )
         return Trace.union([trace, Trace(lines=lines, idle_lines=idle_lines)])
+
+
+def _folders_not_worth_marking(changes: Changes, marker: Marker) -> set[str]:
+    def is_built(path: str) -> bool:
+        return _marker_of(path) is marker and not is_test_path(path, changes.paths)
+
+    sizes = Counter[str]()
+    for record in split_nul(changes.repository.run("ls-tree", "-rlz", changes.sides.full_tree)):
+        facts, path = record.split("\t", 1)
+        if (size := facts.split()[-1]).isdigit() and is_built(path):
+            sizes[dirname(path)] += int(size)
+    hunks = Counter(dirname(r.path) for r in changes.regions if is_built(r.path))
+    few = _FEW_HUNKS * hunks.total()
+    return {folder for folder in hunks if sizes[folder] > _LARGE_FOLDER and hunks[folder] < few}
 
 
 def _marker_of(path: str) -> Marker | None:

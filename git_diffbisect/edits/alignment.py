@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import product, starmap
 
 from git_diffbisect.diff import Changes, FileChange
 from git_diffbisect.diff.pieces import Piece
@@ -15,12 +16,22 @@ from git_diffbisect.edits.renames import Renames
 from git_diffbisect.edits.reverting import Reverting
 from git_diffbisect.files import Entry, Mode
 
+_MOST_PREPARED = 300  # files; with more, pairing them may outlast the probe that it runs beside
+
 
 class SyntaxAlignment:
     """Here "old" is the side that passes. With `onto_base` that is full, and base is "new"."""
 
     def __init__(self, changes: Changes, onto_base: bool = False) -> None:
         self._changes, self.onto_base = changes, onto_base
+        self._document, self._members_of = cache(self._parse), cache(members_of)
+
+    def prepare(self) -> Iterator[object]:
+        files = self._changes.files
+        if len(files) <= _MOST_PREPARED:
+            for document in filter(None, starmap(self._document, product(files, (0, 1)))):
+                yield self._members_of(document)
+            yield self._moves
 
     def pieces(self, file: FileChange) -> list[Piece] | None:
         old, new = (side.get(file) for side in self._documents)
@@ -45,22 +56,21 @@ class SyntaxAlignment:
     @cached_property
     def _documents(self) -> list[dict[FileChange, Document]]:
         files = self._changes.files
-        return [
-            {f: document for f in files for document in self._parsed(f, self._entries(f)[side])}
-            for side in (0, 1)
-        ]
+        return [{f: found for f in files if (found := self._document(f, side))} for side in (0, 1)]
 
-    def _parsed(self, file: FileChange, entry: Entry | None) -> Iterator[Document]:
+    def _parse(self, file: FileChange, side: int) -> Document | None:
+        entry = self._entries(file)[side]
         language = (
             entry and entry.mode in (Mode.REGULAR, Mode.EXECUTABLE) and language_of(entry.path)
         )
         if language and len(source := self._changes.content(entry)) <= MAX_PARSED_BYTES:
-            yield Document(file, outline_of(language, source))
+            return Document(file, outline_of(language, source))
+        return None
 
     @cached_property
     def _members(self) -> tuple[list[Member], list[Member]]:
         old, new = (
-            [member for document in side.values() for member in members_of(document)]
+            [member for document in side.values() for member in self._members_of(document)]
             for side in self._documents
         )
         return old, new

@@ -26,6 +26,7 @@ from git_diffbisect.worktree.job import Ending, Job, PackageWork, Run
 S = TypeVar("S", bound=Search)
 
 _LENIENCY = 2  # a probe that is under way keeps its slot down to this many times the slots' rank
+_SPARE_AFTER = 0.5  # seconds into a probe; until then its thread is busy laying out files
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,11 @@ class Driver:
         self._outcomes: dict[Probe, Outcome] = {}
         self._aborts: dict[Probe, RuntimeFault] = {}  # raised only if the search gets there
         self._answered = self._resumed = 0
+        alignment = candidates.changes and candidates.changes.alignment
+        # Work beside a probe would change what that probe measures.
+        self._spare_work = (
+            alignment.prepare() if alignment and not options.oracle.measures else None
+        )
 
     def drive(self, new_search: Callable[[], S]) -> tuple[S, Stop | None]:
         """Returns the search, done or stopped. `new_search` must give an equal one each time."""
@@ -173,10 +179,19 @@ class Driver:
                 running.cancel.set()
                 self._accept(probe, Run(Ending.TIMED_OUT, None, limit))
                 return
-            self._probes.wait(min((t for t in (remaining, grace) if t is not None), default=None))
+            limits = (remaining, grace, self._use_spare_time(since))
+            self._probes.wait(min((t for t in limits if t is not None), default=None))
             for done, run in self._probes.finished():
                 if run.ending is not Ending.CANCELLED and done not in self._runs:
                     self._accept(done, run)
+
+    def _use_spare_time(self, since: float) -> float | None:
+        """Do a step of what later choices may need. Returns the seconds until the next, if any."""
+        if self._spare_work is None:
+            return None
+        if (left := _left(_SPARE_AFTER, since)) == 0 and next(self._spare_work, None) is None:
+            self._spare_work = None
+        return left
 
     def _steer(self, probe: Probe, lookahead: Lookahead) -> None:
         """Start `probe`, and then the likeliest others. End those that have become unlikely."""

@@ -314,3 +314,16 @@ def test_a_base_that_keeps_a_hunk_says_nothing_of_the_lines_below_it(repo):
     fired = frozenset(re.findall(r'call\("(\w+)"\)', text))
     assert len(fired) == 2
     assert files.read(Trace(marks=fired)).lines == {"lib.rb": {1, 2, 3}}
+
+
+@pytest.mark.parametrize(("others", "is_marked"), [(1, True), (4, False)])
+def test_a_large_go_package_is_marked_only_if_it_has_many_of_the_hunks(repo, others, is_marked):
+    paths = ["large/code.go", *(f"small/code{n}.go" for n in range(others))]
+    code = "package p\nfunc f() int { return 1 }\n"
+    repo.commit(
+        {"large/table.go": "package p\n" + "// row\n" * 40_000} | dict.fromkeys(paths, code)
+    )
+    repo.write(dict.fromkeys(paths, code.replace("1", "2")))
+    repository = Repository.discover(repo.root)
+    with closing(Changes(repository, freeze(repository))) as changes:
+        assert sorted(MarkedFiles(changes).overlay) == (paths if is_marked else paths[1:])

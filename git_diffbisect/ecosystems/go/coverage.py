@@ -47,4 +47,4 @@ def _support(root: Node, marks: Sequence[Mark]) -> list[Insertion]:
     return [*imports, (root.end_byte, recorder)]
 
 
-MARKERS = (Marker(LANGUAGES[0], _QUERY, _statement, _support),)
+MARKERS = (Marker(LANGUAGES[0], _QUERY, _statement, _support, compiles_folders=True),)
