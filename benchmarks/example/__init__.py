@@ -1,1 +1,1 @@
-"""The project that the README and docs/search.md search: an invoicing library of our own."""
+"""The small projects that the README and docs/search.md search."""

@@ -1,6 +1,13 @@
 """python -m benchmarks.reducing [--shrinkray VENV] [--budget 500] [--keep DIR]
 
-docs/reduce.md has the method, and says how to make Shrink Ray's venv.
+Each of four packages has a script that fails deep inside it. The figure is the bytes that are left
+after 100 runs and after the budget. Neither tool has finished by then, so this compares progress.
+
+Shrink Ray is told the error line, and runs without its language model and its checks for flakiness.
+If it crashes, it is restarted from its best tree. To make its VENV:
+
+    python3.12 -m venv VENV
+    VENV/bin/pip install --prefer-binary shrinkray tree-sitter-python
 """
 
 import argparse

@@ -1,4 +1,10 @@
-"""Compare `why` with `git log` on a repository, or on a generated history."""
+"""Compare `why` with `git log` on a repository, or on a generated history.
+
+The history has 550 commits and 1,000 paths, with 878 pairs of a path and an active record. Recall
+is the share of those pairs whose id is shown, with 24 characters of a statement. "Retired" counts
+superseded or expired records that are shown, and "stray" those shown for the wrong path. Under the
+budget of 800 tokens, `git log` is cut to 3,200 characters.
+"""
 
 import argparse
 import json

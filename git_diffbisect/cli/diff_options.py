@@ -62,7 +62,8 @@ def sides_from(given: Mapping[str, Any], repository: "Repository") -> "Sides":
     sides = freeze(repository, given["base"], given["target"], given["staged"])
     if given["target"] is None:
         return sides if names_a_diff(given) else branch_if_clean(repository, sides, tell)
-    if paths := files_to_bring(repository, sides, given.get("command", ()), given["keep"]):
+    command = given.get("command", ())
+    if paths := files_to_bring(repository, sides, command, given["keep"], not given["no_keep"]):
         tell(f"Bringing along from your working tree: {listed(paths)}")
         return with_files(repository, sides, paths)
     return sides

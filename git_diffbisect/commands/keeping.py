@@ -82,12 +82,16 @@ def changed_scripts(changes: Changes, command: Sequence[str]) -> Subset:
 
 
 def files_to_bring(
-    repository: Repository, sides: Sides, command: Sequence[str], pathspecs: Sequence[str]
+    repository: Repository,
+    sides: Sides,
+    command: Sequence[str],
+    pathspecs: Sequence[str],
+    with_tests: bool,
 ) -> list[str]:
     """The uncommitted files that a search of commits needs, such as a test written today.
 
     They are those that the command or --keep names. Where the range ends at HEAD, new tests come
-    too, and so do edits of files that --keep names.
+    too, and so do edits of files that --keep names. Without `with_tests`, only --keep counts.
     """
     is_head = repository.resolve("HEAD") == sides.full_commit
     root, untracked = str(repository.root), ("--others", "--exclude-standard")
@@ -108,7 +112,7 @@ def files_to_bring(
     wanted = {
         path for path in tests if is_head or named & set(map(str, PurePosixPath(path).parents))
     }
-    wanted |= named & new
+    wanted = wanted | (named & new) if with_tests else set()
     if pathspecs:
         wanted |= listed(*untracked, *["--modified"] * is_head, "--", *pathspecs)
     return sorted(wanted)

@@ -35,6 +35,11 @@ def test_an_untracked_test_comes_along_and_the_commit_is_named(released, sides):
     assert (released.root / "fee.py").read_text() == "FEE = 5\n"
 
 
+def test_no_keep_leaves_untracked_tests_out(released):
+    plan = released.search("--target", "v1..HEAD", "--no-keep", "--dry-run", *CHECK)
+    assert "repro.py" not in {region["path"] for region in plan["regions"]}
+
+
 def test_keep_brings_a_file_that_the_command_does_not_name(released):
     released.write({"expected.txt": "FEE = 5\n"})
     command = ("--", "sh", "-c", 'test "$(cat fee.py)" = "$(cat exp*)"')

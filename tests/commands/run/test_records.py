@@ -114,3 +114,15 @@ def test_the_records_of_other_runners(repo, files, path, command, options):
     own_run(repo, "sh", "-c", command)
     result = repo.search(*options, "--", "sh", "-c", command)
     assert (culprit_paths(result), whole_runs(result)) == ([path], ["confirm"])
+
+
+@needs("go")
+def test_a_junit_report_names_a_go_test(repo, tmp_path):
+    test = 'package shop\nimport "testing"\nfunc TestN(t *testing.T) { if N != 1 { t.Fail() } }\n'
+    code = "package shop\nconst N = 1\n"
+    repo.commit({"go.mod": "module example/shop\n", "n.go": code, "n_test.go": test})
+    repo.write({"n.go": code.replace("1", "2")})
+    case = '<testcase classname="example/shop" name="TestN"><failure/></testcase>'
+    (tmp_path / "go.xml").write_text(f"<testsuite>{case}</testsuite>")
+    result = repo.search("--failed", tmp_path / "go.xml", "--", "go", "test", "./...")
+    assert (culprit_paths(result), whole_runs(result)) == (["n.go"], ["confirm"])

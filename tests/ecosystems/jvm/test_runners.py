@@ -1,6 +1,7 @@
 """JUnit, really run with Debian's jars: by a script, and by Maven from its offline repository."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -194,6 +195,16 @@ def test_surefire_is_reported_and_focused(repo):
     assert (nothing.exit_code, nothing.results) == (0, [])
     repo.write(CRASHING)
     assert probe(repo, command, full.focus(adds)).outcomes == {"shop.CalcTest": False}
+
+
+def test_a_search_starts_from_surefires_reports(repo):
+    command = maven(repo, "junit", "junit", "4.x")
+    calc, test = "src/main/java/shop/Calc.java", f"{TESTS}/CalcTest.java"
+    repo.commit({calc: CALC.replace("-", "+"), test: JUNIT_4[test], ".gitignore": "target\n"})
+    repo.write({calc: CALC})
+    assert subprocess.run(command, shell=True, cwd=repo.root, check=False).returncode
+    result = repo.search("--no-trace", "--", "sh", "-c", command)
+    assert (result["tests"]["broken"], result["tests"]["fromRecord"]) == (["shop.CalcTest.adds"], True)
 
 
 def test_surefire_focuses_a_nested_class_of_junit_5(repo):
