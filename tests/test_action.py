@@ -95,7 +95,9 @@ def test_pull_request_gets_a_summary_an_annotation_and_a_patch(repo, fork, job):
     assert (checkout.root / FILE).read_text() == "one\ntwo\n"
 
 
-@pytest.mark.parametrize(("report", "status"), [("report-of-the-failed-run", "error"), ("gone", "complete")])
+@pytest.mark.parametrize(
+    ("report", "status"), [("report-of-the-failed-run", "error"), ("gone", "complete")]
+)
 def test_a_report_is_read_if_the_job_got_as_far_as_writing_one(fork, job, report, status):
     _, _, summary, outputs = job("topic", PULL_REQUEST, command=CHECK, failed=report)
     assert (outputs["status"], "JUnit XML" in summary) == (status, status == "error")

@@ -50,7 +50,7 @@ class Changes:
         self.naming = Naming(self)
         self.alignment = align(self) if align else None
         self.onto_base = bool(self.alignment and self.alignment.onto_base)
-        self.aligned = cache(self._align)
+        self.aligned, self.aligned_in = cache(self._align), cache(self._aligned_in)
         self._failing = cache(lambda f: Lines(self.lines(f.old if self.onto_base else f.new)))
         self._changed_lines = cache(lambda file, piece: self._failing(file).changed(piece))
 
@@ -266,7 +266,7 @@ class Changes:
         units = [*(hunk for hunk in hunks if hunk.index in off), *(self.aligned(file) or ())]
         return sorted(units, key=lambda unit: unit.new.start)
 
-    def aligned_in(self, whole: Region) -> list[Region]:
+    def _aligned_in(self, whole: Region) -> list[Region]:
         pieces = self.aligned(whole.file) or ()
         return [piece for piece in pieces if self.whole(piece.index) == whole.index]
 

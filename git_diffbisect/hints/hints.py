@@ -76,7 +76,7 @@ class Hints(Guide):
         self._reading = reading
         self._files, self._suspects = files, ends.suspects
         self._opened = cache(partial(opened, changes))
-        self._line_ties = cache(self._tie_lines)
+        self._line_ties, self._ties_of = cache(self._tie_lines), cache(self._find_ties)
         self._has_stack = any(rerun.places for rerun in reruns)
         self._links = self._ties_in(sources)
         self._tie_by_layout(needs)
@@ -117,7 +117,7 @@ class Hints(Guide):
         ties.link(line_links(self._sources, self._changes.pieces(hunk)))
         return ties
 
-    def _ties_of(self, index: int) -> Ties:
+    def _find_ties(self, index: int) -> Ties:
         """Those of pieces and of lines are worked out only if a search gets that far."""
         if (hunk := self._changes.whole(index)) == index:
             return self._links

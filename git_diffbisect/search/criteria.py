@@ -29,12 +29,12 @@ def is_evidence(probe: Probe, outcome: Outcome, criterion: Criterion) -> bool:
         return False
     if criterion.forgiving > run.forgiving and not criterion.tests and outcome.exit_code:
         return False  # its first failure may have hidden others
-    if any(did_not_build(outcome, test) for test in set(run.tests) & set(criterion.tests)):
+    if any(did_not_build(outcome, test) for test in run.test_set & criterion.test_set):
         return True  # to run more tests would not change that
     if run.focus is not None and (criterion.focus is None or not _covers(run, criterion)):
         return False
     # A run that was not about a test may have stopped before it got there.
-    asked, results = set(run.tests), outcome.tests
+    asked, results = run.test_set, outcome.tests
     return results is None or all(t in asked or results.has_run(t) for t in criterion.tests)
 
 
@@ -56,7 +56,7 @@ def did_not_build(outcome: Outcome, test: Test) -> bool:
 
 def _covers(run: Criterion, wanted: Criterion) -> bool:
     """Each wanted test ran, and with all the others that it may depend on."""
-    ran, alone = set(run.focus or ()), set(wanted.focus or ())
+    ran, alone = run.focus_set, wanted.focus_set
     return all(test.whole_suite in ran or (test in ran and test in alone) for test in wanted.tests)
 
 

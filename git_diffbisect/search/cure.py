@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 from git_diffbisect.failure.results import Test
 from git_diffbisect.search.choice import Relations, add_related, shared_choice
@@ -177,9 +178,8 @@ class Cure:
 
     def _next_test(self) -> Test | None:
         """A test that still fails. One that passes on base goes first: it surely has a cure."""
-        suite = self.suite
-        failing = [test for test in suite.followed if not self._is_cured(test)]
-        return min(failing or suite.followed, key=suite.last_resort.__contains__, default=None)
+        tests = sorted(self.suite.followed, key=self.suite.last_resort.__contains__)
+        return next(filterfalse(self._is_cured, tests), tests[0] if tests else None)
 
     def _searches_for(self, test: Test | None) -> Iterator[tuple[Shrinking, int | None]]:
         """Ways to cure one more failure, each with its limit of probes.

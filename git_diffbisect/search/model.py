@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Protocol, TypeVar
 
 from git_diffbisect.failure import Comparison, Failure, Likeness
@@ -54,6 +55,14 @@ class Criterion:
     tests: tuple[Test, ...] = field(default=(), compare=False)
     ignored: frozenset[Test] = field(default=frozenset(), compare=False)
     allowances: Allowances = field(default=Allowances(), compare=False)
+
+    @cached_property
+    def test_set(self) -> frozenset[Test]:
+        return frozenset(self.tests)
+
+    @cached_property
+    def focus_set(self) -> frozenset[Test]:
+        return frozenset(self.focus or ())
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,8 @@ class OnBase:
         """It was already failing only if it fails under the whole command, with no short cut."""
         suite = self._suite
         exact = yield from self._run_exact(in_copy=True)
+        if suite.is_from_record and suite.likeness(test, focused, exact) is not Likeness.SAME:
+            self._shortcuts.contradict(Reason.RECORDED_TEST_DIFFERS)
         if not suite.passes(test, exact) and suite.likeness(test, focused, exact) is Likeness.OTHER:
             exact = yield from self._run_exact(in_copy=False)  # a copy has limits of its own
         if suite.passes(test, exact) and has_result(test, exact):

@@ -12,6 +12,7 @@ from enum import Enum, auto
 class Shortcut(Enum):
     """Each comment says what takes its place."""
 
+    RECORD = auto()  # the whole command shows which tests fail on full
     SINGLE_TESTS = auto()  # a test runs with the rest of its file
     FOCUS = auto()  # it runs with all the others
     FULL_NAMES = auto()  # it is known by the test that encloses it
@@ -36,6 +37,7 @@ class Reason(Enum):
     FULL_CANNOT_RUN = auto()
     NO_DIFFERENCE = auto()  # between the numbers of base and full
     DIFFERS_WHEN_FOCUSED = auto()
+    RECORDED_TEST_DIFFERS = auto()  # on base, between a focused run and a whole one
     NAME_IS_MISSING = auto()
     RUNS_DISAGREE = auto()
     PASSES_WHEN_SHUFFLED = auto()
@@ -63,6 +65,7 @@ _STEPS: dict[Reason, list[set[Shortcut]]] = {
     Reason.NO_DIFFERENCE: [{_S.INSTALLED_PACKAGES, _S.INSTALLED_FOR_FULL}],
     Reason.FULL_CANNOT_RUN: [{_S.OVERLAYS}],
     Reason.DIFFERS_WHEN_FOCUSED: [{_S.SINGLE_TESTS}, {_S.FOCUS}],
+    Reason.RECORDED_TEST_DIFFERS: [{_S.RECORD}],
     Reason.NAME_IS_MISSING: [{_S.FULL_NAMES}],
     Reason.RUNS_DISAGREE: [{_S.ONE_RUN}],
     Reason.PASSES_WHEN_SHUFFLED: [{_S.ONE_ORDER}],
@@ -87,7 +90,7 @@ _STEPS: dict[Reason, list[set[Shortcut]]] = {
 _BY_SUBJECT = {_S.SINGLE_TESTS, _S.FOCUS, _S.FULL_NAMES, _S.ONE_RUN}
 _BY_SUBJECT |= {_S.ONE_ORDER, _S.KEPT_TESTS, _S.EARLIER_VERDICTS}
 # Whether a search takes the others depends on the system, the diff and the options.
-ALWAYS_TAKEN = frozenset([*_BY_SUBJECT, _S.TEST_RESULTS, _S.SIGNATURES, _S.WARM_PROBES])
+ALWAYS_TAKEN = frozenset([*_BY_SUBJECT, _S.RECORD, _S.TEST_RESULTS, _S.SIGNATURES, _S.WARM_PROBES])
 
 
 class ContradictionError(Exception):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from git_diffbisect.search.belief import Belief, Unclear
 from git_diffbisect.search.choice import (
@@ -133,7 +134,7 @@ class Shrinking:
             if not chosen <= goal.choices:
                 continue
             if is_about_goal and goal.has_changed_failure(outcome):
-                favoured.append((self._related(chosen), self.settings.parameters.untouched))
+                favoured.append((_related(goal, chosen), self.settings.parameters.untouched))
             if answer is Answer.ENOUGH and is_about_goal:
                 enough.append(chosen)
             elif answer is Answer.SHORT and goal.is_ruled_out_by(chosen):
@@ -145,7 +146,7 @@ class Shrinking:
         if goal.guilty:
             favoured.append((goal.guilty, self.settings.parameters.other_commit))
         if goal.is_side_effect:
-            favoured.append((self._related(goal.fixed), self.settings.parameters.unrelated))
+            favoured.append((_related(goal, goal.fixed), self.settings.parameters.unrelated))
             favoured += ((cure, self.settings.parameters.untouched) for cure in goal.larger_cures)
         if goal.wants_a_pass:
             favoured += (
@@ -154,11 +155,6 @@ class Shrinking:
         ranking = goal.guide.ranking(goal.failure.failure, goal.failing_choice)
         evidence = tuple(enough), tuple(short), tuple(unclear), tuple(built), tuple(favoured)
         return choices_for(Belief(goal, ranking, self.settings.parameters, *evidence))
-
-    def _related(self, chosen: Subset) -> Subset:
-        return Subset.of(
-            add_related(self.goal, chosen, Relations.ASSOCIATES, set(), set(self.goal.choices))
-        )
 
     def _next(self) -> Choice | None:
         """The choice to probe next. None once the best would teach less than `trim` will."""
@@ -240,6 +236,11 @@ class Shrinking:
             error += repr(guesses[0])
         can_hide = bool(failure) and not any(fault.unbuilt for fault in faults)
         return Unclear(chosen, guesses, error, can_hide)
+
+
+@lru_cache(maxsize=1024)
+def _related(goal: Goal, chosen: Subset) -> Subset:
+    return Subset.of(add_related(goal, chosen, Relations.ASSOCIATES, set(), set(goal.choices)))
 
 
 def _is_a_failed_check(outcome: Outcome) -> bool:

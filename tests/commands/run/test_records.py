@@ -46,6 +46,19 @@ def test_the_confirming_run_finds_what_the_record_lacked(shop):
     assert (culprit_paths(result), len(result["tests"]["broken"])) == (["a.py", "b.py"], 2)
 
 
+def test_a_recorded_test_that_cannot_run_alone_is_sorted_by_whole_runs(shop):
+    needy = "import os\ndef test_old():\n    os.environ['READY']\n    assert False\n"
+    shop.git("stash", "-q")
+    shop.commit(
+        {"tests/test_0.py": "import os\nos.environ['READY'] = '1'\n", "tests/test_z.py": needy}
+    )
+    shop.git("stash", "pop", "-q")
+    own_run(shop, *PYTEST)
+    result = shop.search("--", *PYTEST)
+    assert (culprit_paths(result), result["tests"]["fromRecord"]) == (["a.py"], False)
+    assert result["tests"]["alreadyFailing"] == ["tests/test_z.py::test_old"]
+
+
 @pytest.mark.parametrize("record", [None, b"{", b'{"gone.py::test": true}'])
 def test_an_outdated_or_damaged_record_changes_no_answer(shop, record):
     own_run(shop, *PYTEST)

@@ -204,7 +204,10 @@ def test_a_search_starts_from_surefires_reports(repo):
     repo.write({calc: CALC})
     assert subprocess.run(command, shell=True, cwd=repo.root, check=False).returncode
     result = repo.search("--no-trace", "--", "sh", "-c", command)
-    assert (result["tests"]["broken"], result["tests"]["fromRecord"]) == (["shop.CalcTest.adds"], True)
+    assert (result["tests"]["broken"], result["tests"]["fromRecord"]) == (
+        ["shop.CalcTest.adds"],
+        True,
+    )
 
 
 def test_surefire_focuses_a_nested_class_of_junit_5(repo):
