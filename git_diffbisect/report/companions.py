@@ -18,8 +18,10 @@ def companions(
 ) -> Subset:
     """The witness's other hunks, or of a large witness those that the failure points to."""
     others = cause.witness - finding.revert
+    is_everything = cause.witness | finding.kept == changes.everything
+    if is_everything and not (by_side or cause.witness_minimal):
+        return EMPTY  # no smaller witness was found, so its hunks say nothing
     if len(cause.witness) > MAX_COMPANIONS:
-        is_everything = cause.witness | finding.kept == changes.everything
         names = _error_names(cause) if by_side or not is_everything else set()
         others = _changing(changes, names, others)
     culprits = Subset.of(map(changes.whole, cause.culprits))

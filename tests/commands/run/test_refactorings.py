@@ -40,6 +40,11 @@ def test_the_slip_is_shown_beside_its_old_self(moved, tmp_path):
     assert (moved.root / "fees.py").read_text() == FEES.replace("total", "amount")
 
 
+def test_the_rest_of_the_refactoring_is_not_shown_as_a_witness(moved):
+    moved.search(*CHECK)
+    assert "in the witness" not in moved.diffbisect("show").stdout
+
+
 def test_resuming_and_running_ahead_change_nothing(moved):
     log = moved.search(*CHECK)["log"]
     resumed = moved.search("--resume", *CHECK)
