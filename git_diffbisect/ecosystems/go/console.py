@@ -47,8 +47,9 @@ def follow(
     name = ""
     for line in lines:
         verdict = _VERDICT.match(line)
+        may_be_first = not is_complete and line.lstrip().startswith("--- ")
         found = (
-            verdict if verdict and (verdict[2] in states or not is_complete) else _EVENT.match(line)
+            verdict if verdict and (verdict[2] in states or may_be_first) else _EVENT.match(line)
         )
         if not found:
             printed[name].append(line)

@@ -98,6 +98,7 @@ def test_each_kind_of_test_is_set_apart_in_the_report(shop):
         ],
         "notRun": [],
         "stoppedEarly": False,
+        "fromRecord": False,
     }
     assert culprit_paths(result) == ["shop/b.py"]
     text = shop.diffbisect("show").stdout.partition("\n\n")[0]

@@ -74,8 +74,10 @@ class Plan {
   // For runners that choose by a pattern, which must not undo the user's own. Their versions
   // differ in what they put before the titles and between them.
   pattern(files, own) {
-    const choices = files.flatMap((file) => this.tests.get(file)).map(({ name }) => {
-      return name && `${escaped(name).replace(/ [>›] /g, ' (?:> )?')}$`;
+    const groups = files.flatMap((file) => this.tests.get(file).map((test) => test.enclosing));
+    const choices = files.flatMap((file) => [...this.names(file)]).map((name) => {
+      const text = escaped(name).replace(/ [>›] /g, ' (?:> )?');
+      return name && `${text}${groups.includes(name) ? ' ' : '$'}`;
     });
     return `^(?= ?(?:${choices.join('|')}))[^]*?(?:${own ?? ''})`;
   }
