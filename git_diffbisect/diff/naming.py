@@ -26,18 +26,14 @@ class Naming:
         file are told apart by their order. A piece's name is its region's, a dot, and its own.
         """
         if region.index not in self._names:
-            whole = self._changes.regions[self._changes.whole(region.index)]
+            changes = self._changes
+            whole = changes.regions[changes.whole(region.index)]
             if whole is region:
-                prefix, siblings = (
-                    "",
-                    [self._changes.regions[index] for index in region.file.regions],
-                )
+                prefix, siblings = "", [changes.regions[index] for index in region.file.regions]
             else:
                 prefix = f"{self.name(whole)}."
                 siblings = (
-                    self._changes.aligned_in(whole)
-                    if region.piece
-                    else self._changes.pieces(whole.index)
+                    changes.aligned_in(whole) if region.piece else changes.pieces(whole.index)
                 )
             seen: Counter[str] = Counter()
             for sibling in siblings:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from os import fsencode
 
 from git_diffbisect.errors import Refusal
-from git_diffbisect.git import GitError, Repository, split_nul
+from git_diffbisect.git import GitError, Repository, join_nul, split_nul
 from git_diffbisect.git.filters import unlike_checkout
 from git_diffbisect.git.scratch import scratch_index
 from git_diffbisect.text import listed, printable
@@ -81,7 +81,7 @@ def with_files(repository: Repository, sides: Sides, paths: Collection[str]) -> 
     """Committed sides, with these files of the working tree added to full."""
     with scratch_index() as env:
         repository.run("read-tree", sides.full_tree, env=env)
-        listing = b"".join(fsencode(path) + b"\0" for path in paths)
+        listing = join_nul(paths)
         adding = ("update-index", "--add", "--replace", "-z", "--stdin")
         repository.run("-c", "core.safecrlf=false", *adding, stdin=listing, env=env)
         tree = repository.text("write-tree", env=env)
@@ -174,7 +174,7 @@ def _unhide(repository: Repository, env: dict[str, str]) -> set[str]:
     entries = split_nul(repository.run("ls-files", "-v", "-z", env=env))
     marked = (entry[2:] for entry in entries if entry[0] in "hsS")
     present = {path for path in marked if (repository.root / path).is_file()}
-    if request := b"".join(fsencode(path) + b"\0" for path in present):
+    if request := join_nul(present):
         for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
             repository.run("update-index", flag, "-z", "--stdin", stdin=request, env=env)
     return present

@@ -38,6 +38,10 @@ class UsersCheckout:
         above = (folder for folder in start.parents if folder.is_relative_to(self.root))
         return [*above, *(start / folder for folder in sorted(below))]
 
+    @cached_property
+    def project(self) -> ProjectPaths:
+        return ProjectPaths(self.paths, self.prefix)
+
     def find(self, pattern: str) -> list[Path]:
         return sorted({path for folder in self._folders for path in folder.glob(pattern)})
 
@@ -105,10 +109,10 @@ def failed_in(report: Path, checkout: UsersCheckout) -> list[Test] | None:
 
 def _test_files(text: str, checkout: UsersCheckout) -> Iterator[str]:
     """The report may come from a checkout in another place, such as a CI job's."""
-    project = ProjectPaths(checkout.paths, checkout.prefix)
     for word in _PATH.findall(text):
         parts = word.split("/")
         endings = ("/".join(parts[start:]) for start in range(len(parts)))
-        path = project.resolve(word) or next((e for e in endings if e in checkout.paths), None)
+        path = checkout.project.resolve(word)
+        path = path or next((e for e in endings if e in checkout.paths), None)
         if path and is_test_path(path, checkout.paths):
             yield path

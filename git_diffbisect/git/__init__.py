@@ -5,8 +5,17 @@ from git_diffbisect.git.repository import (
     Repository,
     git,
     ignore_pattern,
+    join_nul,
     split_nul,
     unlocated_environment,
 )
 
-__all__ = ["GitError", "Repository", "git", "ignore_pattern", "split_nul", "unlocated_environment"]
+__all__ = [
+    "GitError",
+    "Repository",
+    "git",
+    "ignore_pattern",
+    "join_nul",
+    "split_nul",
+    "unlocated_environment",
+]

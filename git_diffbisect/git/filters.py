@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from io import BytesIO
 from itertools import chain
-from os import fsencode
 from pathlib import Path
 
 from git_diffbisect.files import Entry
-from git_diffbisect.git.repository import Repository, split_nul
+from git_diffbisect.git.repository import Repository, join_nul, split_nul
 from git_diffbisect.git.scratch import scratch_folder
 from git_diffbisect.git.trees import BARE_HUNKS, LineRanges, index_of, parse_hunks
 
@@ -60,7 +59,7 @@ def unlike_checkout(repository: Repository, tree: str) -> list[str]:
             if stored[2:] != on_disk[2:] or "eol=crlf" in attributes:
                 suspects.add(path)
         files = sorted(path for path in suspects if _is_plain_file(repository.root / path))
-        request = b"".join(fsencode(path) + b"\0" for path in files)
+        request = join_nul(files)
         checkout = ("checkout-index", f"--prefix={folder}/", "-z", "--stdin")
         repository.run(*checkout, stdin=request, env=env)
         return [p for p in files if not filecmp.cmp(repository.root / p, Path(folder, p), False)]

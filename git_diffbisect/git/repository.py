@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -89,6 +89,11 @@ def _require_recent_git() -> None:
 def split_nul(output: bytes) -> list[str]:
     """The fields of git's `-z` output."""
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def join_nul(fields: Iterable[str]) -> bytes:
+    """Input for git's `-z` options."""
+    return os.fsencode("".join(f"{field}\0" for field in fields))
 
 
 def ignore_pattern(path: str) -> bytes:

@@ -1,6 +1,5 @@
 """Run a payload in a fresh copy, which shares nothing with the worktrees that shrank it."""
 
-import os
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -8,7 +7,7 @@ from math import exp, fsum, lgamma, log, log1p
 from pathlib import Path
 
 from git_diffbisect.files import File
-from git_diffbisect.git import Repository
+from git_diffbisect.git import Repository, join_nul
 from git_diffbisect.probe.driver import Candidates, Observer
 from git_diffbisect.probe.options import Budget, Probing
 from git_diffbisect.probe.session import probing
@@ -60,7 +59,7 @@ def reproduce(
 def _commit(repository: Repository, files: Mapping[str, File], scratch: Path) -> str:
     write_files(files, scratch / "files")
     copy, env = replace(repository, root=scratch / "files"), {"GIT_INDEX_FILE": f"{scratch}/index"}
-    listing = os.fsencode("".join(f"{path}\0" for path in files))
+    listing = join_nul(files)
     copy.run("update-index", "--add", "-z", "--stdin", stdin=listing, env=env)
     return repository.commit(copy.text("write-tree", env=env), message="Payload")
 

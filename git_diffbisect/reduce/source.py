@@ -12,7 +12,7 @@ from git_diffbisect.cache import cache_folder
 from git_diffbisect.ecosystems.packages import cache_folders, installed_folders, without_installed
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import File
-from git_diffbisect.git import GitError, Repository, git, ignore_pattern, split_nul
+from git_diffbisect.git import GitError, Repository, git, ignore_pattern, join_nul, split_nul
 from git_diffbisect.git.scratch import scratch_index
 from git_diffbisect.reduce.payload import file_at, fingerprint_of
 from git_diffbisect.text import byte_size
@@ -98,7 +98,7 @@ def _read(root: Path, paths: list[str]) -> dict[str, File]:
 
 
 def _freeze(repository: Repository, files: dict[str, File]) -> FrozenFolder:
-    listing = os.fsencode("".join(f"{path}\0" for path in files))
+    listing = join_nul(files)
     repository.run("update-index", "--add", "-z", "--stdin", stdin=listing)
     others = repository.run("ls-files", "-z", "--others", "--directory")
     ignored = [path.rstrip("/") for path in split_nul(others)]

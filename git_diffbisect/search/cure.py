@@ -10,7 +10,7 @@ from git_diffbisect.search.commits import narrowed_by_commits
 from git_diffbisect.search.goals import Answer, Goal
 from git_diffbisect.search.guide import Guide, RangeCommit
 from git_diffbisect.search.model import Outcome, Steps, Verdict
-from git_diffbisect.search.opening import among_pieces, shrink_or_open
+from git_diffbisect.search.opening import among_pieces, large_regions, shrink_or_open
 from git_diffbisect.search.parameters import LIKELY
 from git_diffbisect.search.preconditions import Ends
 from git_diffbisect.search.settings import Effort, Settings
@@ -80,7 +80,7 @@ class Cure:
         hunks, parts, parameters = self.revert, self.parts, self.settings.parameters
         if self.settings.lines is False or len(hunks) <= parameters.many_hunks:
             return
-        large = Subset.of(i for i in hunks if self.guide.size(Subset.of([i])) > parameters.large)
+        large = large_regions(self.guide, hunks, parameters)
         pieces = self.guide.opened(large, hunks, by_line=False)
         if pieces == hunks:
             return

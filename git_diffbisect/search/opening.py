@@ -4,7 +4,9 @@ from bisect import bisect_left
 from dataclasses import replace
 from itertools import accumulate
 
+from git_diffbisect.search.guide import Guide
 from git_diffbisect.search.model import Steps
+from git_diffbisect.search.parameters import Parameters
 from git_diffbisect.search.settings import Effort
 from git_diffbisect.search.shrinking import Shrinking
 from git_diffbisect.subset import Subset
@@ -34,8 +36,8 @@ def refined(search: Shrinking, revert: Subset) -> Steps[tuple[Shrinking, Subset]
     is_asked = settings.lines is True
     if settings.lines is False or (settings.effort is Effort.FAST and not is_asked):
         return search, revert
-    large = Subset.of(i for i in revert if guide.size(Subset.of([i])) > parameters.large)
-    choices = guide.opened(revert if is_asked else large, revert, by_line=True)
+    wanted = revert if is_asked else large_regions(guide, revert, parameters)
+    choices = guide.opened(wanted, revert, by_line=True)
     finer = Shrinking(search.ledger, replace(search.goal, choices=choices), settings)
     limits = (None, None) if is_asked else (finer.few, parameters.unclear_among_pieces)
     if choices == revert or not (yield from finer.shrink(*limits)):
@@ -44,6 +46,10 @@ def refined(search: Shrinking, revert: Subset) -> Steps[tuple[Shrinking, Subset]
     is_affordable = is_asked or len(found) <= finer.few  # each piece takes a probe to prove
     is_better = is_affordable and guide.size(found) < guide.size(revert)
     return (finer, found) if is_better else (search, revert)
+
+
+def large_regions(guide: Guide, regions: Subset, parameters: Parameters) -> Subset:
+    return Subset.of(i for i in regions if guide.size(Subset.of([i])) > parameters.large)
 
 
 def among_pieces(search: Shrinking) -> Shrinking | None:

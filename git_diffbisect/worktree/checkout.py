@@ -10,7 +10,7 @@ from pathlib import Path
 
 from git_diffbisect.errors import Refusal
 from git_diffbisect.files import Entry, File, Mode, Overlay
-from git_diffbisect.git import GitError, Repository, split_nul
+from git_diffbisect.git import GitError, Repository, join_nul, split_nul
 from git_diffbisect.git.disk import spelled
 from git_diffbisect.git.scratch import scratch_index
 from git_diffbisect.git.status import GitStatus
@@ -133,7 +133,7 @@ class Checkout:
         own = [path for path in paths if self._submodules.keys().isdisjoint(parents(path))]
         self._overlooked.update(own)
         if own:
-            self.repository.run(*_marking("--assume-unchanged"), stdin=_listing(own))
+            self.repository.run(*_marking("--assume-unchanged"), stdin=join_nul(own))
 
     def offer_git(self) -> None:
         """Give the tree a new `.git`, as it would be had the user made this candidate.
@@ -150,11 +150,11 @@ class Checkout:
         gone = {p for p, entry in status.in_head.items() if not entry and not self._index.get(p)}
         self._put_back(offered, {**status.in_index, **dict.fromkeys(gone)}, {})
         if status.hidden:
-            offered.succeeds(*_marking("--assume-unchanged"), stdin=_listing(status.hidden))
+            offered.succeeds(*_marking("--assume-unchanged"), stdin=join_nul(status.hidden))
         # Or the command's own `git reset --hard` would lead a link back to the user's files.
         links = (p for p in self._overlooked if self.files.get(p) is Mode.SYMLINK and p not in gone)
         if tracked := [path for path in links if status.in_index.get(path, True)]:
-            offered.succeeds(*_marking("--skip-worktree"), stdin=_listing(tracked))
+            offered.succeeds(*_marking("--skip-worktree"), stdin=join_nul(tracked))
         for submodule in self._submodules.values():
             submodule.offer_git()
 
@@ -262,7 +262,7 @@ class Checkout:
         self._update_index(git, changes, marked)
         self._index |= changes
         if entries:
-            request = os.fsencode("".join(f"{path}\0" for path in entries))
+            request = join_nul(entries)
             writing = ("checkout-index", "--force", "--index", "-z", "--stdin")
             git.run(*_NO_PATTERNS, *writing, stdin=request, env=marked)
         return self._add(entries)
@@ -362,7 +362,3 @@ def _below(folder: str, paths: Iterable[str]) -> list[str]:
 
 def _marking(flag: str) -> tuple[str, ...]:
     return "update-index", flag, "-z", "--stdin"
-
-
-def _listing(paths: Iterable[str]) -> bytes:
-    return os.fsencode("".join(f"{path}\0" for path in paths))

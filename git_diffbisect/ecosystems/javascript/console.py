@@ -27,6 +27,8 @@ _MOCHA_TEST = re.compile(r"  \d+\) (.*)")
 
 
 def node_tap(lines: Sequence[str], paths: ProjectPaths) -> Iterator[Fault]:
+    if not any("failureType" in line for line in lines):
+        return  # every failed run comes through here, and reading TAP is slow
     crashes = _crashes([line[2:] for line in lines if line.startswith("#")], paths)
     for name, *body in (check.split("\n") for check in failed_checks(lines)):
         fields = {
