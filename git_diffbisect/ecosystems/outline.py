@@ -1,10 +1,21 @@
-"""One source file, seen line by line. Lines count from 0."""
+"""One source file, seen line by line. Lines count from 0.
+
+It reads these captures of a language's `names` query, and symbols.py reads the others:
+  @function  a scope for local names      @class     a named block with members
+  @import    a whole import statement     @wildcard  the part of one that takes all names
+  @try       a construct in which an import may fail without harm
+  @inert     text that cannot change behaviour
+  @attached  inert text that cannot be deleted by itself
+  @lazy_annotations  a statement that keeps the file's annotations from being evaluated
+  @label     a word that looks like a variable, but is none
+  @local     a word that is a local variable, though no definition of it may be known
+"""
 
 import io
 import posixpath
 import re
-from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import accumulate
@@ -27,17 +38,7 @@ class Block:
     lines: range
     body: range  # the lines that run only when it is called
     is_function: bool
-    parameters: int
     called_as: bytes  # its name, or that of its class if it is a constructor
-
-
-@dataclass(frozen=True)
-class Definition:
-    name: bytes
-    line: int
-    scope: Block | None  # the function that it is local to
-    is_member: bool
-    is_import: bool
 
 
 class Outline:
@@ -45,7 +46,7 @@ class Outline:
         self.language = language
         self.source = source
         self.root = language.parse(language.plain(source)).root_node
-        self._captures = language.captures(language.names, self.root)
+        self.captures = language.captures(language.names, self.root)
         self._offsets = list(accumulate(map(len, io.BytesIO(source + b"\n")), initial=0))
 
     @cached_property
@@ -55,13 +56,12 @@ class Outline:
         is_function = {node.id for node in functions}
         blocks = []
         around: list[tuple[Node, Block]] = []
-        for node in sorted(functions + self.nodes("class"), key=_outermost_first):
+        for node in sorted(functions + self.nodes("class"), key=outermost_first):
             while around and around[-1][0].end_byte <= node.start_byte:
                 around.pop()
             name = name_of(node)
             lines = lines_of(node)
             body = node.child_by_field_name("body") or node
-            parameters = _declarator(node).child_by_field_name("parameters")
             path = (*(around[-1][1].path if around else ()), name)
             block = Block(
                 name,
@@ -69,7 +69,6 @@ class Outline:
                 lines=lines,
                 body=range(max(body.start_point[0], lines.start + (len(lines) > 1)), lines.stop),
                 is_function=node.id in is_function,
-                parameters=parameters.named_child_count if parameters else 0,
                 called_as=path[-2:][0] if name == self.language.constructor else name,
             )
             blocks.append(block)
@@ -77,61 +76,27 @@ class Outline:
         return blocks
 
     def function_at(self, line: int) -> Block | None:
-        return self._functions_by_line[0][min(line, len(self._offsets) - 1)]
+        return self._functions_by_line[min(line, len(self._offsets) - 1)]
 
     def block_at(self, line: int) -> Block | None:
         return self._blocks_by_line[min(line, len(self._offsets) - 1)]
 
-    @cached_property
-    def definitions(self) -> list[Definition]:
-        """By line."""
-        innermost, outer = self._functions_by_line
-        found = []
-        for capture in ("name", "member"):
-            for node in self.nodes(capture):
-                name, line = (node.text or b"").lstrip(b"@"), node.start_point[0]
-                scope = None if capture == "member" else innermost[line]
-                if (
-                    scope
-                    and scope.name == name
-                    and line < scope.body.start + (len(scope.lines) == 1)
-                ):
-                    scope = outer[scope]
-                is_import = line in self.import_lines
-                found.append(Definition(name, line, scope, capture == "member", is_import))
-        return sorted(found, key=lambda definition: (definition.line, definition.name))
+    def line_of(self, offset: int) -> int:
+        return bisect_right(self._offsets, offset) - 1
 
-    def definitions_in(self, lines: range) -> list[Definition]:
-        """Most hunks have none, and then the file's are not worked out."""
-        first, stop = (bisect_left(self._definition_lines, n) for n in (lines.start, lines.stop))
-        return self.definitions[first:stop] if first < stop else []
-
-    @cached_property
-    def _definition_lines(self) -> list[int]:
-        return sorted(node.start_point[0] for node in self.nodes("name") + self.nodes("member"))
+    def is_inert(self, offset: int) -> bool:
+        line = self.line_of(offset)
+        return self.code[line][offset - self._offsets[line]] != self.source[offset]
 
     @cached_property
     def words(self) -> frozenset[bytes]:
         return frozenset(WORD.findall(b"\n".join(self.code)))
 
-    def uses(
-        self, names: Collection[bytes], lines: Iterable[int], *, annotations: bool
-    ) -> Iterator[tuple[bytes, int]]:
-        """Where on these lines they are read as plain names, and not as attributes or keywords."""
-        skipped = {n.id for kind in ("name", "member", "label") for n in self.nodes(kind)}
-        for line in lines if names else ():
-            for found in WORD.finditer(self.source, *self._offsets[line : line + 2]):
-                node = found[0] in names and self.root.descendant_for_byte_range(*found.span())
-                if node and node.type in self.language.variables and node.id not in skipped:
-                    is_inert = self.code[line][node.start_point[1]] == ord(" ")
-                    if line not in self.import_lines and (annotations or not is_inert):
-                        yield found[0], line
-
     def required_imports(self, path: str) -> Iterator[Import]:
         """The imports that must succeed, if this is the file at `path`."""
         resolve = self.language.resolve_import
         tries = [range(node.start_byte, node.end_byte) for node in self.nodes("try")]
-        for node in sorted(self.nodes("import"), key=_outermost_first):
+        for node in sorted(self.nodes("import"), key=outermost_first):
             if resolve and not any(node.start_byte in span for span in tries):
                 yield from resolve(node, posixpath.dirname(path))
 
@@ -209,22 +174,19 @@ class Outline:
         return nodes
 
     def nodes(self, capture: str) -> list[Node]:
-        return self._captures.get(capture, [])
+        return self.captures.get(capture, [])
 
     @cached_property
-    def _functions_by_line(self) -> tuple[list[Block | None], dict[Block, Block | None]]:
-        """The innermost function at each line, and the function around each function."""
-        innermost: list[Block | None] = [None] * len(self._offsets)
-        outer = {}
-        for block in filter(lambda block: block.is_function, self.blocks):
-            outer[block] = innermost[block.lines.start]
-            innermost[block.lines.start : block.lines.stop] = [block] * len(block.lines)
-        return innermost, outer
+    def _functions_by_line(self) -> list[Block | None]:
+        return self._innermost(block for block in self.blocks if block.is_function)
 
     @cached_property
     def _blocks_by_line(self) -> list[Block | None]:
+        return self._innermost(self.blocks)
+
+    def _innermost(self, blocks: Iterable[Block]) -> list[Block | None]:
         innermost: list[Block | None] = [None] * len(self._offsets)
-        for block in self.blocks:
+        for block in blocks:
             innermost[block.lines.start : block.lines.stop] = [block] * len(block.lines)
         return innermost
 
@@ -235,7 +197,7 @@ def outline_of(language: Language, source: bytes) -> Outline:
     return Outline(language, source)
 
 
-def _outermost_first(node: Node) -> tuple[int, int]:
+def outermost_first(node: Node) -> tuple[int, int]:
     return node.start_byte, -node.end_byte
 
 
@@ -253,8 +215,13 @@ def _declarator(node: Node) -> Node:
     return node
 
 
-def name_of(node: Node) -> bytes:
-    name = node.child_by_field_name("name") or _declarator(node).child_by_field_name("declarator")
-    if name is None and (holder := node.parent):  # `x.name = function`, `{name: () => …}`
+def name_node(block: Node) -> Node | None:
+    name = block.child_by_field_name("name") or _declarator(block).child_by_field_name("declarator")
+    if name is None and (holder := block.parent):  # `x.name = function`, `{name: () => …}`
         name = next(filter(None, map(holder.child_by_field_name, ("name", "left", "key"))), None)
+    return name
+
+
+def name_of(block: Node) -> bytes:
+    name = name_node(block)
     return _QUALIFIER.split(name.text or b"")[-1] if name else b""

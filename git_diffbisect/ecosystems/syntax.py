@@ -4,16 +4,8 @@ Such a module may define `LANGUAGES`, `DATA_FORMATS`, `TEST_LAYOUTS` and `INTERP
 tuple of the class of that name below. `TOOL_FILES` are regular expressions for the whole names of
 the files that its build tools and test runners read.
 
-A language has two tree-sitter queries, and each may leave out any capture. In `names`:
-  @function  a scope for local names      @class   a named block that is not a scope
-  @name      a name defined in its scope  @member  a name reached through an object, anywhere
-  @import    a whole import statement     @inert   text that cannot change behaviour
-  @label     a word that looks like a plain name, but is an attribute or a keyword
-  @local     one more place that binds a local variable, where lesser precision will do
-  @attached  inert text that cannot be deleted by itself
-  @wildcard  the part of an import that takes all names
-  @try       a construct in which an import may fail without harm
-  @lazy_annotations  a statement that keeps the file's annotations from being evaluated
+A language has two tree-sitter queries, and each may leave out any capture. outline.py and
+symbols.py describe those of `names`.
 
 In `pieces`, which tells `reduce` what it can take out:
   @identifier  every kind of name            @string     the text inside a string's quotes
@@ -76,8 +68,7 @@ class Language:
     # A regular expression for text that misleads the grammar, and that an outline can do without.
     misleading: bytes | None = None
 
-    # For languages in which every use must build, whether or not it runs.
-    symbols: str = ""  # the query that symbols.py describes
+    is_compiled: bool = False  # every use must build, whether or not it runs
     has_bare_members: bool = False  # a method can name a member of its type with no qualifier
     has_overloads: bool = False
     package_is_folder: bool = False  # the names of any other folder must be qualified
@@ -85,8 +76,6 @@ class Language:
     # The rest is for languages in which another file's name must be imported or qualified.
     # From an @import, and the folder of its file, to what it refers to.
     resolve_import: Callable[[tree_sitter.Node, str], Iterable[Import]] | None = None
-    variables: tuple[str, ...] = ("identifier",)  # the types of node that read a plain name
-    self_name: bytes | None = None  # what a method calls its own object
     dynamic_lookup: bytes | None = None  # a module that has this word may offer any name
 
     @property

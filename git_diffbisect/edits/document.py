@@ -10,6 +10,7 @@ from tree_sitter import Node
 
 from git_diffbisect.diff import FileChange
 from git_diffbisect.ecosystems.outline import Outline
+from git_diffbisect.ecosystems.symbols import symbols_of
 
 Tokens = tuple[bytes, ...]
 
@@ -34,6 +35,7 @@ class Document:
     def __init__(self, file: FileChange, outline: Outline) -> None:
         self.file, self.outline = file, outline
         self.source, self.root = outline.source, outline.root
+        self.symbols = symbols_of(outline).definitions
         pieces = outline.language.captures(outline.language.pieces, outline.root)
         self.blocks = {node.id for node in pieces.get("block", ())}
         self.lists = {node.id for node in pieces.get("list", ())}
@@ -126,27 +128,17 @@ class Document:
             yield around
             around = around.child_with_descendant(node)
 
-    def is_in_function(self, node: Node) -> bool:
-        function = self.outline.function_at(node.start_point[0])
-        if function and function.lines.start == node.start_point[0]:
-            return any(around.id in self.functions for around in self.ancestors(node))
-        return bool(function)
-
     @cached_property
     def _locals(self) -> dict[int, dict[bytes, Local]]:
         """For each function, the variables that it declares."""
+        names = [(symbol.function, symbol.name) for symbol in self.symbols if symbol.function]
+        for node in self.outline.nodes("local"):
+            around = [each.id for each in self.ancestors(node) if each.id in self.functions]
+            names += ((function, self.text(node)) for function in around[-1:])
         declared = defaultdict[int, dict[bytes, Local]](dict)
-        functions = sorted(self.outline.nodes("function"), key=lambda f: -f.start_byte)
-        around: list[Node] = []
-        names = self.outline.nodes("name") + self.outline.nodes("local")
-        for name in sorted(names, key=lambda node: node.start_byte):
-            while functions and functions[-1].start_byte <= name.start_byte:
-                around.append(functions.pop())
-            around = [function for function in around if function.end_byte > name.start_byte]
-            # A function's own name stands before its parameters, and belongs to the scope outside.
-            if scopes := [f for f in around if name.end_byte > _parameters_start(f)]:
-                local = declared[scopes[-1].id][self.text(name)] = Local(self.text(name))
-                local.scope = scopes[-1].id
+        for function, name in names:
+            local = declared[function][name] = Local(name)
+            local.scope = function
         return declared
 
     def _scope_around(self, node: Node) -> dict[bytes, Local]:
@@ -194,10 +186,4 @@ class Document:
 
     @cached_property
     def _variable_types(self) -> set[str]:
-        return {node.type for node in self.outline.nodes("name") if "string" not in node.type}
-
-
-def _parameters_start(function: Node) -> int:
-    name = function.child_by_field_name("name")
-    is_after_receiver = function.child_by_field_name("receiver") is not None
-    return name.end_byte if name and not is_after_receiver else function.start_byte
+        return {s.node.type for s in self.symbols if s.kinds.isdisjoint(("member", "imported"))}

@@ -55,9 +55,10 @@ def members_of(document: Document) -> list[Member]:
     holders = document.blocks | document.lists
     definitions = {node.id: node for node in outline.nodes("function") + outline.nodes("class")}
     variables = (
-        (name, document.text(name))
-        for name in outline.nodes("name")
-        if name.start_point[0] not in outline.import_lines and not document.is_in_function(name)
+        (symbol.node, symbol.name)
+        for symbol in document.symbols
+        if not symbol.is_local and symbol.kinds.isdisjoint(("member", "imported"))
+        if not (symbol.header and symbol.header.id in definitions)
     )
     # A function that is assigned to a variable is known by that variable's name.
     for node, name in (*((node, name_of(node)) for node in definitions.values()), *variables):

@@ -28,7 +28,7 @@ class Position:
 def locate(sources: Sources, off: Subset, file: FileChange, line: int) -> Position:
     """Translate a line of the candidate that reverts `off` to its place in full."""
     changes = sources.changes
-    units = changes.units(file, off)
+    units = sources.units(file, off)
     for unit in units:
         if unit.kind in (Kind.ADDED, Kind.DELETED):
             return Position(file, line, unit, units)

@@ -20,8 +20,8 @@ class Reach(IntEnum):
 
 
 class Execution:
-    def __init__(self, side: Side, trace: Trace | None) -> None:
-        self.side = side
+    def __init__(self, side: Side, trace: Trace | None, has_stack: bool) -> None:
+        self.side, self._has_stack = side, has_stack
         self._trace = trace or Trace()
         self.opened = self._trace.opened
         self.is_known = bool(self._trace.lines or self._trace.watched_suffixes)
@@ -49,9 +49,9 @@ class Execution:
         return self._trace.idle_lines.get(entry.path) if entry else None
 
     def sure_lines(self, file: FileChange) -> frozenset[int]:
-        """From 0. With no trace, they are those that run whenever the file is loaded."""
+        """From 0. With no trace, a stack shows at least that the lines outside functions run."""
         outline = self.side.outline(file)
-        if outline and not self.is_known:
+        if outline and self._has_stack and not self.is_known:
             bodies = (block.body for block in outline.blocks if block.is_function)
             return frozenset(range(len(outline.code))).difference(*bodies)
         # A tracer may report only the first line of a function's header or an import.

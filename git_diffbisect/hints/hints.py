@@ -7,13 +7,11 @@ from functools import cache, cached_property, partial
 from git_diffbisect.diff import Changes
 from git_diffbisect.ecosystems.syntax import language_of
 from git_diffbisect.failure import Comparison, Failure, Likeness
-from git_diffbisect.hints.bindings import binding_conflicts
-from git_diffbisect.hints.compiled import BuildTie, Strength, build_needs
 from git_diffbisect.hints.execution import Execution, Reach
-from git_diffbisect.hints.functions import associations, call_links
-from git_diffbisect.hints.links import Ties
+from git_diffbisect.hints.functions import by_function
+from git_diffbisect.hints.links import Strength, Ties
 from git_diffbisect.hints.mismatches import Mismatches
-from git_diffbisect.hints.names import listing_links, name_links
+from git_diffbisect.hints.names import name_ties
 from git_diffbisect.hints.packages import PackageEvidence
 from git_diffbisect.hints.pieces import opened
 from git_diffbisect.hints.sources import Sources
@@ -50,8 +48,10 @@ class Hints(Guide):
         self._changes, self._history = changes, history
         self._tests = tests | scripts
         sources = self._sources = Sources(changes)
-        self._full = Execution(sources.new, coverage or ends.full_trace)
-        self._base = Execution(sources.old, ends.base.trace)
+        reruns = [outcome.failure for outcome in ends.failures if outcome.failure]
+        has_stack = any(rerun.places for rerun in reruns)
+        self._full = Execution(sources.new, coverage or ends.full_trace, has_stack)
+        self._base = Execution(sources.old, ends.base.trace, has_stack)
         suspected = [file for file in changes.files if Subset.span(file.regions) & ends.suspects]
         # Files that the test never loads are not parsed at all, unless they must be compiled.
         loaded = [
@@ -59,7 +59,7 @@ class Hints(Guide):
             for file in suspected
             if max(self._full.of_file(file), self._base.of_file(file)) > Reach.UNLOADED
         ]
-        compiled = list(filter(sources.is_compiled, suspected))
+        compiled = list(filter(sources.is_compiled, changes.files))
         files = sorted({*loaded, *compiled}, key=lambda file: file.regions.start)
         evidence = Evidence(sources, self._base, self._full, loaded, tests, scripts, recency or {})
         self._evidence, self._packages = evidence, packages
@@ -67,50 +67,34 @@ class Hints(Guide):
         self._parsing = Parsing(
             sources, [*files, *(f for f in suspected if not language_of(f.path))]
         )
-        needs = list(dict.fromkeys(build_needs(sources)))
-        self._mismatches = Mismatches(sources, needs)
         self._guesses = cache(self._guess_mismatches)
-        reruns = [outcome.failure for outcome in ends.failures if outcome.failure]
         moving = {e.path for f in changes.by_file(ends.suspects) for e in (f.old, f.new) if e}
         self._compare = cache(Comparison(moving, reruns))
         self._reading = reading
         self._files, self._suspects = files, ends.suspects
         self._opened = cache(partial(opened, changes))
         self._line_ties, self._ties_of = cache(self._tie_lines), cache(self._find_ties)
-        self._has_stack = any(rerun.places for rerun in reruns)
-        self._links = self._ties_in(sources)
-        self._tie_by_layout(needs)
+        self._ties, self._mismatches = self._relate(sources)
+        for first, second in changes.clashes:
+            self._ties.add(Conflict((first,), (second,)), Strength.CERTAIN)
+        self._ties.link(link for file in files for link in self._parsing.brackets(file))
 
-    def _ties_in(self, sources: Sources) -> Ties:
-        """What names, calls and functions say, of hunks and of pieces alike."""
-        files = [file for file in self._files if sources.regions(file)]
-        units = [unit for file in files for unit in sources.regions(file)]
-        ties = Ties(self._suspects | Subset.of(unit.index for unit in units if unit.piece))
-        for execution in (self._full, self._base):
-            ties.link(name_links(sources, files, execution))
-            # With no trace, a stack shows at least that the command loads the project's code.
-            if execution.is_known or self._has_stack:
-                ties.forbid(binding_conflicts(sources, files, execution))
-        active = self._evidence.active(units)
-        callers = [unit for unit in active if unit.piece or not sources.is_compiled(unit.file)]
-        ties.link(call_links(sources, callers))
-        ties.associate(associations(sources, active))
-        return ties
-
-    def _tie_by_layout(self, needs: list[BuildTie]) -> None:
-        """What follows from the places of whole hunks, and from compiling them."""
-        links = self._links
-        links.forbid(Conflict((first,), (second,)) for first, second in self._changes.clashes)
-        links.forbid(need.conflict for need in needs if need.strength is Strength.CERTAIN)
-        links.avoid(need.conflict for need in needs if need.strength is Strength.LIKELY)
-        links.link(listing_links(self._sources))
-        links.link(link for file in self._files for link in self._parsing.brackets(file))
-        doubts = (need.conflict for need in needs if need.strength is Strength.POSSIBLE)
-        links.associate(conflict.reverted + conflict.applied for conflict in doubts)
+    def _relate(self, sources: Sources) -> tuple[Ties, Mismatches]:
+        """What names and functions say, of hunks and of pieces alike."""
+        units = [unit for file in self._files for unit in sources.regions(file)]
+        pieces = (
+            u.index for u in units if u.piece and sources.changes.whole(u.index) in self._suspects
+        )
+        ties = Ties(self._suspects | Subset.of(pieces))
+        needs = dict.fromkeys(name_ties(sources, self._files, (self._base, self._full)))
+        for need in needs:
+            ties.add(need.conflict, need.strength)
+        ties.associate(by_function(sources, self._evidence.active(units)))
+        return ties, Mismatches(sources, needs)
 
     @cached_property
-    def _piece_ties(self) -> Ties:
-        return self._ties_in(self._sources.in_pieces())
+    def _of_pieces(self) -> tuple[Ties, Mismatches]:
+        return self._relate(self._sources.in_pieces())
 
     def _tie_lines(self, hunk: int) -> Ties:
         ties = Ties(self._suspects)
@@ -120,8 +104,8 @@ class Hints(Guide):
     def _find_ties(self, index: int) -> Ties:
         """Those of pieces and of lines are worked out only if a search gets that far."""
         if (hunk := self._changes.whole(index)) == index:
-            return self._links
-        return self._piece_ties if self._changes[index].piece else self._line_ties(hunk)
+            return self._ties
+        return self._of_pieces[0] if self._changes[index].piece else self._line_ties(hunk)
 
     def compare(self, reference: Failure | None, seen: Failure | None) -> Likeness:
         if reference is None or seen is None:
@@ -209,5 +193,11 @@ class Hints(Guide):
             exact = [Mismatch(group & off, group - off)] if group & off and group - off else []
             return [*exact, *self._mismatches.of_syntax_error(off, offender)]
         guesses = list(self._mismatches.of_failure(off, failure)) if failure else []
+        if failure and any(self._changes[index].piece for index in off - self._changes.everything):
+            # What a piece needs may be open to the search as a piece, or only as a hunk.
+            found = self._of_pieces[1].of_failure(off, failure)
+            guesses = [
+                Mismatch(g.reverted, g.applied | self.wholes(g.applied) - off) for g in found
+            ]
         guesses += self._packages.mismatches(off, failure) if failure and self._packages else ()
         return list(dict.fromkeys(guess for guess in guesses if guess.reverted or guess.applied))

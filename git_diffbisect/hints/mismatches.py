@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
-from git_diffbisect.diff import Kind, Region
+from git_diffbisect.diff import FileChange, Kind, Region
 from git_diffbisect.ecosystems.outline import WORD
+from git_diffbisect.ecosystems.symbols import symbols_of
 from git_diffbisect.ecosystems.syntax import language_of
 from git_diffbisect.failure import Failure
 from git_diffbisect.failure.model import Place
@@ -16,7 +17,7 @@ from git_diffbisect.hints.clues import (
     locate,
     positions,
 )
-from git_diffbisect.hints.compiled import BuildTie
+from git_diffbisect.hints.links import Tie
 from git_diffbisect.hints.sources import Sources, module_name, words_in
 from git_diffbisect.search.guide import Mismatch
 from git_diffbisect.subset import Subset
@@ -27,9 +28,9 @@ _MAX_MENTIONS = 200  # a name in more regions than this singles out none
 class Mismatches:
     """Each method yields its guesses from the narrowest to the widest."""
 
-    def __init__(self, sources: Sources, needs: Iterable[BuildTie]) -> None:
-        self._sources = sources
-        self._needs: dict[bytes, list[BuildTie]] = defaultdict(list)
+    def __init__(self, sources: Sources, needs: Iterable[Tie]) -> None:
+        self._sources, self._words = sources, cache(self._words_of)
+        self._needs: dict[bytes, list[Tie]] = defaultdict(list)
         for need in needs:
             self._needs[need.name].append(need)
 
@@ -69,7 +70,7 @@ class Mismatches:
         self, off: Subset, names: list[bytes], written: frozenset[bytes], places: list[Position]
     ) -> Mismatch:
         """Of the needs that the candidate does not meet, those that fit the error best."""
-        reverted = set(map(self._sources.changes.whole, off))
+        reverted = {*off, *map(self._sources.changes.whole, off)}
         inside = {place.inside.index for place in places if place.inside}
         at_error = places[0].inside if places else None
         unmet: dict[tuple[int, ...], list[int]] = defaultdict(list)
@@ -118,7 +119,7 @@ class Mismatches:
         if places and not at_error:
             at_error = in_same_statement(self._sources, places[0])
         definers = [region for region in mentions if self._withholds(off, region, names)]
-        definers = definers or self._headers(off, names)
+        definers = definers or self._headers(names)
         # With none withheld, the error may be that the wrong one of two is in force.
         definers = definers or [r for r in mentions if self._defines(r, names, r.index not in off)]
         if places:  # prefer those in the file of the first error, and then in its function
@@ -135,20 +136,16 @@ class Mismatches:
         yield from (near, wide)
 
     def _mentioning(self, off: Subset, names: set[bytes]) -> list[Region]:
-        changes = self._sources.changes
-        split = {changes[index].file for index in off - changes.everything}
-        indexes = sorted({index for name in names for index in self._by_word.get(name, ())})
-        pieces = (
-            unit for file in changes.files if file in split for unit in changes.units(file, off)
-        )
-        hunks = [changes[index] for index in indexes if changes[index].file not in split]
-        return hunks + [piece for piece in pieces if self._words(piece) & names]
+        files = {file for name in names for file in self._by_word.get(name, ())}
+        ordered = sorted(files, key=lambda file: file.regions.start)
+        units = (unit for file in ordered for unit in self._sources.units(file, off))
+        return [unit for unit in units if not names.isdisjoint(self._words(unit))]
 
-    def _headers(self, off: Subset, names: set[bytes]) -> list[Region]:
+    def _headers(self, names: set[bytes]) -> list[Region]:
         """The hunks that change the parameters of what is called by one of the names."""
         changes = self._sources.changes
         found: list[Region] = []
-        for file in changes.files if names and off <= changes.everything else ():
+        for file in changes.files if names else ():
             content = changes.content(file.new) if language_of(file.path) else b""
             is_named = any(name in content for name in names)
             outline = is_named and self._sources.new.outline(file)
@@ -171,10 +168,10 @@ class Mismatches:
         entry, outline = side.entry(region.file), side.outline(region.file)
         if entry and region.kind is not Kind.REGION and module_name(entry.path) in names:
             return True
-        definitions = outline.definitions_in(side.span(region)) if outline else []
-        return any(definition.name in names for definition in definitions)
+        span, definitions = side.span(region), symbols_of(outline).by_name if outline else {}
+        return any(symbol.line in span for name in names for symbol in definitions.get(name, ()))
 
-    def _words(self, region: Region) -> frozenset[bytes]:
+    def _words_of(self, region: Region) -> frozenset[bytes]:
         removed, added = self._sources.changes.text(region)
         entries = (
             () if region.kind in (Kind.REGION, Kind.MODE) else (region.file.old, region.file.new)
@@ -182,11 +179,11 @@ class Mismatches:
         return words_in(removed + added) | {module_name(entry.path) for entry in entries if entry}
 
     @cached_property
-    def _by_word(self) -> dict[bytes, list[int]]:
-        index = defaultdict(list)
-        for region in self._sources.changes.regions:
-            for word in self._words(region):
-                index[word].append(region.index)
+    def _by_word(self) -> dict[bytes, set[FileChange]]:
+        index = defaultdict(set)
+        for file in self._sources.changes.files:
+            for word in frozenset[bytes]().union(*map(self._words, self._sources.regions(file))):
+                index[word].add(file)
         return index
 
 

@@ -9,6 +9,7 @@ from git_diffbisect.diff import Changes, FileChange, Kind, Region
 from git_diffbisect.ecosystems.outline import WORD, Block, Outline, outline_of
 from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, Language, language_of, languages
 from git_diffbisect.files import Entry
+from git_diffbisect.subset import Subset
 
 
 def words_in(lines: Iterable[bytes]) -> frozenset[bytes]:
@@ -100,10 +101,17 @@ class Sources:
         hunks = self.changes.regions[file.regions.start : file.regions.stop]
         return hunks if pieces is None else pieces
 
+    def units(self, file: FileChange, off: Subset) -> list[Region]:
+        """The file's regions by line, as finely as these sources or the candidate divide it."""
+        if not self._is_aligned or self.changes.aligned(file) is None:
+            return self.changes.units(file, off)
+        hunks = map(self.changes.__getitem__, Subset.span(file.regions) & off)
+        return sorted([*hunks, *self.regions(file)], key=lambda unit: unit.new.start)
+
     def is_compiled(self, file: FileChange) -> bool:
         """Whether all of the file must build, and not only what runs."""
         language = language_of(file.path)
-        return bool(language and language.symbols)
+        return bool(language and language.is_compiled)
 
     def opposite(self, side: Side) -> Side:
         return self.old if side.is_new else self.new

@@ -10,6 +10,7 @@ from functools import lru_cache
 from tree_sitter import Node
 
 from git_diffbisect.ecosystems.outline import WORD
+from git_diffbisect.ecosystems.symbols import DEFINITIONS
 from git_diffbisect.ecosystems.syntax import Language
 
 Span = tuple[int, int]  # of bytes
@@ -230,7 +231,7 @@ class Pieces:
         self.uses.setdefault(name, []).append(node.start_byte)
         self.imported[name] += in_import
         self.qualified[name] += self.source.endswith(b".", 0, node.start_byte)
-        is_defined = self._is("name", node) or self._is("member", node)
+        is_defined = any(self._is(kind, node) for kind in DEFINITIONS)
         if not (around and holder and is_defined):
             return
         self.defined[name] += not in_import
@@ -239,7 +240,7 @@ class Pieces:
         if around.role is PieceRole.STATEMENT and not self._is("guard", holder):
             around.role = PieceRole.DEFINITION
         around.names.append(name)
-        around.is_member |= self._is("member", node)
+        around.is_member |= self._is("member", node) or self._is("callable", node)
         around.is_function |= self._is("function", holder)
         around.is_implicit |= self._is("implicit", node)
 

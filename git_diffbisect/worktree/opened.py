@@ -15,7 +15,7 @@ class OpenedFiles:
 
     def __init__(self, root: Path, paths: Collection[str]) -> None:
         self._watcher = None
-        if not all(language and not language.symbols for language in map(language_of, paths)):
+        if not all(language and not language.is_compiled for language in map(language_of, paths)):
             with suppress(OSError):
                 self._watcher = OpenWatcher(root, paths)
 

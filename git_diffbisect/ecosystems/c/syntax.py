@@ -4,59 +4,41 @@ from git_diffbisect.ecosystems.syntax import BRACKETS, Language
 
 _C_NAMES = """
 (function_definition) @function
-(function_declarator declarator: (identifier) @member)
-(_ declarator: (identifier) @name)
-(_ declarator: (field_identifier) @member)
-(type_definition declarator: (type_identifier) @name)
-(struct_specifier name: (_) @name body: (_))
-(enumerator name: (_) @name)
-(preproc_def name: (_) @name)
-(preproc_function_def name: (_) @name)
-(preproc_include) @import
-(comment) @inert
-"""
-
-_CPP_NAMES = f"""{_C_NAMES}
-(class_specifier name: (_) @name body: (_)) @class
-(alias_declaration name: (_) @name)
-(function_declarator declarator: (qualified_identifier name: (identifier) @member))
-"""
-
-_C_SYMBOLS = """
-[(compound_statement) (function_definition) (for_statement)] @scope
+[(compound_statement) (for_statement)] @scope
 ([(struct_specifier body: (_)) (union_specifier body: (_))] @owner)
-(function_declarator declarator: [(identifier) (field_identifier)] @function)
-(preproc_function_def name: (_) @function @repeatable)
+(function_declarator declarator: [(identifier) (field_identifier)] @callable)
+(preproc_function_def name: (_) @callable @repeatable)
 (preproc_def name: (_) @name @repeatable)
 ([(struct_specifier name: (_) @name body: (_)) (union_specifier name: (_) @name body: (_))
   (enum_specifier name: (_) @name body: (_)) (enumerator name: (_) @name)])
 (_ declarator: (type_identifier) @name @repeatable)
 (parenthesized_declarator (_ declarator: (_) @name))
-(_ declarator: (field_identifier) @name)
-(_ declarator: (identifier) @variable)
+(_ declarator: (field_identifier) @member)
+(_ declarator: (identifier) @name)
 (parameter_declaration declarator:
  [(identifier) @parameter (_ (identifier) @parameter) (_ (_ (identifier) @parameter))])
 (preproc_params (identifier) @parameter)
 ((parameter_declaration) @uncounted (#eq? @uncounted "void"))
-(preproc_include) @wildcard
+(preproc_include) @import @wildcard
+(comment) @inert
 (preproc_params "..." @variadic)
 ([(field_expression field: (_) @qualified) (field_designator (_) @qualified)])
 ; An #ifndef without an #else is most often a header's guard.
 [(preproc_if) (preproc_ifdef "#ifdef") (preproc_ifdef alternative: (_))] @conditional
 """
 
-_CPP_SYMBOLS = f"""{_C_SYMBOLS}
+_CPP_NAMES = f"""{_C_NAMES}
 [(lambda_expression) (for_range_loop) (catch_clause) (if_statement) (while_statement)] @scope
-(class_specifier name: (_) @name body: (_)) @owner
+(class_specifier name: (_) @name body: (_)) @class
 (alias_declaration name: (_) @name)
 (function_declarator declarator: (qualified_identifier name:
- [(identifier) @function (qualified_identifier name: (identifier) @function)]))
+ [(identifier) @callable (qualified_identifier name: (identifier) @callable)]))
 (function_declarator declarator: (_) @override (virtual_specifier))
 (field_declaration declarator:
  [(function_declarator declarator: (_) @abstract)
   (_ (function_declarator declarator: (_) @abstract))]
  default_value: (_))
-(reference_declarator [(identifier) @variable (field_identifier) @name])
+(reference_declarator [(identifier) @name (field_identifier) @member])
 (optional_parameter_declaration declarator: [(identifier) @parameter (_ (identifier) @parameter)])
 (optional_parameter_declaration) @optional
 (variadic_parameter_declaration) @variadic
@@ -96,11 +78,11 @@ LANGUAGES = (
         "c",
         suffixes=(".c",),
         loader="tree_sitter_c:language",
-        names=_C_NAMES,
+        names=f"{_C_NAMES} (variadic_parameter) @variadic",
         pieces=_C_PIECES,
         misleading=_MISLEADING,
         brackets=_BRACKETS,
-        symbols=f"{_C_SYMBOLS} (variadic_parameter) @variadic",
+        is_compiled=True,
     ),
     Language(
         "c++",
@@ -111,7 +93,7 @@ LANGUAGES = (
         family="c",
         misleading=_MISLEADING,
         brackets=_BRACKETS,
-        symbols=_CPP_SYMBOLS,
+        is_compiled=True,
         has_bare_members=True,
         has_overloads=True,
     ),

@@ -32,8 +32,10 @@ _SHARED_NAMES = """
 (import_specifier (identifier) @name .)
 (namespace_import (identifier) @name)
 (method_definition name: (_) @member)
-(assignment_expression left: (member_expression property: (_) @member))
-(pair key: (property_identifier) @member)
+(assignment_expression left: (member_expression property: (_) @member @repeatable))
+(pair key: (property_identifier) @member @repeatable)
+(property_identifier) @qualified
+(arguments (spread_element) @spread)
 (import_statement) @import
 (export_statement source: (_)) @import
 ((call_expression function: (identifier) @_callee) @import (#eq? @_callee "require"))
@@ -43,6 +45,7 @@ _SHARED_NAMES = """
 
 _JAVASCRIPT_NAMES = f"""{_SHARED_NAMES}
 (formal_parameters (identifier) @name)
+(formal_parameters [(assignment_pattern) @optional (rest_pattern) @variadic])
 """
 
 _TYPESCRIPT_NAMES = f"""{_SHARED_NAMES}
@@ -51,6 +54,8 @@ _TYPESCRIPT_NAMES = f"""{_SHARED_NAMES}
 (enum_declaration name: (_) @name)
 (property_signature name: (_) @member)
 (public_field_definition name: (_) @member)
+[(optional_parameter) (required_parameter value: (_))] @optional
+(required_parameter (rest_pattern)) @variadic
 (type_annotation) @inert
 """
 
@@ -106,8 +111,6 @@ _JAVASCRIPT = Language(
     folder_module="index",
     reexporting_modules=("index",),
     resolve_import=_resolve_import,
-    variables=("identifier", "shorthand_property_identifier"),
-    self_name=b"this",
 )
 _TYPESCRIPT = replace(
     _JAVASCRIPT,

@@ -6,47 +6,30 @@ from git_diffbisect.ecosystems.syntax import BRACKETS, Language, TestLayout
 
 _NAMES = """
 [(method_declaration) (constructor_declaration)] @function
-(class_declaration name: (_) @name) @class
-(interface_declaration name: (_) @name) @class
-(enum_declaration name: (_) @name) @class
-(record_declaration name: (_) @name) @class
-(method_declaration name: (_) @name)
-(variable_declarator name: (_) @name)
-(formal_parameter name: (_) @name)
-([(enhanced_for_statement name: (_) @local) (catch_formal_parameter name: (_) @local)
-  (resource name: (_) @local) (lambda_expression parameters: (identifier) @local)
-  (inferred_parameters (identifier) @local)])
-(method_invocation name: (_) @label)
-(enum_constant name: (_) @name)
-(import_declaration (scoped_identifier name: (_) @name))
-(import_declaration) @import
-[(line_comment) (block_comment)] @inert
-"""
-
-_SYMBOLS = """
-[(block) (method_declaration) (constructor_declaration) (lambda_expression) (for_statement)
- (enhanced_for_statement) (catch_clause) (try_with_resources_statement) (switch_block)] @scope
-[(class_declaration) (interface_declaration) (enum_declaration) (record_declaration)] @owner
+[(class_declaration) (interface_declaration) (enum_declaration) (record_declaration)] @class
 (object_creation_expression (class_body)) @owner
-(method_declaration name: (_) @function)
-(constructor_declaration name: (_) @function)
+[(block) (lambda_expression) (for_statement) (enhanced_for_statement) (catch_clause)
+ (try_with_resources_statement) (switch_block)] @scope
+([(method_declaration name: (_) @callable) (constructor_declaration name: (_) @callable)])
 (method_declaration name: (_) @abstract !body)
 (method_declaration (modifiers (marker_annotation name: (_) @_mark)) name: (_) @override
  (#eq? @_mark "Override"))
 ([(class_declaration name: (_) @name) (interface_declaration name: (_) @name)
   (enum_declaration name: (_) @name) (record_declaration name: (_) @name)
-  (annotation_type_declaration name: (_) @name) (enum_constant name: (_) @name)])
-(record_declaration parameters: (_ (formal_parameter name: (_) @name)))
-([(variable_declarator name: (_) @variable) (enhanced_for_statement name: (_) @variable)
-  (resource name: (_) @variable) (instanceof_expression name: (_) @variable)])
+  (annotation_type_declaration name: (_) @name) (enum_constant name: (_) @name)
+  (variable_declarator name: (_) @name) (enhanced_for_statement name: (_) @name)
+  (resource name: (_) @name) (instanceof_expression name: (_) @name)])
+(record_declaration parameters: (_ (formal_parameter name: (_) @member)))
 ([(formal_parameter name: (_) @parameter) (catch_formal_parameter name: (_) @parameter)
   (inferred_parameters (_) @parameter) (lambda_expression parameters: (identifier) @parameter)])
+(method_invocation name: (_) @label)
 (explicit_constructor_invocation (this) @constructor)
 (spread_parameter) @variadic
+(import_declaration) @import
 (import_declaration (asterisk)) @wildcard
 (import_declaration (scoped_identifier name: (_) @imported @repeatable) .)
+[(line_comment) (block_comment)] @inert
 """
-
 _PIECES = """
 [(identifier) (type_identifier)] @identifier
 [(block) (class_body) (constructor_body) (interface_body) (program) (switch_block)] @block
@@ -75,7 +58,7 @@ LANGUAGES = (
         names=_NAMES,
         pieces=_PIECES,
         brackets=BRACKETS,
-        symbols=_SYMBOLS,
+        is_compiled=True,
         has_bare_members=True,
         has_overloads=True,
     ),

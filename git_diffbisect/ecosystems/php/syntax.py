@@ -15,6 +15,10 @@ _NAMES = """
 (simple_parameter name: (variable_name (name) @name))
 (assignment_expression left: (variable_name (name) @name))
 (variable_name (name) @local)
+(simple_parameter default_value: (_)) @optional
+(variadic_parameter) @variadic
+(argument (variadic_unpacking)) @spread
+([(member_call_expression name: (_) @qualified) (member_access_expression name: (_) @qualified)])
 (property_element name: (variable_name (name) @member))
 (property_promotion_parameter name: (variable_name (name) @member))
 (namespace_use_clause (qualified_name (name) @name) !alias)

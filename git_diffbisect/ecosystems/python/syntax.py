@@ -21,10 +21,16 @@ _NAMES = """
 (as_pattern_target (identifier) @name)
 (lambda_parameters [(identifier) @name (_ . (identifier) @name)])
 ([(list_splat_pattern (identifier) @name) (dictionary_splat_pattern (identifier) @name)])
-([(attribute attribute: (identifier) @label) (keyword_argument name: (identifier) @label)])
+(keyword_argument name: (identifier) @label @qualified)
+(argument_list [(list_splat) (dictionary_splat)] @spread)
 (named_expression name: (identifier) @name)
 (parameters [(identifier) @name (_ . (identifier) @name)])
-(assignment left: (attribute attribute: (identifier) @member))
+[(default_parameter) (typed_default_parameter)] @optional
+(parameters [(list_splat_pattern) (dictionary_splat_pattern)
+ (typed_parameter [(list_splat_pattern) (dictionary_splat_pattern)])] @variadic)
+[(keyword_separator) (positional_separator)] @uncounted
+((parameters . (_) @uncounted) (#match? @uncounted "^(self|cls)(:|$)"))
+(assignment left: (attribute attribute: (identifier) @member @repeatable))
 (_ name: (dotted_name . (identifier) @name))
 (aliased_import alias: (identifier) @name)
 [(import_statement) (import_from_statement) (future_import_statement)] @import
@@ -126,7 +132,6 @@ LANGUAGES = (
         empty_bodies=(b"pass", b"..."),
         has_search_path=True,
         resolve_import=_resolve_import,
-        self_name=b"self",
         dynamic_lookup=b"__getattr__",
     ),
 )

@@ -12,11 +12,16 @@ _NAMES = """
 (module name: (constant) @name) @class
 (assignment left: [(identifier) (constant)] @name)
 (method_parameters [(identifier) @name (_ name: (identifier) @name)])
-([(block_parameters (identifier) @local) (lambda_parameters (identifier) @local)
-  (left_assignment_list (identifier) @local) (destructured_parameter (identifier) @local)
-  (exception_variable (identifier) @local) (for pattern: (identifier) @local)])
+([(block_parameters (identifier) @parameter) (lambda_parameters (identifier) @parameter)
+  (left_assignment_list (identifier) @parameter) (destructured_parameter (identifier) @parameter)
+  (exception_variable (identifier) @parameter) (for pattern: (identifier) @parameter)])
 (call method: (identifier) @label)
-(assignment left: (instance_variable) @member)
+[(optional_parameter) (keyword_parameter value: (_))] @optional
+[(splat_parameter) (hash_splat_parameter)] @variadic
+(block_parameter) @uncounted
+[(splat_argument) (hash_splat_argument) (block_argument)] @spread
+(assignment left: (instance_variable) @member @repeatable)
+(instance_variable) @qualified
 ((call method: (identifier) @_callee) @import (#match? @_callee "^require"))
 (comment) @inert
 """
@@ -48,6 +53,7 @@ LANGUAGES = (
         names=_NAMES,
         pieces=_PIECES,
         constructor=b"initialize",
+        has_bare_members=True,
     ),
 )
 TOOL_FILES = (r"Gemfile(\.lock)?|Rakefile|.*\.gemspec|\.rspec",)

@@ -8,68 +8,46 @@ from tree_sitter import Node
 from git_diffbisect.ecosystems.syntax import BRACKETS, Language, TestLayout
 
 _NAMES = """
-(function_item name: (_) @name) @function
-(struct_item name: (_) @name)
-(enum_item name: (_) @name)
-(trait_item name: (_) @name)
-(type_item name: (_) @name)
-(const_item name: (_) @name)
-(static_item name: (_) @name)
-(mod_item name: (_) @name)
-(macro_definition name: (_) @name)
-(let_declaration pattern: (identifier) @name)
-(parameter pattern: (identifier) @name)
-([(tuple_pattern (identifier) @local) (slice_pattern (identifier) @local)
-  (reference_pattern (identifier) @local) (ref_pattern (identifier) @local)
-  (mut_pattern (identifier) @local) (closure_parameters (identifier) @local)])
-((tuple_struct_pattern (identifier) @local) (#match? @local "^[a-z]"))
-([(for_expression pattern: (identifier) @local) (field_pattern pattern: (identifier) @local)])
-(use_declaration argument: (scoped_identifier name: (_) @name))
-(use_list (identifier) @name)
-(field_declaration name: (_) @member)
-(enum_variant name: (_) @member)
-[(use_declaration) (mod_item !body)] @import
-[(line_comment) (block_comment)] @inert
-"""
-
-_SYMBOLS = """
-[(block) (function_item) (closure_expression) (match_arm) (if_expression) (while_expression)
+(function_item) @function
+[(block) (closure_expression) (match_arm) (if_expression) (while_expression)
  (for_expression)] @scope
-(mod_item body: (_) @scope)
+(mod_item body: (_) @namespace)
 [(impl_item) (trait_item) (struct_expression)] @owner
 ([(struct_item body: (_)) (enum_item)] @owner)
-(function_item name: (_) @function)
-(function_signature_item name: (_) @function)
+(function_item name: (_) @callable)
+(function_signature_item name: (_) @callable)
 (trait_item body: (_ (function_signature_item name: (_) @abstract)))
 (impl_item trait: (_) body: (_ (function_item name: (_) @override)))
 ([(struct_item name: (_) @name) (enum_item name: (_) @name) (trait_item name: (_) @name)
   (type_item name: (_) @name) (const_item name: (_) @name) (static_item name: (_) @name)
-  (mod_item name: (_) @name) (macro_definition name: (_) @name) (enum_variant name: (_) @name)])
+  (mod_item name: (_) @name) (macro_definition name: (_) @name)])
+(enum_variant name: (_) @member)
 ; A struct's literal must give each field, as an impl must give each function of its trait.
-(field_declaration name: (_) @name @abstract)
-(field_initializer field: (field_identifier) @name @override)
-(shorthand_field_initializer (identifier) @override)
+(field_declaration name: (_) @member @abstract)
+(field_initializer field: (field_identifier) @member @override)
 (parameter pattern: (identifier) @parameter)
 (closure_parameters (identifier) @parameter)
 (self_parameter) @uncounted
-([(let_declaration pattern: (identifier) @variable @repeatable)
-  (for_expression pattern: (identifier) @variable @repeatable)
-  (match_pattern . (identifier) @variable @repeatable)
-  (tuple_struct_pattern type: (_) (identifier) @variable @repeatable)
-  (tuple_pattern (identifier) @variable @repeatable)
-  (slice_pattern (identifier) @variable @repeatable)
-  (ref_pattern (identifier) @variable @repeatable)
-  (mut_pattern (identifier) @variable @repeatable)
-  (reference_pattern (identifier) @variable @repeatable)
-  (field_pattern pattern: (identifier) @variable @repeatable)
-  (field_pattern name: (shorthand_field_identifier) @variable @repeatable)]
- (#match? @variable "^[a-z_]"))
+([(let_declaration pattern: (identifier) @name @repeatable)
+  (for_expression pattern: (identifier) @name @repeatable)
+  (match_pattern . (identifier) @name @repeatable)
+  (tuple_struct_pattern type: (_) (identifier) @name @repeatable)
+  (tuple_pattern (identifier) @name @repeatable)
+  (slice_pattern (identifier) @name @repeatable)
+  (ref_pattern (identifier) @name @repeatable)
+  (mut_pattern (identifier) @name @repeatable)
+  (reference_pattern (identifier) @name @repeatable)
+  (field_pattern pattern: (identifier) @name @repeatable)
+  (field_pattern name: (shorthand_field_identifier) @name @repeatable)]
+ (#match? @name "^[a-z_]"))
 ([(use_declaration argument: (scoped_identifier name: (_) @imported))
   (use_list [(identifier) @imported (scoped_identifier name: (_) @imported)])
   (use_as_clause alias: (_) @imported)])
 (field_identifier) @qualified
 ((attribute_item (attribute (identifier) @_cfg arguments: (_) @_test)) . (_) @conditional
  (#eq? @_cfg "cfg") (#not-eq? @_test "(test)"))
+[(use_declaration) (mod_item !body)] @import
+[(line_comment) (block_comment)] @inert
 """
 
 _PIECES = """
@@ -143,7 +121,7 @@ _RUST = Language(
     names=_NAMES,
     pieces=_PIECES,
     brackets=BRACKETS,
-    symbols=_SYMBOLS,
+    is_compiled=True,
     folder_module="mod",
     reexporting_modules=("mod", "lib"),
     test_lines=_test_lines,

@@ -5,6 +5,7 @@ from reduce.harness import Project
 from support import needs
 
 from git_diffbisect.ecosystems.outline import Outline
+from git_diffbisect.ecosystems.symbols import symbols_of
 from git_diffbisect.ecosystems.syntax import is_test_path, language_of
 
 CART = b"""<?php
@@ -24,9 +25,11 @@ class Cart {
 
 def test_definitions_and_their_scopes():
     outline = Outline(language_of("src/Cart.php"), CART)
-    scopes = {found.name: found.scope and found.scope.name for found in outline.definitions}
-    shared = b"Money Vat Cart LIMIT items __construct owner total".split()
-    assert scopes == dict.fromkeys(shared) | {b"rate": b"total", b"sum": b"total"}
+    symbols = symbols_of(outline).definitions
+    owners = {found.name: found.owner for found in symbols if not found.function}
+    members = dict.fromkeys(b"LIMIT items __construct owner total".split(), b"Cart")
+    assert owners == members | dict.fromkeys([b"Money", b"Vat", b"Cart"], b"")
+    assert [found.name for found in symbols if found.function] == [b"rate", b"sum"]
     assert outline.function_at(6).called_as == b"Cart"
     assert outline.words & {b"rows", b"remark"} == {b"rows"}
 
