@@ -33,6 +33,7 @@ class Piece:
     splices: tuple[Splice, ...]  # in order
     origin: "FileChange"  # where the passing side has that code
     source: range  # its lines there
+    is_move: bool = False  # it takes a member out of its new class, or back into its old one
 
 
 class Alignment(Protocol):

@@ -21,7 +21,7 @@ class Lines:
     def spliced(self, splices: Iterable[Splice]) -> list[bytes]:
         """Each line keeps its place in the list, though it may now hold several lines, or none."""
         lines = list(self._lines)
-        for splice in sorted(splices, reverse=True):
+        for splice in reversed(_outermost(splices)):
             span = self.touched(splice)
             head = lines[span[0]][: splice.start - self._starts[span[0]]]
             tail = lines[span[-1]][splice.stop - self._starts[span[-1]] :]
@@ -58,6 +58,15 @@ def swapped(
     # Among single lines, a last line that had no newline can come to stand before another.
     ended = [line if line.endswith(b"\n") else line + b"\n" for line in mixed[:-1]]
     return b"".join(ended + mixed[-1:])
+
+
+def _outermost(splices: Iterable[Splice]) -> list[Splice]:
+    """In order. One that takes out a definition prevails over those inside it."""
+    kept: list[Splice] = []
+    for splice in sorted(splices, key=lambda s: (s.start, s.start < s.stop, -s.stop, s)):
+        if not kept or splice.start >= kept[-1].stop:
+            kept.append(splice)
+    return kept
 
 
 def _common(one: Sequence[bytes], other: Sequence[bytes]) -> int:

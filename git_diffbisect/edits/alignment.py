@@ -11,7 +11,7 @@ from git_diffbisect.diff.pieces import Piece
 from git_diffbisect.ecosystems.outline import outline_of
 from git_diffbisect.ecosystems.syntax import MAX_PARSED_BYTES, language_of
 from git_diffbisect.edits.document import Document
-from git_diffbisect.edits.members import Member, members_of, paired
+from git_diffbisect.edits.members import Member, members_of, paired, transferred
 from git_diffbisect.edits.renames import Renames
 from git_diffbisect.edits.reverting import Reverting
 from git_diffbisect.files import Entry, Mode
@@ -131,4 +131,5 @@ class SyntaxAlignment:
             {(member.document, member.node.id): member for member in (*olds, *news)},
             pairs | {old: new for new, old in pairs.items()},
             Renames.of_definitions(renamed),
+            transferred(pairs),
         )

@@ -1,7 +1,7 @@
 """Pair the definitions of base with those of full, in whatever file and order they now stand."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -90,6 +90,17 @@ def paired(old: Iterable[Member], new: Iterable[Member]) -> dict[Member, Member]
         [m for sides in by_name.values() for m in sides[side] if m not in taken] for side in (0, 1)
     )
     return pairs | _best(_lookalikes(*left))
+
+
+def transferred(pairs: Mapping[Member, Member]) -> set[Member]:
+    """Both sides of each member that went from one class to another, where both sides have both."""
+    by_path = {(member.document, member.path): member for pair in pairs.items() for member in pair}
+    found = set()
+    for new, old in pairs.items():
+        new_class, old_class = (by_path.get((m.document, m.path[:-1])) for m in (new, old))
+        if new_class and old_class and pairs[new_class] is not old_class and not new.is_local:
+            found |= {new, old}
+    return found
 
 
 _Scored = tuple[float, Member, Member]

@@ -5,8 +5,8 @@ clause or entry make one piece, so no candidate holds half of base's statement.
 """
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, takewhile
 
 from tree_sitter import Node
@@ -40,6 +40,7 @@ class Reverting:
     members: Mapping[tuple[Document, int], Member]
     partners: Mapping[Member, Member]  # both ways
     renames: Renames
+    transferred: Container[Member]  # from one class to another, where both sides have both
 
     def of_file(self, old: Document | None, new: Document) -> list[Piece]:
         """`old` is where the statements between its definitions came from."""
@@ -54,6 +55,13 @@ class Reverting:
     def _is_definition(self, document: Document, node: Node) -> bool:
         member = self.members.get((document, node.id))
         return bool(member and not member.is_local)
+
+    def _is_transferred(self, document: Document, node: Node) -> bool:
+        return self.members.get((document, node.id)) in self.transferred
+
+    def _has_only_moved(self, document: Document, node: Node) -> bool:
+        """A member that went to another class changes what both offer, so it can be moved back."""
+        return bool(self._paired_in(document, node)) and not self._is_transferred(document, node)
 
     def _paired_in(self, document: Document, node: Node) -> list[Node]:
         """The outermost members at or below this node that have a partner."""
@@ -161,8 +169,8 @@ class Reverting:
             found.pieces += self._moved_into(pair.new, node, pair.renames)
         gaps = [
             Gap(
-                [node for node in gap.old if not self._paired_in(pair.old, node)],
-                [node for node in gap.new if not self._paired_in(pair.new, node)],
+                [node for node in gap.old if not self._has_only_moved(pair.old, node)],
+                [node for node in gap.new if not self._has_only_moved(pair.new, node)],
                 gap.after,
             )
             for gap in gaps
@@ -177,7 +185,9 @@ class Reverting:
         for group in self._groups(pair, gaps, is_top=row.new == pair.new.root):
             splices = [splice for gap in group for splice in row.splices(gap)]
             if is_sequence:
-                found.pieces.append(_piece(pair, splices))
+                sides = ((pair.old, group[0].old), (pair.new, group[0].new))
+                is_move = any(self._is_transferred(side, n) for side, some in sides for n in some)
+                found.pieces.append(replace(_piece(pair, splices), is_move=is_move))
             else:
                 found.own += splices
         return found

@@ -31,6 +31,7 @@ _MAX_SHARE = {Reach.UNKNOWN: 0.1, Reach.DECLARED: 0.02, Reach.IDLE: 0.02, Reach.
 _COSMETIC = 0.002
 _PROSE = 0.02
 _IMPORTS = 0.05
+_MOVE = 0.02
 _TEST = 0.001
 _SCRIPT = 0.3
 _SIZE_EXPONENT = 0.25
@@ -165,6 +166,8 @@ class Evidence:
         is_opened = not language and self._reach_of_data(region.file) is Reach.RAN
         if is_types or (_PROSE_PATH.search(region.path) and not is_opened):
             return _PROSE
+        if region.piece and region.piece.is_move:
+            return _MOVE
         sides = (self.sources.old, self.sources.new)
         outlines = [side.outline(region.file) for side in sides]
         if not any(outlines):

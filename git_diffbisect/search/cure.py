@@ -10,7 +10,7 @@ from git_diffbisect.search.commits import narrowed_by_commits
 from git_diffbisect.search.goals import Answer, Goal
 from git_diffbisect.search.guide import Guide, RangeCommit
 from git_diffbisect.search.model import Outcome, Steps, Verdict
-from git_diffbisect.search.opening import among_pieces, large_regions, shrink_or_open
+from git_diffbisect.search.opening import cure_among_pieces, inside, without_layout
 from git_diffbisect.search.parameters import LIKELY
 from git_diffbisect.search.preconditions import Ends
 from git_diffbisect.search.settings import Effort, Settings
@@ -27,6 +27,7 @@ class Part:
     search: Shrinking
     test: Test | None  # where tests are told apart
     seed: Subset = EMPTY  # its culprits, less those that only let them build
+    is_in_refactoring: bool = False  # its pieces were searched in place of hunks that are layout
 
     @property
     def failure(self) -> Outcome:
@@ -58,42 +59,47 @@ class Cure:
             if self._is_a_rewrite():
                 return False
             test = self._next_test()
-            for among_hunks, most_probes in self._searches_for(test):
-                history = self._history() if most_probes != 0 else ()
-                search = yield from narrowed_by_commits(among_hunks, history)
-                search = yield from shrink_or_open(search, most_probes)
-                found = search.choices().belief.best_answer
-                if found and most_probes is not None and self.settings.effort is not Effort.FAST:
-                    found = yield from search.shrink()  # there is a cure, so it is worth finishing
-                if found := found and found - self.revert:
-                    self.parts.append(Part(found, search, test))
+            part = None
+            for search, most_probes in self._searches_for(test):
+                if part := (yield from self._find_part(test, search, most_probes)):
+                    self.parts.append(part)
                     break
-            if test in suite.last_resort and not found:
+            if test in suite.last_resort and not part:
                 suite.excuse([test], suite.last_resort[test])
                 self._fruitless += 1
-            elif not found or search.has_given_up:
+            elif not part or part.search.has_given_up:
                 return False
         return True
 
-    def gather_among_pieces(self) -> Steps[None]:
-        """Many hunks may be in the revert only because they overlap. Their pieces do not."""
-        hunks, parts, parameters = self.revert, self.parts, self.settings.parameters
-        if self.settings.lines is False or len(hunks) <= parameters.many_hunks:
-            return
-        large = large_regions(self.guide, hunks, parameters)
-        pieces = self.guide.opened(large, hunks, by_line=False)
-        if pieces == hunks:
-            return
-        self.parts = []
-        while (yield from self._is_failing()):
-            search = self._search(test := self._next_test(), pieces)
-            found = yield from search.shrink(patience=2 * parameters.unclear_among_pieces)
-            if not found or search.has_given_up or found <= self.revert:
-                self.parts = parts
-                return
-            self.parts.append(Part(found - self.revert, search, test))
-        if self.guide.size(self.revert) >= self.guide.size(hunks):
-            self.parts = parts
+    def _find_part(
+        self, test: Test | None, search: Shrinking, most_probes: int | None
+    ) -> Steps[Part | None]:
+        """Narrow the suspects down: to a commit, to hunks, and to the pieces of those."""
+        if most_probes != 0:
+            search = yield from narrowed_by_commits(search, self._history())
+            finer = without_layout(search)
+            if (
+                (found := (yield from cure_among_pieces(finer)))
+                and finer
+                and not finer.has_given_up
+            ):
+                return Part(found - self.revert, finer, test, is_in_refactoring=True)
+        found = yield from search.shrink(most_probes)
+        if found and most_probes is not None and self.settings.effort is not Effort.FAST:
+            found = yield from search.shrink()  # there is a cure, so it is worth finishing
+        if not found or found <= self.revert:
+            return None
+        return (yield from self._opened(Part(found - self.revert, search, test)))
+
+    def _opened(self, part: Part) -> Steps[Part]:
+        """The part as some of its pieces, if fewer lines do."""
+        finer, size = inside(part.search, part.regions), self.guide.size
+        found = yield from cure_among_pieces(finer)
+        if finer and found and not finer.has_given_up:
+            pieces = found - finer.goal.fixed
+            if pieces and size(pieces) < size(part.regions):
+                return replace(part, regions=pieces, search=finer)
+        return part
 
     def keep(self, revert: Subset) -> None:
         """Narrow the parts to a smaller revert that passes."""
@@ -124,8 +130,10 @@ class Cure:
         taken: set[int] = set()
         found = []
         for culprit in order(culprits) or order(part.regions)[:1]:
+            hunk = self.guide.wholes(Subset.of([culprit]))
+            roots = [i for i in part.regions if self.guide.wholes(Subset.of([i])) == hunk]
             related = add_related(
-                part.search.goal, [culprit], Relations.ASSOCIATES, taken, set(part.regions)
+                part.search.goal, roots, Relations.ASSOCIATES, taken, set(part.regions)
             )
             if regions := Subset.of(related):
                 found.append(
@@ -228,7 +236,9 @@ class Cure:
         if len(searches) < 2:
             return
         first = next(iter(searches.values()))
-        if (finer := among_pieces(first)) and 2 * len(finer.goal.choices) < len(first.goal.choices):
+        if (finer := without_layout(first)) and 2 * len(finer.goal.choices) < len(
+            first.goal.choices
+        ):
             return  # most hunks are layout, and few pieces are left to share probes for
         # These probes cannot afford to look for second culprits, and so they assume few.
         shared = replace(parameters, another_culprit=parameters.another_shared_culprit)
@@ -259,7 +269,8 @@ class Cure:
             for test, guess in guesses.items():
                 is_cured = (yield from searches[test].prove(together, LIKELY)) is Answer.ENOUGH
                 if is_cured and guess - self.revert:
-                    self.parts.append(Part(guess - self.revert, searches[test], test))
+                    part = Part(guess - self.revert, searches[test], test)
+                    self.parts.append((yield from self._opened(part)))
 
 
 def _spread(tests: list[Test]) -> list[Test]:

@@ -1,4 +1,4 @@
-"""From a revert that passes to its causes: what each broke, its witness, and its single lines."""
+"""From a revert that passes to its causes: what each broke, and its witness."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from git_diffbisect.search.criteria import has_result
 from git_diffbisect.search.cure import Cure, Part
 from git_diffbisect.search.goals import Answer, WitnessGoal, is_recognised, witness_guide
 from git_diffbisect.search.model import Cause, Finding, Outcome, Probe, Steps
-from git_diffbisect.search.opening import refined
+from git_diffbisect.search.opening import cure_among_pieces, inside
 from git_diffbisect.search.parameters import LIKELY, NEARLY_SURE
 from git_diffbisect.search.settings import Effort
 from git_diffbisect.search.shrinking import Shrinking
@@ -35,7 +35,10 @@ class Explanation:
 
     def finding(self) -> Finding:
         """Where tests are told apart, test code that a cause merely takes along is set apart."""
-        test_code, by_test = self._suite.test_code, bool(self._suite.full)
+        by_test, wholes = bool(self._suite.full), self._guide.wholes
+        test_code = Subset.of(
+            i for i in self.culprits if wholes(Subset.of([i])) <= self._suite.test_code
+        )
         of_code = (cause.culprits for cause in self._causes if cause.culprits - test_code)
         lost = Subset.union(of_code) & test_code if by_test else EMPTY
         never_passed = EMPTY if by_test or self.culprits - test_code else self.culprits
@@ -66,7 +69,6 @@ class Explanation:
             is_wanted = self._effort is Effort.DEFAULT and self._is_easily_witnessed(part)
             if (is_wanted or self._effort is Effort.MINIMAL) and self._passes_on_base(part):
                 yield from self._find_witness(number, part)
-        yield from self._refine()
         return True
 
     def keep_least_losing(self, lost: list[Test]) -> Steps[bool]:
@@ -85,9 +87,11 @@ class Explanation:
 
     def _is_easily_witnessed(self, part: Part) -> bool:
         """A piece cannot be applied to base without the refactoring around it."""
-        is_small = len(part.regions) <= self._cure.settings.parameters.many_hunks
+        is_small = (
+            len(self._guide.wholes(part.regions)) <= self._cure.settings.parameters.many_hunks
+        )
         # Where commits were probed, the commit tells more, and hunks are unlikely to build on base.
-        return is_small and not part.search.goal.guilty and part.regions <= self._suite.regions
+        return is_small and not part.search.goal.guilty and not part.is_in_refactoring
 
     def _passes_on_base(self, part: Part) -> bool:
         return not part.test or part.test in self._suite.bases
@@ -95,7 +99,6 @@ class Explanation:
     def _drop_bystanders(self) -> Steps[bool]:
         """Drop the regions that the revert passes without. False if probes cannot tell."""
         cure = self._cure
-        yield from cure.gather_among_pieces()
         whole, shown = cure.whole(cure.revert), EMPTY
         yield from whole.prove(cure.revert, NEARLY_SURE)
         self._parts = cure.causes()
@@ -141,7 +144,7 @@ class Explanation:
 
     def _smallest_witness(self, search: Shrinking, part: Part) -> Subset:
         """The best witness so far: first by fewest culprits of other causes, then by size."""
-        others, goal = self._cure.revert - part.regions, search.goal
+        others, goal = self._guide.wholes(self._cure.revert - part.regions), search.goal
         seen = (
             c for c in search.choices().belief.enough if search.ledger.is_proven(goal.probe(c).off)
         )
@@ -160,7 +163,7 @@ class Explanation:
             yield from search.shrink(patience=None if is_minimal else patience)
         witness = self._smallest_witness(search, part)
         if is_minimal or (
-            answer is Answer.SHORT and not search.has_given_up and guess == part.seed
+            answer is Answer.SHORT and not search.has_given_up and guess == search.goal.fixed
         ):
             witness = yield from search.trim(witness)
         self._causes[number] = replace(
@@ -174,19 +177,18 @@ class Explanation:
         guide, cures = self._guide, [self._causes[number].culprits]
         others, small = self.culprits - cures[0], self._cure.settings.parameters.small_cure
         for partner in partners:
-            is_new = not partner & self.culprits
-            is_promising = len(cures[0]) > small or not guide.only_reaches(partner, cures[0])
-            if (
-                is_new
-                and is_promising
-                and cures[0] <= self._suite.regions
-                and (yield from self._passes(others | partner))
-            ):
+            is_new = not partner & guide.wholes(self.culprits)
+            is_large = len(guide.wholes(cures[0])) > small
+            is_promising = is_large or not guide.only_reaches(partner, cures[0])
+            if is_new and is_promising and (yield from self._passes(others | partner)):
                 # A single region is a better answer than one that takes many others with it.
-                rivals = (cure for cure in cures if len(cure) <= small)
-                cures = [*(c for c in rivals if not guide.only_reaches(c, partner)), partner]
+                rivals = (cure for cure in cures if len(guide.wholes(cure)) <= small)
+                cures = [cure for cure in rivals if not guide.only_reaches(cure, partner)]
+                cures.append((yield from self._opened(partner, others)))
         if self._suite.followed:  # a cure that loses no test is better than one that does
-            cures = [cure for cure in cures if not cure & self._suite.test_code] or cures
+            cures = [
+                cure for cure in cures if not guide.wholes(cure) & self._suite.test_code
+            ] or cures
         if len(cures) > 1 and not (yield from self._passes(others | Subset.union(cures))):
             cures = cures[:1]
         self._causes[number] = replace(self._causes[number], culprits=Subset.union(cures))
@@ -196,37 +198,21 @@ class Explanation:
     def _passes(self, off: Subset) -> Steps[bool]:
         return (yield from self._cure.whole(off).prove(off, LIKELY)) is Answer.ENOUGH
 
-    def _refine(self) -> Steps[None]:
-        """Search the culprits' pieces. Each alternative gets its own search, so that all stay."""
-        reverts, unproven, settings = [], EMPTY, self._cure.settings
-        if len(self.culprits) > settings.parameters.many_hunks and not settings.lines:
-            return  # their pieces have been tried
-        for regions in self._alternatives or (self.culprits,):
-            search, revert = yield from refined(self._cure.whole(regions), regions)
-            reverts.append(revert if revert == regions else (yield from search.trim(revert)))
-            unproven |= search.unproven(reverts[-1])
-        pieces = Subset.union(reverts)
-        if pieces == self.culprits or (len(reverts) > 1 and not (yield from self._passes(pieces))):
-            return
-        causes, left = [], pieces
-        for cause in self._causes:
-            hunks = self._guide.wholes(cause.culprits)
-            own = Subset.of(i for i in left if self._guide.wholes(Subset.of([i])) <= hunks)
-            causes.append(replace(cause, culprits=left if cause is self._causes[-1] else own))
-            left -= own
-        self._parts = [p for p, cause in zip(self._parts, causes, strict=True) if cause.culprits]
-        self._causes, self._unproven = [cause for cause in causes if cause.culprits], unproven
-        self._alternatives = tuple(reverts) if len(reverts) > 1 else ()
+    def _opened(self, partner: Subset, others: Subset) -> Steps[Subset]:
+        search = self._cure.whole(others | partner)
+        search.goal = replace(search.goal, fixed=others)
+        return ((yield from cure_among_pieces(inside(search, partner))) or partner) - others
 
     def _tests_of(self, part: Part) -> tuple[Test, ...]:
         """The tests that failed with this cause alone applied, and never passed with it."""
         suite = self._suite
         tests = [t for t, passes in suite.on_full.items() if not passes and t not in suite.excused]
         others = Subset.union(other.seed for other in self._parts) - part.seed
+        own = part.seed | self._guide.wholes(part.seed)
         runs = [
             (entry.probe.off, entry.outcome.tests)
             for entry in suite.ledger().log
-            if entry.outcome.tests and not entry.probe.off & part.seed
+            if entry.outcome.tests and not entry.probe.off & own
         ]
         return tuple(
             test
