@@ -17,7 +17,7 @@ from benchmarks.corpus.case import Case, select
 from benchmarks.corpus.programs import CACHE, main
 from benchmarks.scoring import bisection_runs, is_small
 from benchmarks.silent import is_within_bounds
-from git_diffbisect.commands.question import Keeping, Question
+from git_diffbisect.commands.searches import Keeping, Searches
 from git_diffbisect.diff import Changes, freeze
 from git_diffbisect.git import Repository
 from git_diffbisect.probe.driver import Candidates, Driver
@@ -62,12 +62,12 @@ class _Limited:
 class Recording:
     case: Case
     changes: Changes
-    question: Question
+    searches: Searches
     driver: Driver
 
     def search(self, settings: Settings) -> _Limited:
-        guide_for = partial(self.question.guide_for, EMPTY, False)
-        search = _Limited(Investigation(self.question.problem, settings, guide_for))
+        guide_for = partial(self.searches.guide_for, EMPTY, False)
+        search = _Limited(Investigation(self.searches.problem, settings, guide_for))
         return self.driver.drive(lambda: search)[0]
 
     def score(self, settings: Settings) -> tuple[int, float, bool]:
@@ -98,8 +98,8 @@ def recording(case: Case) -> Iterator[Recording]:
         project = Project(repository, changes.sides.full_commit)
         journals = repository.state_dir / "runs"
         with probing(project, candidates, options, {}, journals, _Quiet()) as session:
-            question = Question(changes, Keeping(), Settings(), case.command)
-            yield Recording(case, changes, question, session.driver)
+            searches = Searches(changes, Keeping(), Settings(), case.command)
+            yield Recording(case, changes, searches, session.driver)
 
 
 def _cost(recordings: Sequence[Recording], parameters: Parameters) -> float:

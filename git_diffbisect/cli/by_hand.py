@@ -72,12 +72,12 @@ def status(json_output: bool) -> int:
 def log() -> None:
     """List the answers given so far."""
     from git_diffbisect.commands.manual.search import open_search
-    from git_diffbisect.commands.wording import describe
+    from git_diffbisect.commands.questions.broke import Broke
 
     words = {verdict: word for word, verdict in _VERDICTS.items()}
     with open_search(_repository()) as search:
         for number, (probe, verdict) in enumerate(search.asked(), 1):
-            click.echo(f"{number:>3} {words[verdict]:<4} {describe(search.changes, probe)}")
+            click.echo(f"{number:>3} {words[verdict]:<4} {Broke().describe(search.changes, probe)}")
 
 
 @click.command()
@@ -152,11 +152,11 @@ def _begin(repository: "Repository", given: Mapping[str, Any]) -> None:
 
     from git_diffbisect.commands.manual.search import Terms
     from git_diffbisect.commands.manual.steps import begin
-    from git_diffbisect.commands.question import changes_between
+    from git_diffbisect.commands.questions.broke import Broke
 
     settings = replace(settings_from(given), confirm=0, confidence=None, trace=False)
     recipe = options.recipe_from(given, repository, ())
-    with closing(changes_between(repository, sides_from(given, repository))) as changes:
+    with closing(Broke().changes(repository, sides_from(given, repository))) as changes:
         terms = Terms(changes.sides, keeping_from(given, changes), settings, recipe)
         begin(changes, terms, options.tell)
 

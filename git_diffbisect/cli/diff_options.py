@@ -10,7 +10,7 @@ from git_diffbisect.errors import Refusal
 from git_diffbisect.text import listed
 
 if TYPE_CHECKING:
-    from git_diffbisect.commands.question import Keeping
+    from git_diffbisect.commands.searches import Keeping
     from git_diffbisect.diff import Changes, Sides
     from git_diffbisect.git import Repository
     from git_diffbisect.search.settings import Settings
@@ -71,7 +71,7 @@ def sides_from(given: Mapping[str, Any], repository: "Repository") -> "Sides":
 
 def keeping_from(given: Mapping[str, Any], changes: "Changes") -> "Keeping":
     from git_diffbisect.commands.keeping import matching
-    from git_diffbisect.commands.question import Keeping
+    from git_diffbisect.commands.searches import Keeping
 
     return Keeping(matching(changes, given["keep"]), tests=not given["no_keep"])
 

@@ -7,6 +7,7 @@ import click
 
 from git_diffbisect.cli.run import run
 from git_diffbisect.cli.sections import SectionedCommand
+from git_diffbisect.errors import Refusal
 
 _HELPS = {
     "base": "The failing side.  [default: HEAD]",
@@ -40,5 +41,10 @@ def fix(context: click.Context, /, **given: Any) -> int:
 
     They are what a backport needs. It takes the options of run.
     """
-    code: int = context.invoke(run, **given, is_fix=True)
+    from git_diffbisect.commands.questions.fixed import Fixed
+
+    for name in filter(given.get, ("metric", "slower")):
+        advice = f"`git diffbisect run --{name}` finds what moved a number, either way; use that."
+        raise Refusal("usage", advice)
+    code: int = context.invoke(run, **given, question=Fixed())
     return code

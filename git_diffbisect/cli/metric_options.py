@@ -33,11 +33,6 @@ def with_metric(given: Mapping[str, Any], probing: "Probing") -> "Probing":
     for other in filter(given.get, others):
         name = f"--{other.replace('_', '-')}"
         raise Refusal("usage", f"{option} and {name} judge a run in different ways; drop one.")
-    if given.get("is_fix"):
-        raise Refusal(
-            "usage",
-            f"`git diffbisect run {option}` finds what moved a number, either way; use that.",
-        )
     if metric and not metric.groups:
         raise Refusal("usage", r"--metric needs a group around the number, as in 'took ([\d.]+)'.")
     if (probing.placement.jobs or 1) > 1:

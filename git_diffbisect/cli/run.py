@@ -23,8 +23,12 @@ from git_diffbisect.cli.sections import SectionedCommand
 from git_diffbisect.errors import ExitCode, Refusal
 
 if TYPE_CHECKING:
-    from git_diffbisect.diff import Sides
+    from contextlib import AbstractContextManager
+
+    from git_diffbisect.commands.questions.question import Question
+    from git_diffbisect.diff import Changes, Sides
     from git_diffbisect.git import Repository
+    from git_diffbisect.probe.driver import Observer
     from git_diffbisect.report.model import Report
     from git_diffbisect.search.model import Outcome
     from git_diffbisect.subset import Subset
@@ -105,13 +109,13 @@ def run(only_command: tuple[str, ...] | None, /, command: tuple[str, ...], **giv
         )
     repository = users_checkout(options.tell)
     command = given["command"] = command_from(command)
+    question = given.get("question") or _question_from(given)
     if given["dry_run"]:
-        return _dry_run(repository, command, given)
+        return _dry_run(repository, question, given)
     if command:
         leave_stand_in()
-        return _search(repository, command, given, outputs)
-    needs_command = given.get("is_fix") or given["slower"] or given["metric"]
-    if needs_command or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return _search(repository, question, given, outputs)
+    if not question.builds_on_earlier_runs or not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise Refusal(
             "no-command",
             f"There is no command to run; give one, as in `{_EXAMPLE}`, "
@@ -122,13 +126,22 @@ def run(only_command: tuple[str, ...] | None, /, command: tuple[str, ...], **giv
     return converse(repository, given, outputs)
 
 
+def _question_from(given: Mapping[str, Any]) -> "Question":
+    from git_diffbisect.commands.questions.broke import Broke
+    from git_diffbisect.commands.questions.worsened import Worsened
+
+    if given["slower"] or given["metric"]:
+        return Worsened(is_time=given["slower"])
+    return Broke(typed=tuple(sys.argv[2:] if sys.argv[1:2] == ["run"] else sys.argv[1:]))
+
+
 def command_from(typed: tuple[str, ...]) -> tuple[str, ...]:
     lines = () if typed else options.configured().get("command")
     return ("sh", "-c", lines[-1]) if lines and lines[-1] else typed
 
 
 def _search(
-    repository: "Repository", command: tuple[str, ...], given: Mapping[str, Any], outputs: Outputs
+    repository: "Repository", question: "Question", given: Mapping[str, Any], outputs: Outputs
 ) -> int:
     from contextlib import closing
     from functools import partial
@@ -137,52 +150,40 @@ def _search(
     from git_diffbisect.commands.dependencies.inside import with_inside
     from git_diffbisect.commands.dependencies.packages import can_cut_by_package
     from git_diffbisect.commands.manual.steps import end
-    from git_diffbisect.commands.merge import search_one_commit
-    from git_diffbisect.commands.question import changes_between
-    from git_diffbisect.commands.run import Request, bisect
-    from git_diffbisect.commands.wording import describe, describe_for_fix
-    from git_diffbisect.report.asked import Asked
+    from git_diffbisect.commands.run import Request, bisect, search_one_commit
     from git_diffbisect.report.store import save_last
     from git_diffbisect.search.model import Stop
 
-    recipe = options.recipe_from(given, repository, command)
+    recipe = options.recipe_from(given, repository, given["command"])
     probing = options.probing_from(given, recipe, placement_from(given, repository))
     probing, settings = with_metric(given, probing), settings_from(given)
-    asked = Asked.FIXED if given.get("is_fix") else Asked.BROKE
-    asked = Asked.WORSENED if probing.oracle.measures else asked
     sides, answers = (
         _sides_and_answers(repository, given)
-        if asked is Asked.BROKE
+        if question.builds_on_earlier_runs
         else (sides_from(given, repository), None)
     )
-    words = describe_for_fix if asked.base_fails else describe
-    typed = tuple(sys.argv[2:] if sys.argv[1:2] == ["run"] else sys.argv[1:])
     by_package = given["install"] and answers is None and can_cut_by_package(repository, probing)
 
+    def show_progress(changes: "Changes") -> "AbstractContextManager[Observer]":
+        return progress(partial(question.describe, changes))
+
     def search(sides: "Sides") -> "tuple[Report, Stop | None]":
-        with closing(changes_between(repository, sides, by_package, asked.base_fails)) as changes:
-            keep = keeping_from(given, changes)
-            request = Request(
-                keep,
-                settings,
-                probing,
+        with closing(question.changes(repository, sides, by_package)) as changes:
+            keep, coverage, failed = (
+                keeping_from(given, changes),
                 given["coverage"],
-                answers,
-                asked,
-                typed,
-                failed=given["failed"],
+                given["failed"],
             )
-            with progress(partial(words, changes)) as observer:
+            request = Request(question, keep, settings, probing, coverage, answers, failed=failed)
+            with show_progress(changes) as observer:
                 report, stop = bisect(changes, request, observer)
             if given["inside"]:
                 save_last(repository, report)  # an interrupt must not lose it
-                report = with_inside(
-                    changes, request, report, options.tell, lambda c: progress(partial(words, c))
-                )
+                report = with_inside(changes, request, report, options.tell, show_progress)
             return report, stop
 
-    if answers is None and not asked.base_fails and (given["target"] or "").endswith("^!"):
-        report, stop = search_one_commit(repository, sides, search, options.tell)
+    if answers is None and (given["target"] or "").endswith("^!"):
+        report, stop = search_one_commit(repository, question, sides, search, options.tell)
     else:
         report, stop = search(sides)
     save_last(repository, report)
@@ -194,23 +195,21 @@ def _search(
     return ExitCode.RESIDUE if stop else ExitCode.DONE
 
 
-def _dry_run(repository: "Repository", command: tuple[str, ...], given: Mapping[str, Any]) -> int:
+def _dry_run(repository: "Repository", question: "Question", given: Mapping[str, Any]) -> int:
     from contextlib import closing
 
     from git_diffbisect.commands.dependencies.packages import can_cut_by_package
     from git_diffbisect.commands.dry_run import DryRun
-    from git_diffbisect.commands.question import changes_between
-    from git_diffbisect.diff.sides import from_merge_base
 
-    recipe = options.recipe_from(given, repository, command)
+    recipe = options.recipe_from(given, repository, given["command"])
     probing = options.probing_from(given, recipe, placement_from(given, repository))
     settings_from(given)  # these two refuse options that contradict each other
     with_metric(given, probing)
     by_package = given["install"] and can_cut_by_package(repository, probing)
     sides = sides_from(given, repository)
-    if not given.get("is_fix") and (given["target"] or "").endswith("^!"):
-        sides = from_merge_base(repository, sides)
-    with closing(changes_between(repository, sides, by_package)) as changes:
+    if (given["target"] or "").endswith("^!"):
+        sides = question.widened(repository, sides)
+    with closing(question.changes(repository, sides, by_package)) as changes:
         plan = DryRun.of(changes, keeping_from(given, changes), probing)
         click.echo(plan.as_json() if given["json_output"] else plan.as_text())
     return ExitCode.DONE

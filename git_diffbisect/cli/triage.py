@@ -35,14 +35,11 @@ def triage(command: tuple[str, ...], **given: Any) -> int:
     from git_diffbisect.cli.progress import progress
     from git_diffbisect.commands.dependencies.packages import can_cut_by_package
     from git_diffbisect.commands.manual.owner import leave_stand_in, users_checkout
-    from git_diffbisect.commands.question import changes_between
+    from git_diffbisect.commands.questions.triage import MOST_RUNS, Triaged
     from git_diffbisect.commands.run import Request, bisect
-    from git_diffbisect.commands.wording import describe
-    from git_diffbisect.report.asked import Asked
     from git_diffbisect.report.triage import is_clear
     from git_diffbisect.search.model import Stop
     from git_diffbisect.search.settings import Settings
-    from git_diffbisect.search.sorting import MOST_RUNS
 
     outputs = Outputs.of(given)
     outputs.check()
@@ -54,12 +51,11 @@ def triage(command: tuple[str, ...], **given: Any) -> int:
     recipe = options.recipe_from(given, repository, command)
     probing = options.probing_from(given, recipe, placement_from(given, repository))
     by_package = given["install"] and can_cut_by_package(repository, probing)
-    with closing(changes_between(repository, sides_from(given, repository), by_package)) as changes:
+    question, sides = Triaged(), sides_from(given, repository)
+    with closing(question.changes(repository, sides, by_package)) as changes:
         keep, settings = keeping_from(given, changes), Settings(focus=given["focus"])
-        with progress(partial(describe, changes)) as observer:
-            report, stop = bisect(
-                changes, Request(keep, settings, probing, asked=Asked.TRIAGE), observer
-            )
+        with progress(partial(question.describe, changes)) as observer:
+            report, stop = bisect(changes, Request(question, keep, settings, probing), observer)
     outputs.deliver_triage(repository, report)
     if stop is Stop.INTERRUPT:
         return ExitCode.INTERRUPTED

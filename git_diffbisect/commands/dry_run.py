@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from git_diffbisect.commands.dependencies.packages import Packages
-from git_diffbisect.commands.question import Keeping, Question
+from git_diffbisect.commands.searches import Keeping, Searches
 from git_diffbisect.diff import Changes, Kind, Region, Source
 from git_diffbisect.diff.regions import header_start
 from git_diffbisect.ecosystems.environment import Treatment
@@ -30,7 +30,7 @@ class DryRun:
 
     @classmethod
     def of(cls, changes: Changes, keep: Keeping, options: Probing) -> "DryRun":
-        keepable = Question(changes, keep, Settings(), options.recipe.command).problem.keepable
+        keepable = Searches(changes, keep, Settings(), options.recipe.command).problem.keepable
         installs = Packages(changes, options.recipe).forecast()
         steps = [*_worktree_steps(changes, options), *installs, *_command_steps(options)]
         return cls(changes, keepable[0], keepable[-1], steps)

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from git_diffbisect.commands.keeping import scripts_run_by
-from git_diffbisect.commands.refusals import refusal_for
+from git_diffbisect.commands.refusals import Evidence, refusal_for
 from git_diffbisect.ecosystems.packages import is_lockfile
 from git_diffbisect.errors import ExitCode, Refusal
 from git_diffbisect.files import Mode
@@ -50,9 +50,9 @@ def reduce_folder(options: ReductionOptions, notify: Notify, progress: ShowProgr
         except PreconditionError as error:
             run, where = reduction.run_of(error.probe), "in a copy of the source"
             doubts = ["It must start in another folder: here it starts at the root of SOURCE."]
-            raise refusal_for(
-                error, run, options.probing, doubts, where, "--holdout-runs N"
-            ) from None
+            program = options.probing.recipe.command[0]
+            evidence = Evidence(error, run, program, doubts, where, "--holdout-runs N")
+            raise refusal_for(evidence) from None
     for line in _summary(record, options.output):
         notify(line)
     if record.stop is Stop.INTERRUPT:

@@ -12,38 +12,25 @@ _MAX_LINES = 4  # of each side of a hunk
 _MAX_WIDTH = 120
 
 
-def describe(changes: Changes, probe: Probe) -> str:
+def candidate_of(changes: Changes, probe: Probe) -> str:
     applied = changes.everything - probe.off - probe.kept
     if probe.commit:
         words = f"commit {probe.commit[:10]}"
     elif not probe.off:
         words = f"all {counted(len(applied), 'hunk')} applied" if len(applied) > 1 else "full"
     elif probe.purpose is Purpose.BASE:
-        words = f"base, keeping {_named(changes, applied)}" if applied else "base"
+        words = f"base, keeping {named(changes, applied)}" if applied else "base"
     elif probe.purpose is Purpose.WITNESS:
-        words = f"base with {_named(changes, applied)}"
+        words = f"base with {named(changes, applied)}"
     else:
-        words = f"{_named(changes, probe.off)} reverted"
-    return _with_manner(words, probe)
-
-
-def describe_for_fix(changes: Changes, probe: Probe) -> str:
-    applied = changes.complement(probe.off) - probe.kept
-    if not probe.off:
-        words = "full"
-    elif probe.purpose is Purpose.FULL:
-        words = f"base, keeping {_named(changes, probe.kept)}" if probe.kept else "base"
-    elif probe.purpose is Purpose.WITNESS:
-        words = f"{_named(changes, probe.off)} reverted"
-    else:
-        words = f"base with {_named(changes, applied)}"
-    return _with_manner(words, probe)
+        words = f"{named(changes, probe.off)} reverted"
+    return words
 
 
 def preview(changes: Changes, revert: Subset) -> str:
     """A cure as soon as it is known. The runs that confirm it may take minutes."""
     done = "applied" if changes.onto_base else "reverted"
-    lines = [f"Not yet confirmed: the failure is gone with {_named(changes, revert)} {done}."]
+    lines = [f"Not yet confirmed: the failure is gone with {named(changes, revert)} {done}."]
     for region in changes.in_order(revert)[:_MAX_NAMED]:
         path, line = relative(region.path, changes.repository.prefix), header_start(region.new)
         lines.append(f"  {region.upgrade or path}{f':{line}' if line else ''}  {region.id}")
@@ -56,7 +43,7 @@ def preview(changes: Changes, revert: Subset) -> str:
     return "\n".join(lines)
 
 
-def _with_manner(words: str, probe: Probe) -> str:
+def with_manner(words: str, probe: Probe) -> str:
     if probe.focus:
         # A report of failures may name one file for each runner that could have run it.
         size = len({(test.suite, test.name, test.ordinal) for test in probe.focus})
@@ -64,7 +51,7 @@ def _with_manner(words: str, probe: Probe) -> str:
     return f"{words}, again" if probe.attempt and not probe.commit else words
 
 
-def _named(changes: Changes, regions: Subset) -> str:
+def named(changes: Changes, regions: Subset) -> str:
     if len(regions) > _MAX_NAMED:
         hunks = regions & changes.everything
         kinds = {"hunk": hunks, "piece": regions - hunks}

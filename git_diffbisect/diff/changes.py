@@ -299,6 +299,10 @@ class Changes:
         lines = Subset.of(line.index for whole in split for line in self.pieces(whole))
         return (self.everything - split | lines) - subset | aligned
 
+    def switched(self, subset: Subset) -> Subset:
+        """From how a candidate differs from the failing side to its `off` set, or back."""
+        return self.complement(subset) if self.onto_base else subset
+
     def lacking(self, off: Subset) -> Subset:
         """The regions and pieces of full that a candidate does not have."""
         spliced = (index for index in off - self.everything if self[index].piece)

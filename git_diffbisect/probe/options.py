@@ -24,10 +24,6 @@ class Oracle:
         return self.slower or self.metric is not None
 
     @property
-    def unit(self) -> str:
-        return "s" if self.slower else ""
-
-    @property
     def is_explicit(self) -> bool:
         """The user has said which failure counts, so none is learned."""
         return self.match is not None or self.exit_code is not None or self.crash or self.measures

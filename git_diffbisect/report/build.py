@@ -13,7 +13,6 @@ from git_diffbisect.failure.results import CHECKER, Test
 from git_diffbisect.history.blame import replaced, writers_of
 from git_diffbisect.history.commits import describe
 from git_diffbisect.history.records.section import records_for_report
-from git_diffbisect.measure.metric import MeasuredFinding
 from git_diffbisect.probe.driver import Tally
 from git_diffbisect.report.asked import Asked
 from git_diffbisect.report.companions import companions
@@ -27,7 +26,7 @@ from git_diffbisect.report.model import (
     TestNames,
     names_by_path,
 )
-from git_diffbisect.report.revert import build_fix, build_revert
+from git_diffbisect.report.revert import build_revert
 from git_diffbisect.search.model import Cause, Finding, LogEntry, Probe, TestGroups
 from git_diffbisect.subset import EMPTY, Subset
 
@@ -63,7 +62,6 @@ def build_report(
     named = [c for r in shown for c in (*writers_of(changes, r), *origins.get(r.id, ()))]
     culprits = [_hunk(changes, region, by_side) for region in changes.in_order(finding.culprits)]
     causes = sorted(finding.causes, key=lambda cause: min(map(changes.whole, cause.culprits)))
-    build = build_fix if asked.base_fails else build_revert
     return Report(
         sides=changes.sides,
         command=tuple(command),
@@ -80,7 +78,7 @@ def build_report(
         stop=finding.stop,
         tally=tally,
         log=tuple(_logged(changes, entry, output_of(entry.probe)) for entry in log),
-        revert=build(changes, finding.revert) if finding.revert else None,
+        revert=build_revert(changes, finding.revert) if finding.revert else None,
         diffs={
             r.id: replace(diff_of(changes, r, shown, finding.trace), replaces=origins.get(r.id, ()))
             for r in shown
@@ -94,7 +92,6 @@ def build_report(
         was_misled=finding.was_misled,
         shortest_command=shortest_command(changes, causes, log, command),
         asked=asked,
-        metric=finding.metric if isinstance(finding, MeasuredFinding) else None,
     )
 
 

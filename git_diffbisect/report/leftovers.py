@@ -48,13 +48,5 @@ def _sentences(report: Report, tests: TestNames) -> Iterator[str]:
 
 def _already_failing(report: Report, tests: TestNames) -> str:
     names, state = test_list(tests.already_failing), "reported" if tests.are_findings else "failing"
-    if report.is_fix:
-        doubt = " No package was installed, so an upgrade in this diff may yet fix them."
-        doubt *= report.dependencies.base_had_new_packages
-        return f"Still {state} with all the changes, and ignored: {names}.{doubt}"
-    if report.dependencies.base_had_new_packages:
-        return (
-            f"Also {state} on base, and ignored: {names}. But base may have run with the new "
-            "packages, so an upgrade in this diff may be the cause."
-        )
-    return f"Already {state} on base, and ignored: {names}."
+    sentence = report.words.on_both_sides[report.dependencies.base_had_new_packages]
+    return sentence.format(state=state, names=names)

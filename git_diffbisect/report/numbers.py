@@ -38,6 +38,14 @@ def levels(report: Report) -> str:
     return f"{', '.join(values)}. {threshold}{_DRIFTED * metric.drifted}"
 
 
+def change(report: Report) -> str:
+    if not (report.metric and report.metric.reverted):
+        return ""
+    base, full, after = report.metric.base, report.metric.full, report.metric.reverted
+    before, now = (number(at.mean, report.unit, full.mean - base.mean) for at in (full, after))
+    return f"the {'time' if report.unit else 'number'} goes from {before} to {now}"
+
+
 def share(report: Report, hunk: Hunk) -> str:
     for each in report.metric.shares if report.metric else ():
         if hunk.index in each.culprit:

@@ -24,18 +24,11 @@ from git_diffbisect.text import listed
 _PATCH = (*DIFF_TREE, "-p", "--binary")
 
 
-def build_revert(changes: Changes, off: Subset) -> Revert:
-    return _between(changes, (changes.sides.full_tree, changes.store(off)), off)
-
-
-def build_fix(changes: Changes, applied: Subset) -> Revert:
-    fixed = changes.store(changes.complement(applied))
-    return _between(changes, (changes.sides.base_tree, fixed), applied)
-
-
-def _between(changes: Changes, trees: tuple[str, str], hunks: Subset) -> Revert:
+def build_revert(changes: Changes, hunks: Subset) -> Revert:
     """The patch of huge files is left empty, and `patch_of` makes it if it is asked for."""
-    repository = changes.repository
+    repository, sides = changes.repository, changes.sides
+    failing = sides.base_tree if changes.onto_base else sides.full_tree
+    trees = failing, changes.store(changes.switched(hunks))
     edits = tuple(Edit(path_of(*pair), *pair) for pair in changed_files(repository, *trees))
     size = sum(
         max(len(changes.content(f.old)), len(changes.content(f.new)))

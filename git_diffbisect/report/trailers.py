@@ -50,8 +50,8 @@ def _ruled_out(report: Report) -> Iterator[str]:
             # The first bar divides the value, and the format has no escape for it.
             change = _change(report, report.named(culprits)).replace("|", "¦")
             failure = _one_line(summary, MAX_TEXT_LENGTH)
-            does = "worsens" if report.metric else "breaks"
-            yield f"{change} | {does} {_test(report)}{f': {failure}' if failure else ''}"
+            effect = f"{report.words.does} {_test(report)}"
+            yield f"{change} | {effect}{f': {failure}' if failure else ''}"
 
 
 def _change(report: Report, hunks: Sequence[Hunk]) -> str:
@@ -81,9 +81,9 @@ def _edit(report: Report, hunk: Hunk) -> str:
 
 def _verified(report: Report) -> str:
     places = _places(report.named(report.culprits))
-    if report.metric:
+    if figures := levels(report):
         measured = f"{_test(report)} was measured on {wording.compared(report)}"
-        return f"{measured}, and with only {places} reverted. {levels(report)}"
+        return f"{measured}, and with only {places} reverted. {figures}"
     runs = f" ({counted(report.passes, 'run')})" if report.passes else ""
     return (
         f"{_test(report)} fails on {wording.compared(report)}, "

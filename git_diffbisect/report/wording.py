@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from git_diffbisect.diff.merging import MergeSide
 from git_diffbisect.diff.sides import Source
+from git_diffbisect.report import numbers
 from git_diffbisect.report.model import Breakage, Diff, Hunk, Report
-from git_diffbisect.report.numbers import number
 from git_diffbisect.search.model import Stop, Verdict
 from git_diffbisect.subset import Subset
 from git_diffbisect.text import counted, first_few, listed, shortened
@@ -36,27 +36,20 @@ _STOPS = {
         "No test that passes on base is broken.",
         "fix the new tests, or write the code that they expect",
     ),
-    Stop.DISAGREEMENT: (
-        "The same code both passed and failed, so the test may be flaky.",
-        "run it again with --flaky",
-    ),
 }
 
 
 def headline(report: Report) -> str:
     total = counted(len(report.regions), "hunk")
-    if report.culprits and report.is_fix:
-        them = "it" if len(report.culprits) == 1 else "them"
-        has_pieces = any(hunk.id != hunk.whole_id for hunk in report.named(report.culprits))
-        size = counted(len(report.culprits), "piece" if has_pieces else "hunk")
-        found = f"Found a fix of {size} among {total if has_pieces else f'{len(report.regions):,}'}"
-        return f"{found}: {_verdict(report)} on base with {them} applied."
     if report.culprits:
-        found = counted(len(report.blamed), "culprit")
-        them = "it" if len(report.blamed) == 1 else "them"
+        count, them = len(report.blamed), "it" if len(report.blamed) == 1 else "them"
         if others := report.culprits - report.blamed:
             them += f" and {counted(len(others), 'hunk')} of tests"
-        return f"Found {found} among {total}: {_verdict(report)} with {them} reverted."
+        share = f"{counted(count, 'hunk')} among {len(report.regions):,}"
+        if any(hunk.id != hunk.whole_id for hunk in report.named(report.blamed)):
+            share = f"{counted(count, 'piece')} among {total}"
+        facts = {"culprits": counted(count, "culprit"), "total": total, "share": share}
+        return report.words.headline.format(**facts, verdict=_verdict(report), them=them)
     if report.cluster:
         size = counted(len(report.cluster), "suspect")
         what = report.words.answer
@@ -71,11 +64,8 @@ def _verdict(report: Report) -> str:
     command = shlex.join(report.command)
     if not command:
         return "you found it good"
-    if metric := report.metric:
-        assert metric.reverted
-        gap = metric.full.mean - metric.base.mean
-        full, after = (number(at.mean, report.unit, gap) for at in (metric.full, metric.reverted))
-        return f"the {'time' if report.unit else 'number'} goes from {full} to {after}"
+    if change := numbers.change(report):
+        return change
     if report.tests and (report.still_failing or not report.passes):
         if report.tests.are_findings:
             return f"the {report.words.findings} findings are gone"
@@ -84,9 +74,7 @@ def _verdict(report: Report) -> str:
 
 
 def _stop(report: Report, stop: Stop) -> tuple[str, str]:
-    if report.metric and stop is Stop.DISAGREEMENT:
-        return "New runs did not bear out the revert.", "run it again on a quieter machine"
-    return _STOPS[stop]
+    return report.words.disagreement if stop is Stop.DISAGREEMENT else _STOPS[stop]
 
 
 def stopped(report: Report) -> str:
@@ -111,19 +99,19 @@ def witness(report: Report, cause: Breakage) -> str:
     names = listed(report.ids(cause.witness))
     if not cause.witness:
         return ""
-    if report.is_fix:
-        is_everything = len(cause.witness | report.kept) == len(report.regions)
-        return "" if is_everything else f"Full fails without {names}."
+    is_everything = len(cause.witness | report.kept) == len(report.regions)
+    if report.words.witness:
+        return "" if is_everything else report.words.witness.format(names)
     first, *others = {hunk.side for hunk in report.named(cause.witness)}
     if first and not others and report.kept and report.side_verdicts.get(first) is Verdict.PASS:
         return f"Base fails with {names} and the hunks that were kept."
-    fail = "worse" if report.metric else "fail"
+    fail = report.words.makes_base
     if len(cause.witness) == 1:
         return f"{names} alone is enough to make base {fail}."
     if cause.witness_minimal:
         return f"{names} make base {fail} together, and each of them is needed."
     hint = " (--minimal finds out)" if report.command else ""
-    if len(cause.witness | report.kept) == len(report.regions):
+    if is_everything:
         return f"Less than the whole diff may be enough to make base {fail}{hint}."
     return f"{names} make base {fail} together; not all of them may be needed{hint}."
 
@@ -222,7 +210,7 @@ def broke(report: Report, cause: Breakage) -> str:
     if not cause.tests or is_said or cause.culprits <= report.never_passed:
         return ""
     noun = check(report)
-    did = "fixes" if report.is_fix else "broke" if noun == "test" else "brought"
+    did = report.words.did[noun != "test"]
     return f"It {did} {counted(len(cause.tests), noun)}: {test_list(cause.tests)}."
 
 
@@ -287,7 +275,7 @@ def evidence(report: Report) -> str:
     if report.confidence is not None:
         # Rounded down, and never to certainty.
         sure = f", with {min(int(report.confidence * 1000 + 1e-9), 999) / 10:g}% confidence"
-    if report.metric:
+    if numbers.change(report):
         runs = counted(report.passes, "run")
         return f"{label}: {runs} with {reverted(report)} reverted, in turn with runs of full."
     if report.tests:
@@ -305,9 +293,7 @@ def reverted(report: Report) -> str:
     """What the revert takes out."""
     if report.cluster:
         return "the whole cluster"
-    if report.is_fix:
-        return "the fix"
-    return "the culprit" if len(report.culprits) == 1 else "the culprits"
+    return report.words.the_answer[len(report.culprits) != 1]
 
 
 def effort(report: Report) -> str:

@@ -147,9 +147,8 @@ class Investigation:
     def _run_recorded(self) -> Steps[Outcome | None]:
         """Run on full the tests that are said to have failed there. None if none of them does."""
         tests, settings = self._problem.recorded, self._settings
-        is_usable = settings.reads_tests and settings.focus and not self._is_flaky
         # After a contradiction, focused runs need a whole one to be compared with.
-        if not (tests and is_usable) or self._shortcuts.steps:
+        if not (tests and settings.can_start_from_record) or self._shortcuts.steps:
             return None
         # Tracing whole files of tests would hide which lines the failing ones run.
         probe = full_probe(traced=settings.trace and all(test.name for test in tests))

@@ -33,6 +33,10 @@ class Settings:
     shortcuts: Shortcuts = NO_LADDER
 
     @property
+    def can_start_from_record(self) -> bool:
+        return self.reads_tests and self.focus and self.confidence is None
+
+    @property
     def patience(self) -> int:
         """How many unclear probes in a row the search puts up with."""
         usual, fast = self.parameters.unclear_probes, self.parameters.unclear_probes_if_fast

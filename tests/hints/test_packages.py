@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from git_diffbisect.commands.question import changes_between
+from git_diffbisect.commands.questions.broke import Broke
 from git_diffbisect.diff import freeze
 from git_diffbisect.failure import Failure
 from git_diffbisect.failure.model import Fault
@@ -22,7 +22,7 @@ def changes(repo):
     repo.commit({"requirements.txt": "a-b==1.0.0\nc==1.0.0\nd==1.0.0\n"})
     repo.write({"requirements.txt": "a-b==1.0.1\nc==1.1.0\nd==2.0.0\n"})
     repository = Repository.discover(repo.root)
-    with closing(changes_between(repository, freeze(repository), by_package=True)) as changes:
+    with closing(Broke().changes(repository, freeze(repository), by_package=True)) as changes:
         yield changes
 
 

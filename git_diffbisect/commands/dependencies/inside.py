@@ -10,16 +10,14 @@ import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from git_diffbisect.commands.dependencies.packages import Packages
-from git_diffbisect.commands.question import Keeping
 from git_diffbisect.commands.refusals import BaseRefusal, StartRefusal
 from git_diffbisect.commands.run import Request, bisect
+from git_diffbisect.commands.searches import Keeping
 from git_diffbisect.diff import Changes, Sides, Source, Upgrade
 from git_diffbisect.ecosystems.upgrades import Installation, UnpackingStep, Workplace
-from git_diffbisect.edits import SyntaxAlignment
 from git_diffbisect.errors import DiffbisectError, Refusal
 from git_diffbisect.files import Entry, Mode
 from git_diffbisect.git.trees import write_tree
@@ -55,7 +53,7 @@ def with_inside(
     request = replace(request, probing=replace(request.probing, recipe=recipe, resume=False))
     # The other causes are fixed, so that only this one tells the two versions apart.
     fixed = changes.complement(report.culprits | report.kept)
-    with_new, attempts = fixed if report.is_fix else report.culprits - cause, []
+    with_new, attempts = fixed if changes.onto_base else report.culprits - cause, []
     for upgrade in _suspects(changes.upgrades(cause), report)[:_MOST_PACKAGES]:
         notify(f"Going on inside {upgrade}.")
         try:
@@ -108,11 +106,13 @@ class _InsideSearch:
         old_commit, commit = (repository.commit(t, parent, message=message) for t in (base, full))
         work = self._work(with_new, self._unpacking.substitute, self._versions[1], FOLDER)
         request = Request(
-            Keeping(tests=False), outer.settings, outer.probing, asked=outer.asked, packages=work
+            outer.question, Keeping(tests=False), outer.settings, outer.probing, packages=work
         )
-        is_fix = outer.asked.base_fails
-        sides = Sides(Source.INDEX, old_commit if is_fix else None, base, commit, full)
-        changes = Changes(repository, sides, align=partial(SyntaxAlignment, onto_base=is_fix))
+        # A fix is written into base, which must then be a commit.
+        sides = Sides(
+            Source.INDEX, old_commit if self._changes.onto_base else None, base, commit, full
+        )
+        changes = outer.question.changes(repository, sides)
         with closing(changes), progress(changes) as observer:
             report, _ = bisect(changes, request, observer)
         hunks = tuple(

@@ -46,8 +46,8 @@ def can_cut_by_package(repository: Repository, options: Probing) -> bool:
 class Packages:
     """The upgrades of one diff, and what may be done about them."""
 
-    def __init__(self, changes: Changes, recipe: Recipe, is_fix: bool = False) -> None:
-        self.changes, self._recipe, self.is_fix = changes, recipe, is_fix
+    def __init__(self, changes: Changes, recipe: Recipe) -> None:
+        self.changes, self._recipe = changes, recipe
         self.projects = [each for each in changes.packages if isinstance(each, PackageProject)]
         # Where lockfiles are searched as text, the user is still told that packages differ.
         self._found = self.projects or find_projects(changes.repository, changes.sides)
@@ -69,9 +69,8 @@ class Packages:
         taken = {Shortcut.DRAFT_LOCKFILES} if self.can_lock() else set()
         taken |= {Shortcut.INSTALLED_PACKAGES} if self.installable else set()
         # The user has installed the failing side's packages, unless that side is base.
-        return taken | (
-            {Shortcut.INSTALLED_FOR_FULL} if self.installable and not self.is_fix else set()
-        )
+        is_installed = self.installable and not self.changes.onto_base
+        return taken | ({Shortcut.INSTALLED_FOR_FULL} if is_installed else set())
 
     def stage(self, shortcuts: Shortcuts) -> Stage:
         if shortcuts.gave_up(Shortcut.INSTALLED_PACKAGES):
@@ -90,10 +89,6 @@ class Packages:
         upgrades = self.changes.upgrades(off)
         reverted = {project: project.packages(upgrades) for project in self.projects}
         return PackageWork(reverted, self.changes.overlay_of_text(off), installs)
-
-    def mirrored(self, regions: Subset) -> Subset:
-        """From what a candidate reverts to how it differs from the failing side, or back."""
-        return self.changes.complement(regions) if self.is_fix else regions
 
     def is_mixed(self, off: Subset) -> bool:
         """Whether the candidate needs a lockfile that neither side has."""
@@ -155,7 +150,7 @@ class Packages:
         along = changes.dependencies - revert - self._as_on_full(revert)
         facts = Dependencies(
             install=" && ".join(self._install_line(project, prefix) for project in touched),
-            moved_along=() if self.is_fix else tuple(changes.upgrades(along)),
+            moved_along=() if changes.onto_base else tuple(changes.upgrades(along)),
             base_had_new_packages=any(self._why_base_had_new(Stage.INSTALLED in stages)),
         )
         logged = tuple(map(self._as_tested, report.log)) if any(stages) else report.log

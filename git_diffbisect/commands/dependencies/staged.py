@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from git_diffbisect.commands.dependencies.packages import Packages, Stage
-from git_diffbisect.commands.question import Question
+from git_diffbisect.commands.searches import Searches
 from git_diffbisect.search.model import (
     Finding,
     LogEntry,
@@ -21,11 +21,11 @@ from git_diffbisect.subset import EMPTY
 
 
 class StagedSearch:
-    def __init__(self, packages: Packages, question: Question, shortcuts: Shortcuts) -> None:
+    def __init__(self, packages: Packages, searches: Searches, shortcuts: Shortcuts) -> None:
         self._packages, self._shortcuts = packages, shortcuts
         stage = self._stage = packages.stage(shortcuts)
         effective = packages.effective(stage)
-        self._search = question.investigation(shortcuts, effective, stage is Stage.INSTALLED)
+        self._search = searches.investigation(shortcuts, effective, stage is Stage.INSTALLED)
         self._runs: dict[Probe, Probe] = {}  # for each of the search's probes, the one that ran
         self._outcomes: list[Outcome] = []
         self._announced: set[str] = {Stage.AS_IS}
@@ -40,7 +40,7 @@ class StagedSearch:
         if self._stage is Stage.INSTALLED and not self._has_failed_when_installed():
             self._shortcuts.contradict(Reason.NO_FAILURE_AFTER_INSTALL)
         can_lock = self._stage is Stage.AS_IS and self._shortcuts.takes(Shortcut.DRAFT_LOCKFILES)
-        if can_lock and packages.is_mixed(packages.mirrored(self.finding().revert)):
+        if can_lock and packages.is_mixed(packages.changes.switched(self.finding().revert)):
             self._shortcuts.contradict(Reason.LOCKFILE_IS_A_DRAFT)
 
     def finding(self, stop: Stop | None = None) -> Finding:
@@ -100,7 +100,7 @@ class StagedSearch:
         return any(names & t.packages and not changes.changed_paths & t.used for t in traces)
 
     def _check_as_is(self, probe: Probe, outcome: Outcome) -> None:
-        changes, moved = self._packages.changes, self._packages.mirrored(probe.off)
+        changes, moved = self._packages.changes, self._packages.changes.switched(probe.off)
         base_failed = moved == changes.everything and outcome.verdict is Verdict.FAIL
         if base_failed and _signature(outcome) == _signature(self._outcomes[0]):
             self._shortcuts.contradict(Reason.PACKAGES_HIDE_THE_CHANGE)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from git_diffbisect.commands.question import Keeping, Question
+from git_diffbisect.commands.searches import Keeping, Searches
 from git_diffbisect.diff import Changes, Sides
 from git_diffbisect.edits import SyntaxAlignment
 from git_diffbisect.errors import Refusal
@@ -81,7 +81,7 @@ class ManualSearch:
         self.changes, self.terms = changes, terms
         self._journal = journal
         settings = replace(terms.settings, base_first=True, lines=bool(terms.settings.lines))
-        self._question = Question(changes, terms.keep, settings)
+        self._searches = Searches(changes, terms.keep, settings)
 
     @property
     def answers(self) -> dict[Subset, Outcome]:
@@ -94,7 +94,7 @@ class ManualSearch:
 
     def steps_left(self) -> int:
         answers = self.answers
-        return steps_left(self._question.investigation(), lambda probe: answers.get(probe.off))
+        return steps_left(self._searches.investigation(), lambda probe: answers.get(probe.off))
 
     def asked(self) -> list[tuple[Probe, Verdict]]:
         log = self._replay(self.answers)[0].log()
@@ -128,7 +128,7 @@ class ManualSearch:
         )
 
     def _replay(self, answers: Mapping[Subset, Outcome]) -> tuple[DiffSearch, Probe | None]:
-        search = self._question.investigation()
+        search = self._searches.investigation()
         return search, next_probe(search, lambda probe: answers.get(probe.off))
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from git_diffbisect.commands.manual.owner import stands_in
 from git_diffbisect.commands.manual.search import ManualSearch, Terms, journal_folder, open_search
 from git_diffbisect.commands.manual.worktree import ManualWorktree
-from git_diffbisect.commands.question import Question
-from git_diffbisect.commands.wording import describe
+from git_diffbisect.commands.questions.broke import Broke
+from git_diffbisect.commands.searches import Searches
 from git_diffbisect.diff import Changes, Sides, Source, freeze
 from git_diffbisect.errors import Refusal
 from git_diffbisect.git import Repository
@@ -55,7 +55,7 @@ def begin(changes: Changes, terms: Terms, notify: Notify) -> None:
             "A manual search is under way: see `git diffbisect status`, or drop it with "
             "`git diffbisect reset`.",
         )
-    Question(changes, terms.keep, terms.settings)  # it refuses what cannot be searched
+    Searches(changes, terms.keep, terms.settings)  # it refuses what cannot be searched
     worktree = ManualWorktree(repository, notify)
     was_inside = stands_in(worktree.root)
     _clear(repository, worktree)
@@ -94,7 +94,7 @@ def advance(search: ManualSearch, notify: Notify) -> Waiting | Report:
         _close_unless_in_use(repository, worktree, notify)
         return report
     _finish_mark(repository).unlink(missing_ok=True)
-    tree, words = changes.store(probe.off), describe(changes, probe)
+    tree, words = changes.store(probe.off), Broke().describe(changes, probe)
     # As its parent, full is safe from `git gc` for as long as the worktree stands.
     worktree.lay(
         tree,

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from git_diffbisect.commands.keeping import matching
-from git_diffbisect.commands.question import changes_between
+from git_diffbisect.commands.questions.broke import Broke
 from git_diffbisect.diff import freeze
 from git_diffbisect.diff.merging import regions_by_side
 from git_diffbisect.diff.sides import freeze_merge
@@ -19,7 +19,7 @@ def changes_of(repo, old, new):
     repo.commit(old)
     repo.write(new)
     repository = Repository.discover(repo.root)
-    return closing(changes_between(repository, freeze(repository), by_package=True))
+    return closing(Broke().changes(repository, freeze(repository), by_package=True))
 
 
 def labels(changes):
@@ -282,7 +282,7 @@ def test_an_upgrade_belongs_to_the_side_of_a_merge_that_made_it(repo):
     repo.commit(files("2", "1"))
     repository = Repository.discover(repo.root)
     sides = freeze_merge(repository, "main", "other")
-    with closing(changes_between(repository, sides, by_package=True)) as changes:
+    with closing(Broke().changes(repository, sides, by_package=True)) as changes:
         found = {side: changes.upgrades(own) for side, own in regions_by_side(changes).items()}
     assert {side: [each.package for each in found[side]] for side in found} == {
         "ours": ["a"],

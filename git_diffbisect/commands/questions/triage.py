@@ -2,11 +2,16 @@
 
 from dataclasses import replace
 
+from git_diffbisect.commands.questions.question import Question
+from git_diffbisect.commands.searches import GuideFor
+from git_diffbisect.diff import Changes
 from git_diffbisect.failure.results import Test
+from git_diffbisect.report.asked import Asked
 from git_diffbisect.search.criteria import has_all_results, has_result, judged
 from git_diffbisect.search.ledger import Ledger, Runs
 from git_diffbisect.search.model import (
     Criterion,
+    DiffSearch,
     Finding,
     LogEntry,
     Outcome,
@@ -29,8 +34,17 @@ MOST_RUNS = 6
 WHOLE_COMMAND = Test("command", "", "the command")  # where the runner does not tell its tests apart
 
 
-class Sorting:
-    def __init__(self, problem: Problem, settings: Settings, guide_for: object = None) -> None:
+class Triaged(Question):
+    asked = Asked.TRIAGE
+
+    def search(
+        self, changes: Changes, problem: Problem, settings: Settings, guide_for: GuideFor
+    ) -> DiffSearch:
+        return _Sorting(problem, settings)
+
+
+class _Sorting:
+    def __init__(self, problem: Problem, settings: Settings) -> None:
         self._problem, self._settings, self._runs = problem, settings, Runs()
         self._groups = TestGroups()
         self._by_test = False

@@ -1,18 +1,25 @@
-"""Find the hunks that make a failing base pass: the search of `run`, seen in a mirror.
+"""`fix`: which hunks make a failing base pass? It is the search of `run`, seen in a mirror.
 
 The search reverts hunks of a failing tree until it passes. Here the failing tree is base, so
-whatever the search reverts is really applied. Nothing but this module knows of that exchange.
+whatever the search reverts is really applied.
 """
 
 from dataclasses import dataclass, replace
 from functools import cache
 
-from git_diffbisect.commands.question import GuideFor
-from git_diffbisect.diff import Changes
+from git_diffbisect.commands.questions.question import Question
+from git_diffbisect.commands.refusals import Evidence, StartRefusal
+from git_diffbisect.commands.searches import GuideFor
+from git_diffbisect.commands.wording import named
+from git_diffbisect.diff import Changes, Sides
+from git_diffbisect.errors import Refusal
+from git_diffbisect.git import Repository
+from git_diffbisect.report.asked import Asked
 from git_diffbisect.search.investigation import Investigation
 from git_diffbisect.search.lookahead import is_guess
 from git_diffbisect.search.mirror import MirroredGuide
 from git_diffbisect.search.model import (
+    DiffSearch,
     Finding,
     LogEntry,
     Outcome,
@@ -20,20 +27,61 @@ from git_diffbisect.search.model import (
     Purpose,
     Steps,
     Stop,
-    Verdict,
     relayed,
 )
 from git_diffbisect.search.preconditions import (
+    BaseDoesNotPassError,
     Ends,
     FullDoesNotFailError,
     PreconditionError,
-    base_probe,
 )
 from git_diffbisect.search.settings import Problem, Settings
 from git_diffbisect.search.shortcuts import Reason, Shortcut
 from git_diffbisect.subset import EMPTY, Subset
+from git_diffbisect.worktree.job import Ending
 
 _OPPOSITES = {Purpose.FULL: Purpose.BASE, Purpose.BASE: Purpose.FULL}
+
+
+class Fixed(Question):
+    asked = Asked.FIXED
+
+    def changes(self, repository: Repository, sides: Sides, by_package: bool = False) -> Changes:
+        if not sides.base_commit:
+            message = "A root commit has no base that could be fixed; name a later one."
+            raise Refusal("usage", message)
+        return super().changes(repository, sides, by_package)
+
+    def widened(self, repository: Repository, commit: Sides) -> Sides:
+        return commit
+
+    def search(
+        self, changes: Changes, problem: Problem, settings: Settings, guide_for: GuideFor
+    ) -> DiffSearch:
+        return _Fixing(changes, problem, settings, guide_for)
+
+    def candidate(self, changes: Changes, probe: Probe) -> str:
+        if not probe.off:
+            return "full"
+        if probe.purpose is Purpose.FULL:
+            return f"base, keeping {named(changes, probe.kept)}" if probe.kept else "base"
+        if probe.purpose is Purpose.WITNESS:
+            return f"{named(changes, probe.off)} reverted"
+        return f"base with {named(changes, changes.complement(probe.off) - probe.kept)}"
+
+    def refusal(self, evidence: Evidence) -> Refusal:
+        """The search's own errors take base for full, and full for base."""
+        evidence, doubts = replace(evidence, where="on the base"), evidence.doubts
+        if refusal := evidence.of_neither_side():
+            return refusal
+        if not isinstance(evidence.error, BaseDoesNotPassError):
+            mistaken = "The changes break it, and do not fix it: use `git diffbisect run`."
+            return replace(evidence, doubts=[*doubts, mistaken]).no_failure("base-does-not-fail")
+        headline = f"The command does not pass with all the changes either ({evidence.seen})."
+        reasons = [*doubts, "The fix is not among these changes: name a later --target."]
+        if evidence.run.ending is Ending.TIMED_OUT:
+            reasons = ["It needs more time: raise --timeout."]
+        return StartRefusal("full-does-not-pass", headline, reasons, evidence.run.output)
 
 
 @dataclass(frozen=True)
@@ -50,7 +98,7 @@ class _Mirror:
         return replace(probe, off=self.off(probe.off), kept=self.kept)
 
 
-class Fixing:
+class _Fixing:
     """Changed tests stay applied, as long as base fails with them."""
 
     def __init__(
@@ -109,14 +157,3 @@ def _forwards(ends: Ends) -> Ends:
     if is_guess(ends.base):
         return ends
     return replace(ends, base=replace(ends.base, trace=ends.full_trace), full_trace=ends.base.trace)
-
-
-class BaseCheck:
-    """Where `run` finds that full passes, one run of base tells whether `fix` was meant."""
-
-    def __init__(self, problem: Problem) -> None:
-        self.fails = False
-        self._probe = base_probe(problem, problem.regions - problem.keepable[0], traced=False)
-
-    def steps(self) -> Steps[None]:
-        self.fails = (yield self._probe).verdict is Verdict.FAIL

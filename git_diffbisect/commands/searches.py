@@ -1,4 +1,4 @@
-"""What the user asks of a diff, and the search that answers it."""
+"""Set up the search of a diff: what stays applied, and the hints that guide it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,14 +7,10 @@ from itertools import starmap
 
 from git_diffbisect.commands import keeping
 from git_diffbisect.commands.wording import preview
-from git_diffbisect.diff import Changes, Sides, Source
-from git_diffbisect.diff.sides import unseen_edits
-from git_diffbisect.ecosystems.projects import find_projects
-from git_diffbisect.edits import SyntaxAlignment
+from git_diffbisect.diff import Changes
 from git_diffbisect.errors import Refusal
 from git_diffbisect.failure import Comparison
 from git_diffbisect.failure.results import Test
-from git_diffbisect.git import Repository
 from git_diffbisect.hints import Hints, Reading
 from git_diffbisect.hints.packages import PackageEvidence
 from git_diffbisect.history.blame import first_parents, recency
@@ -28,17 +24,6 @@ from git_diffbisect.search.shortcuts import NO_LADDER, Shortcut, Shortcuts
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.trace import Trace
 
-_NOTHING_CHANGED = {
-    Source.WORKING_TREE: "The working tree is the same as the base, so there is nothing to search; "
-    "for committed changes, name them, as in --target main..HEAD or --target 'HEAD^!'.",
-    Source.INDEX: "The index is the same as the base, so there is nothing to search; "
-    "stage some changes, or drop --staged.",
-    Source.COMMIT: "The target is the same as the base, so there is nothing to search; "
-    "name a range, as in --target main..feature or --target 'HEAD^!'.",
-    Source.MERGE: "The merge is the same as its base, so there is nothing to search.",
-}
-
-
 GuideFor = Callable[[Ends], Guide]
 NewSearch = Callable[[Problem, Settings, GuideFor], DiffSearch]
 
@@ -51,18 +36,8 @@ class Keeping:
     tests: bool = True  # and scripts, as long as base passes with them
 
 
-def changes_between(
-    repository: Repository, sides: Sides, by_package: bool = False, is_fix: bool = False
-) -> Changes:
-    if sides.base_tree == sides.full_tree:
-        lines = [_NOTHING_CHANGED[sides.source], *unseen_edits(repository, sides)]
-        raise Refusal("empty-diff", "\n".join(lines))
-    projects = find_projects(repository, sides) if by_package else ()
-    return Changes(repository, sides, projects, partial(SyntaxAlignment, onto_base=is_fix))
-
-
-class Question:
-    """Makes equal investigations, which share one set of hints."""
+class Searches:
+    """Makes equal searches of one diff, which share one set of hints."""
 
     def __init__(
         self,

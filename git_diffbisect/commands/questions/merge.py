@@ -1,23 +1,17 @@
 """Search a merge, and check that each of its sides passes without the other."""
 
-from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
+from functools import cache
 
-from git_diffbisect.commands.question import GuideFor
-from git_diffbisect.commands.refusals import BaseRefusal
-from git_diffbisect.diff import Changes, Kind, Sides
-from git_diffbisect.diff.cutting import TooManyRegionsError
+from git_diffbisect.commands.searches import GuideFor
+from git_diffbisect.diff import Changes, Kind
 from git_diffbisect.diff.merging import MergeSide, regions_by_side
-from git_diffbisect.diff.sides import from_merge_base
-from git_diffbisect.git import Repository
 from git_diffbisect.report.model import Report
 from git_diffbisect.search.criteria import judged
 from git_diffbisect.search.investigation import Investigation
 from git_diffbisect.search.model import (
     Criterion,
-    DiffSearch,
     Finding,
     LogEntry,
     Probe,
@@ -26,62 +20,38 @@ from git_diffbisect.search.model import (
     Stop,
     Verdict,
 )
+from git_diffbisect.search.parameters import LIKELY
 from git_diffbisect.search.preconditions import PreconditionError
 from git_diffbisect.search.settings import Effort, Problem, Settings
 from git_diffbisect.subset import EMPTY, Subset
 
-T = TypeVar("T")
+_regions_by_side = cache(regions_by_side)  # looking ahead starts a search many times over
 
 
-def search_one_commit(
-    repository: Repository, sides: Sides, search: Callable[[Sides], T], tell: Callable[[str], None]
-) -> T:
-    """A merge is searched with both of its sides, as long as the command passes where they fork."""
-    widened = from_merge_base(repository, sides)
-    if widened.parents:
-        tell("That commit is a merge, so searching both of its sides, from their merge base.")
-        with suppress(BaseRefusal, TooManyRegionsError):
-            return search(widened)
-        tell("The search cannot start from the merge base, so starting from the first parent.")
-    return search(sides)
+def _sides_alone(changes: Changes, problem: Problem) -> dict[MergeSide, Subset]:
+    """For each side, the candidate that is that side by itself."""
+    # A side runs its own tests, but it needs the script that the command runs.
+    new_scripts = (index for index in problem.scripts if changes[index].kind is Kind.ADDED)
+    kept = problem.keepable[-1] | Subset.of(new_scripts)
+    return {side: problem.regions - own - kept for side, own in _regions_by_side(changes).items()}
 
 
-class Merge:
-    """Makes searches that end with a run of each side."""
-
-    def __init__(self, changes: Changes) -> None:
-        self._changes = changes
-        self._by_side = regions_by_side(changes)
-        self._alone: dict[MergeSide, Subset] = {}
-
-    def new_search(self, problem: Problem, settings: Settings, guide_for: GuideFor) -> DiffSearch:
-        # A side runs its own tests, but it needs the script that the command runs.
-        new_scripts = (i for i in problem.scripts if self._changes[i].kind is Kind.ADDED)
-        kept = problem.keepable[-1] | Subset.of(new_scripts)
-        self._alone = {side: problem.regions - own - kept for side, own in self._by_side.items()}
-        # A test of one side's new code cannot pass on the merge base, but passes on that side.
-        bases = (problem.regions - off for off in reversed(self._alone.values()) if off)
-        if more := [kept for kept in bases if kept not in problem.keepable]:
-            problem = replace(problem, keepable=(*problem.keepable, *more, problem.keepable[-1]))
-        return _MergeSearch(self._changes, problem, settings, guide_for, self._alone)
-
-    def with_verdicts(self, report: Report) -> Report:
-        verdicts = {probe.off: probe.verdict for probe in report.log if not probe.focused}
-        seen = {side: verdicts[off] for side, off in self._alone.items() if off in verdicts}
-        return replace(report, side_verdicts=seen)
+def side_verdicts(changes: Changes, problem: Problem, report: Report) -> dict[MergeSide, Verdict]:
+    seen = {probe.off: probe.verdict for probe in report.log if not probe.focused}
+    return {side: seen[off] for side, off in _sides_alone(changes, problem).items() if off in seen}
 
 
-class _MergeSearch:
+class MergeSearch:
     """The sides go last, for only by then is it known which tests were failing already."""
 
     def __init__(
-        self,
-        changes: Changes,
-        problem: Problem,
-        settings: Settings,
-        guide_for: GuideFor,
-        alone: Mapping[MergeSide, Subset],
+        self, changes: Changes, problem: Problem, settings: Settings, guide_for: GuideFor
     ) -> None:
+        alone = _sides_alone(changes, problem)
+        # A test of one side's new code cannot pass on the merge base, but passes on that side.
+        bases = (problem.regions - off for off in reversed(alone.values()) if off)
+        if more := [kept for kept in bases if kept not in problem.keepable]:
+            problem = replace(problem, keepable=(*problem.keepable, *more, problem.keepable[-1]))
         self._problem, self._settings, self._guide_for = problem, settings, guide_for
         self._changes, self._alone = changes, alone
         self._search = Investigation(problem, settings, guide_for)
@@ -121,7 +91,7 @@ class _MergeSearch:
                     clean=True,
                     criterion=criterion,
                     purpose=Purpose.WITNESS,
-                    pass_chance=0.9,
+                    pass_chance=LIKELY,
                     is_unlike_earlier=True,
                     remark=f"Checking that {side} passes by itself.",
                 )

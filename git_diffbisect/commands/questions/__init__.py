@@ -1,0 +1,1 @@
+"""What can be asked of a diff. Each question is one value, with its search and its words."""
