@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
-_ONES = re.compile("1+")
+_ONES, _NOT_EMPTY = re.compile("1+"), re.compile(rb"[^\0]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,11 @@ class Subset:
 
     def spans(self) -> Iterator[range]:
         """The members as ascending, unbroken ranges."""
-        return (range(*ones.span()) for ones in _ONES.finditer(f"{self.bits:b}"[::-1]))
+        packed = self.bits.to_bytes(self.bits.bit_length() // 8 + 1, "little")
+        for some in _NOT_EMPTY.finditer(packed):  # pieces lie far apart, so most bytes are empty
+            start, digits = 8 * some.start(), f"{int.from_bytes(some[0], 'little'):b}"[::-1]
+            for ones in _ONES.finditer(digits):
+                yield range(start + ones.start(), start + ones.end())
 
     def __iter__(self) -> Iterator[int]:
         return (member for span in self.spans() for member in span)

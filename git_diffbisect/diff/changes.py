@@ -52,7 +52,6 @@ class Changes:
         self.onto_base = bool(self.alignment and self.alignment.onto_base)
         self.aligned, self.aligned_in = cache(self._align), cache(self._aligned_in)
         self._failing = cache(lambda f: Lines(self.lines(f.old if self.onto_base else f.new)))
-        self._changed_lines = cache(lambda file, piece: self._failing(file).changed(piece))
 
     def close(self) -> None:
         self._blobs.close()
@@ -117,18 +116,17 @@ class Changes:
         added = self.lines(region.file.new)[new.start : new.stop] if new else []
         if not region.piece:
             return removed, added
-        written = self._changed_lines(region.file, region.piece)[1]
+        written = self._failing(region.file).changed(region.piece)[1]
         return (removed, written) if self.onto_base else (written, added)
 
     def size(self, regions: Subset) -> int:
-        """About how many lines it takes out and puts in to revert them."""
+        """How many lines it takes out and puts in to revert them."""
         return sum(self._size(self[index]) for index in regions)
 
     def _size(self, region: Region) -> int:
-        if not region.piece:
-            return sum(map(len, self.spans(region)))
-        touched = self._failing(region.file).touched
-        return sum(len(touched(s)) + s.text.count(b"\n") + 1 for s in region.piece.splices)
+        if region.piece:
+            return self._failing(region.file).size(region.piece)
+        return sum(map(len, self.spans(region)))
 
     def by_file(self, subset: Subset) -> dict[FileChange, list[Region]]:
         grouped = defaultdict(list)
@@ -280,7 +278,7 @@ class Changes:
         ends = [span.stop - bool(span) for span in spans]
         found, counts = list[Region](), Counter[Region]()
         for piece in sorted(pieces, key=lambda piece: piece.splices[0].start):
-            own = self._changed_lines(file, piece)[0]
+            own = self._failing(file).changed(piece)[0]
             hunk = hunks[min(bisect_left(ends, own.start), len(hunks) - 1)]
             index = self._piece_starts[hunk.index] + self._size(hunk) + counts[hunk]
             if index == self._piece_starts[hunk.index + 1]:

@@ -33,7 +33,7 @@ class Piece:
     splices: tuple[Splice, ...]  # in order
     origin: "FileChange"  # where the passing side has that code
     source: range  # its lines there
-    is_move: bool = False  # it takes a member out of its new class, or back into its old one
+    is_move: bool = False  # it undoes a move, and no change of logic
 
 
 class Alignment(Protocol):

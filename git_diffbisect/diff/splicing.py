@@ -2,7 +2,9 @@
 
 import io
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import accumulate, takewhile
 from operator import eq
 
@@ -13,6 +15,7 @@ class Lines:
     def __init__(self, lines: Sequence[bytes]) -> None:
         self._lines = lines
         self._starts = list(accumulate(map(len, lines[:-1]), initial=0))
+        self.changed = cache(self._changed)
 
     def touched(self, splice: Splice) -> range:
         first, last = (bisect_right(self._starts, at) - 1 for at in (splice.start, splice.stop))
@@ -34,7 +37,13 @@ class Lines:
         free = (p for p in pieces if all(taken.isdisjoint(self.touched(s)) for s in p.splices))
         return self.spliced(splice for piece in free for splice in piece.splices)
 
-    def changed(self, piece: Piece) -> tuple[range, list[bytes]]:
+    def size(self, piece: Piece) -> int:
+        """The lines that it takes out and puts in. Those between its splices do not count."""
+        span, written = self.changed(piece)
+        before, after = Counter(self._lines[span.start : span.stop]), Counter(written)
+        return max((before - after).total() + (after - before).total(), 1)
+
+    def _changed(self, piece: Piece) -> tuple[range, list[bytes]]:
         """The lines that a piece alters, and those that it leaves in their place."""
         span = range(self.touched(piece.splices[0]).start, self.touched(piece.splices[-1]).stop)
         before = list(self._lines[span.start : span.stop])

@@ -27,7 +27,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, cached_property
 
 from tree_sitter import Node
@@ -63,7 +63,7 @@ class Symbol:
     name: bytes
     node: Node
     line: int
-    kinds: set[str]  # its captures
+    kinds: frozenset[str]  # its captures
     lines: range  # with its parameters
     header: Node | None = None  # what holds those parameters
     is_local: bool = False  # no other file can name it
@@ -71,7 +71,7 @@ class Symbol:
     owner: bytes = b""  # the type that it is a member of
     owner_line: int | None = None  # where that begins, unless it is defined outside of it
     scope: range | None = None  # the lines of its scope, if a plain name is looked up there
-    visible: range = field(default=range(0))  # and the bytes in which it can then be used
+    visible: range = range(0)  # and the bytes in which it can then be used
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,10 +96,10 @@ class Symbols:
     def __init__(self, outline: Outline) -> None:
         self._outline, self._language = outline, outline.language
         self._root, self._source = outline.root, outline.source
-        self._kinds: dict[int, set[str]] = defaultdict(set)
+        self._kinds: dict[int, frozenset[str]] = {}  # the captures of each node
         for kind, nodes in outline.captures.items():
             for node in nodes:
-                self._kinds[node.id].add(kind)
+                self._kinds[node.id] = _with(self._kinds.get(node.id, frozenset()), kind)
         self._conditional = {n for node in outline.nodes("conditional") for n in lines_of(node)}
         self.use_at, self.signature = cache(self._use), cache(self._signature)
 
@@ -145,9 +145,10 @@ class Symbols:
         name, line = _LAST_STEP.search(node.text or b""), node.start_point[0]
         if name is None or name[1] == b"_":
             return None
-        symbol = Symbol(name[1], node, line, set(self._kinds[node.id]), range(line, line + 1))
-        symbol.kinds |= {"conditional"} if line in self._conditional else set()
-        symbol.kinds |= {"imported"} if self._is_imported(node) else set()
+        kinds = self._kinds[node.id]
+        kinds = _with(kinds, "conditional") if line in self._conditional else kinds
+        kinds = _with(kinds, "imported") if self._is_imported(node) else kinds
+        symbol = Symbol(name[1], node, line, kinds, range(line, line + 1))
         outside = [h for h in around if h != block and h.child_by_field_name("name") != node]
         if not self._place(symbol, outside):
             return None
@@ -161,7 +162,7 @@ class Symbols:
         template = self._template_of(whole)
         last = _parameters(symbol.header) if symbol.header else None
         symbol.lines = range((template or node).start_point[0], (last or node).end_point[0] + 1)
-        symbol.kinds |= {"template"} if template else set()
+        symbol.kinds = _with(kinds, "template") if template else kinds
         return symbol
 
     def _is_imported(self, name: Node) -> bool:
@@ -294,6 +295,12 @@ class Symbols:
 def symbols_of(outline: Outline) -> Symbols:
     """The hints and the alignment go by the same definitions."""
     return Symbols(outline)
+
+
+@cache
+def _with(kinds: frozenset[str], kind: str) -> frozenset[str]:
+    """A large diff has millions of nodes, which share a few such sets."""
+    return kinds | {kind}
 
 
 def _ancestors(node: Node, most: int = sys.maxsize) -> Iterator[Node]:

@@ -131,5 +131,5 @@ class SyntaxAlignment:
             {(member.document, member.node.id): member for member in (*olds, *news)},
             pairs | {old: new for new, old in pairs.items()},
             Renames.of_definitions(renamed),
-            transferred(pairs),
+            transferred(olds, pairs),
         )

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 
 from tree_sitter import Node
@@ -57,11 +57,13 @@ class Document:
         if "string" in kind and not any(child.child_count for child in children):
             return []
         kept: list[Node] = []
-        is_sequence = node.id in self.blocks or kind == "object_type"
+        layout = (
+            _LAYOUT_OF_SEQUENCES if node.id in self.blocks or kind == "object_type" else _LAYOUT
+        )
         for child in children:
             if child.id in self._inert:
                 del kept[len(kept) - self._is_annotation(child) :]
-            elif child.type not in (_LAYOUT_OF_SEQUENCES if is_sequence else _LAYOUT):
+            elif child.type not in layout:
                 kept.append(child)
         while kept and kept[-1].type == ";":
             kept.pop()
@@ -85,7 +87,8 @@ class Document:
     def tokens(self, node: Node) -> Tokens:
         if node.id not in self._tokens:
             found: list[bytes] = []
-            self._gather(node, self._scope_around(node), found, None)
+            # A node keeps the children that it was asked for, so a copy of it is walked.
+            self._gather(node.walk().node or node, self._scope_around(node), found, None)
             self._tokens[node.id] = tuple(found)
         return self._tokens[node.id]
 
@@ -174,16 +177,24 @@ class Document:
         found += [b")"] * is_group
 
     def _token(self, leaf: Node, scope: dict[bytes, Local], before: list[bytes]) -> bytes:
-        text = self.text(leaf)
-        if leaf.type in self._variable_types:
-            is_member = leaf.id in self._labels or (before and before[-1] in _ACCESSORS)
-            return text if is_member else scope.get(text) or Name(text)
-        if text[:1].isdigit() and "string" not in leaf.type:
-            return text.lower()
-        if leaf.is_named:
-            return _QUOTE.sub(b'"', text.replace(b"\r\n", b"\n"))
-        return text.replace(b" ", b"")  # as in `#  include`
+        text, kind = self.source[leaf.start_byte : leaf.end_byte], leaf.type
+        if kind not in self._variable_types:
+            return _plain_token(text, kind, leaf.is_named)
+        is_member = leaf.id in self._labels or (before and before[-1] in _ACCESSORS)
+        return text if is_member else scope.get(text) or _name(text)
 
     @cached_property
     def _variable_types(self) -> set[str]:
         return {s.node.type for s in self.symbols if s.kinds.isdisjoint(("member", "imported"))}
+
+
+_name = cache(Name)
+
+
+@lru_cache(maxsize=2**14)
+def _plain_token(text: bytes, kind: str, is_named: bool) -> bytes:
+    if text[:1].isdigit() and "string" not in kind:
+        return text.lower()
+    if is_named:
+        return _QUOTE.sub(b'"', text.replace(b"\r\n", b"\n"))
+    return text.replace(b" ", b"")  # as in `#  include`

@@ -92,13 +92,19 @@ def paired(old: Iterable[Member], new: Iterable[Member]) -> dict[Member, Member]
     return pairs | _best(_lookalikes(*left))
 
 
-def transferred(pairs: Mapping[Member, Member]) -> set[Member]:
-    """Both sides of each member that went from one class to another, where both sides have both."""
-    by_path = {(member.document, member.path): member for pair in pairs.items() for member in pair}
-    found = set()
-    for new, old in pairs.items():
+def transferred(olds: Iterable[Member], pairs: Mapping[Member, Member]) -> set[Member]:
+    """What a move may have broken, though the code itself is the same.
+
+    That is a member which went from one class to another, where both sides have both, and a class
+    that is gone although some of its members live on.
+    """
+    by_path = {(member.document, member.path): member for member in (*olds, *pairs)}
+    lasting, found = set(pairs.values()), set()
+    for new, old in (pair for pair in pairs.items() if not pair[0].is_local):
         new_class, old_class = (by_path.get((m.document, m.path[:-1])) for m in (new, old))
-        if new_class and old_class and pairs[new_class] is not old_class and not new.is_local:
+        if old_class and old_class not in lasting:
+            found.add(old_class)
+        elif new_class and old_class and pairs[new_class] is not old_class:
             found |= {new, old}
     return found
 

@@ -23,7 +23,7 @@ class Renames:
         return bool(self._names)
 
     def of(self, token: bytes) -> bytes:
-        return self._names.get(_binding(token), token)
+        return self._names.get(_binding(token), token) if isinstance(token, Name) else token
 
     def applied(self, tokens: Tokens) -> Tokens:
         return tuple(map(self.of, tokens)) if self else tokens
@@ -32,7 +32,8 @@ class Renames:
         self, scopes: tuple[int, int], old: Tokens, new: Tokens, old_file: bytes
     ) -> "Renames":
         """With those of one function. `scopes` are its ids in base and in full."""
-        uses, found, taken = Counter(map(_binding, old)), dict[_Binding, bytes](), set[_Binding]()
+        uses = Counter(_binding(token) for token in old if isinstance(token, Name))
+        found, taken = dict[_Binding, bytes](), set[_Binding]()
         votes, variables = _votes(old, new), {token for token in new if isinstance(token, Name)}
         for before, after in sorted(
             votes, key=lambda pair: (-votes[pair], pair[0][0] != pair[1][0])

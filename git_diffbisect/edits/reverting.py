@@ -40,7 +40,7 @@ class Reverting:
     members: Mapping[tuple[Document, int], Member]
     partners: Mapping[Member, Member]  # both ways
     renames: Renames
-    transferred: Container[Member]  # from one class to another, where both sides have both
+    transferred: Container[Member]
 
     def of_file(self, old: Document | None, new: Document) -> list[Piece]:
         """`old` is where the statements between its definitions came from."""
@@ -60,7 +60,6 @@ class Reverting:
         return self.members.get((document, node.id)) in self.transferred
 
     def _has_only_moved(self, document: Document, node: Node) -> bool:
-        """A member that went to another class changes what both offer, so it can be moved back."""
         return bool(self._paired_in(document, node)) and not self._is_transferred(document, node)
 
     def _paired_in(self, document: Document, node: Node) -> list[Node]:
@@ -115,12 +114,15 @@ class Reverting:
         olds, news = pair.old.children(old), pair.new.children(new)
         if not (olds and news):
             return None
-        is_block = new.id in pair.new.blocks
+        is_block, heads = new.id in pair.new.blocks, list[tuple[Node, Node]]()
         has_commas = not is_block and any(c.type == "," for c in (*old.children, *new.children))
         if has_commas or new.id in pair.new.lists:
             if [c.type for c in olds if not c.is_named] != [c.type for c in news if not c.is_named]:
                 return None
-            olds, news = ([child for child in side if child.is_named] for side in (olds, news))
+            (old_head, olds), (new_head, news) = _head_and_entries(olds), _head_and_entries(news)
+            if len(old_head) != len(new_head):
+                return None
+            heads = list(zip(old_head, new_head, strict=True))
         on_own_lines = [pair.new.starts_line(child) for child in news if child.is_named]
         is_list = new.id in pair.new.lists and all(on_own_lines)
         is_sequence = is_list or (is_block and any(on_own_lines[:1]))
@@ -128,7 +130,7 @@ class Reverting:
         if is_sequence or [c.is_named for c in olds] != [c.is_named for c in news]:
             pairs, gaps = self._lined_up(pair, olds, news)
         found = Found()
-        for before, after in pairs:
+        for before, after in heads + pairs:
             if self._partner(pair.new, after):
                 found.pieces += self._moved_into(pair.new, after, pair.renames)
             elif is_sequence or is_block:
@@ -244,15 +246,27 @@ class _Row:
         for node in gap.new:
             place = self.children.index(node)
             if node in leading:
-                splices.append(Splice(node.start_byte, self.children[place + 1].start_byte, 0, b""))
+                start, stop = node.start_byte, self.children[place + 1].start_byte
+                later = self._remarks(self._end(node), stop)
+                stop = later[0].start_byte if later else stop
             else:
-                splices.append(Splice(self._end(self.children[place - 1]), self._end(node), 0, b""))
+                start, stop = self._end(self.children[place - 1]), self._end(node)
+                # A comment above it goes too, unless base has that comment as well.
+                above = self._remarks(start, node.start_byte)
+                old = [each for each in above if self.pair.new.text(each) in self.pair.old.source]
+                start = self.pair.new.end(old[-1]) if old else start
+            splices.append(Splice(start, stop, 0, b""))
         return splices
 
     def replacing_all(self, olds: Sequence[Node]) -> Splice:
         text = self._separator(olds[0]).join(map(self._text, olds))
         start, stop = self.children[0].start_byte, self.pair.new.end(self.children[-1])
         return Splice(start, stop, 0, text, _lines(olds))
+
+    def _remarks(self, start: int, stop: int) -> list[Node]:
+        """The comments between two statements. A list's comma would have to go around them."""
+        remarks = () if self.comma else self.new.children
+        return [each for each in remarks if each.is_extra and start <= each.start_byte < stop]
 
     def _text(self, node: Node) -> bytes:
         return self.pair.written(node, *self._anchors(node))
@@ -279,6 +293,14 @@ class _Row:
         end = self.pair.new.end(node)
         rest = None if self.comma else _REST_OF_LINE.match(self.pair.new.source, end)
         return rest.end() if rest and self.new.id in self.pair.new.blocks else end
+
+
+def _head_and_entries(children: list[Node]) -> tuple[list[Node], list[Node]]:
+    """In `from a import b, c`, what stands before the last keyword is no entry of the list."""
+    last = max((n for n, child in enumerate(children) if child.is_named), default=0)
+    start = max((n for n, child in enumerate(children[:last]) if not child.is_named), default=0)
+    head, entries = children[:start], children[start:]
+    return [node for node in head if node.is_named], [node for node in entries if node.is_named]
 
 
 def _are_clauses(pair: Pair, gaps: list[Gap]) -> bool:

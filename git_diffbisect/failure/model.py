@@ -71,6 +71,10 @@ class Failure:
     halted: bool = False  # the runner said that it gave up early
     launched: bool = True  # false if the shell could not find or execute a program
 
+    def __hash__(self) -> int:
+        """Failures are looked up often, and may have hundreds of faults."""
+        return hash((self.summary, self.excerpt, len(self.faults)))
+
     @property
     def is_silent(self) -> bool:
         return not self.excerpt

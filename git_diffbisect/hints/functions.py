@@ -1,7 +1,7 @@
-"""Regions that belong together because they are in one function."""
+"""Regions that belong together because they are in one function or class."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from git_diffbisect.diff import Kind, Region
 from git_diffbisect.ecosystems.outline import Block
@@ -17,6 +17,17 @@ def by_function(sources: Sources, regions: list[Region]) -> Iterator[list[int]]:
             for function in _functions_of(side, hunk):
                 groups[function].append(hunk.index)
         yield from groups.values()
+
+
+def by_definition(sources: Sources, regions: list[Region]) -> Iterable[list[int]]:
+    """By the outermost class or function that has a name, in full."""
+    groups = defaultdict(list)
+    for region in (region for region in regions if region.kind is Kind.REGION):
+        outline = sources.new.outline(region.file)
+        block = outline and outline.block_at(region.new.start - (not region.new))
+        if name := next(filter(None, block.path), None) if block else None:
+            groups[region.file, name].append(region.index)
+    return groups.values()
 
 
 def _functions_of(side: Side, hunk: Region) -> list[Block]:

@@ -1,19 +1,20 @@
 """All the hints, behind the interface that the search asks."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from enum import Enum, auto
-from functools import cache, cached_property, partial
+from functools import cache, partial
 
-from git_diffbisect.diff import Changes
+from git_diffbisect.diff import Changes, FileChange
 from git_diffbisect.ecosystems.syntax import language_of
 from git_diffbisect.failure import Comparison, Failure, Likeness
 from git_diffbisect.hints.execution import Execution, Reach
-from git_diffbisect.hints.functions import by_function
+from git_diffbisect.hints.functions import by_definition, by_function
 from git_diffbisect.hints.links import Strength, Ties
 from git_diffbisect.hints.mismatches import Mismatches
 from git_diffbisect.hints.names import name_ties
 from git_diffbisect.hints.packages import PackageEvidence
-from git_diffbisect.hints.pieces import opened
+from git_diffbisect.hints.pieces import opened, split, without_moves
 from git_diffbisect.hints.sources import Sources
 from git_diffbisect.hints.structure import Parsing, line_links
 from git_diffbisect.hints.suspicion import Evidence
@@ -67,34 +68,43 @@ class Hints(Guide):
         self._parsing = Parsing(
             sources, [*files, *(f for f in suspected if not language_of(f.path))]
         )
-        self._guesses = cache(self._guess_mismatches)
         moving = {e.path for f in changes.by_file(ends.suspects) for e in (f.old, f.new) if e}
         self._compare = cache(Comparison(moving, reruns))
         self._reading = reading
         self._files, self._suspects = files, ends.suspects
         self._opened = cache(partial(opened, changes))
-        self._line_ties, self._ties_of = cache(self._tie_lines), cache(self._find_ties)
-        self._ties, self._mismatches = self._relate(sources)
+        self._line_ties, self._views = cache(self._tie_lines), cache(self._view)
+        self._ties, self._mismatches = self._relate(sources, files)
         for first, second in changes.clashes:
             self._ties.add(Conflict((first,), (second,)), Strength.CERTAIN)
         self._ties.link(link for file in files for link in self._parsing.brackets(file))
+        self._of_pieces = self._ties, self._mismatches  # until a view has some
+        self._guesses, self._ties_of = cache(self._guess_mismatches), cache(self._find_ties)
 
-    def _relate(self, sources: Sources) -> tuple[Ties, Mismatches]:
+    def within(self, regions: Subset) -> Guide:
+        return self._views(regions - self._changes.everything)
+
+    def _view(self, pieces: Subset) -> Guide:
+        """Aligning a file takes time, so only the files that a search has opened are related."""
+        opened = {region.file for region in map(self._changes.__getitem__, pieces) if region.piece}
+        if not opened:
+            return self
+        view, files = copy(self), [file for file in self._files if file in opened]
+        view._of_pieces = self._relate(self._sources.in_pieces(opened), files)
+        view._guesses, view._ties_of = cache(view._guess_mismatches), cache(view._find_ties)
+        return view
+
+    def _relate(self, sources: Sources, files: list[FileChange]) -> tuple[Ties, Mismatches]:
         """What names and functions say, of hunks and of pieces alike."""
-        units = [unit for file in self._files for unit in sources.regions(file)]
-        pieces = (
-            u.index for u in units if u.piece and sources.changes.whole(u.index) in self._suspects
-        )
+        units = [unit for file in files for unit in sources.regions(file)]
+        pieces = (u.index for u in units if sources.changes.whole(u.index) in self._suspects)
         ties = Ties(self._suspects | Subset.of(pieces))
-        needs = dict.fromkeys(name_ties(sources, self._files, (self._base, self._full)))
+        needs = dict.fromkeys(name_ties(sources, files, (self._base, self._full)))
         for need in needs:
             ties.add(need.conflict, need.strength)
         ties.associate(by_function(sources, self._evidence.active(units)))
+        ties.definitions = {i: group for group in by_definition(sources, units) for i in group}
         return ties, Mismatches(sources, needs)
-
-    @cached_property
-    def _of_pieces(self) -> tuple[Ties, Mismatches]:
-        return self._relate(self._sources.in_pieces())
 
     def _tie_lines(self, hunk: int) -> Ties:
         ties = Ties(self._suspects)
@@ -102,7 +112,6 @@ class Hints(Guide):
         return ties
 
     def _find_ties(self, index: int) -> Ties:
-        """Those of pieces and of lines are worked out only if a search gets that far."""
         if (hunk := self._changes.whole(index)) == index:
             return self._ties
         return self._of_pieces[0] if self._changes[index].piece else self._line_ties(hunk)
@@ -125,6 +134,9 @@ class Hints(Guide):
 
     def associates(self, index: int) -> Iterable[int]:
         return self._ties_of(index).associates.get(index, ())
+
+    def whole_definition(self, index: int) -> Iterable[int]:
+        return self._ties_of(index).definitions.get(index, ())
 
     def conflicts(self, index: int) -> Iterable[Conflict]:
         return self._ties_of(index).conflicts.get(index, ())
@@ -152,8 +164,11 @@ class Hints(Guide):
                 return self._base.of_function(region.file, before) is Reach.IDLE
         return False
 
-    def opened(self, wanted: Subset, among: Subset, by_line: bool) -> Subset:
-        return self._opened(wanted, among, by_line)
+    def changes_of_logic(self, wanted: Subset, among: Subset) -> Subset:
+        return without_moves(self._changes, self._opened(wanted, among))
+
+    def pieces(self, hunks: Subset, large: Subset) -> Subset:
+        return split(self._changes, large, self._opened(hunks, hunks))
 
     def wholes(self, regions: Subset) -> Subset:
         return Subset.of(map(self._changes.whole, regions))
@@ -192,12 +207,12 @@ class Hints(Guide):
             group = self._parsing.partners(self._changes[self._changes.whole(offender.index)])
             exact = [Mismatch(group & off, group - off)] if group & off and group - off else []
             return [*exact, *self._mismatches.of_syntax_error(off, offender)]
-        guesses = list(self._mismatches.of_failure(off, failure)) if failure else []
-        if failure and any(self._changes[index].piece for index in off - self._changes.everything):
-            # What a piece needs may be open to the search as a piece, or only as a hunk.
-            found = self._of_pieces[1].of_failure(off, failure)
+        has_pieces = any(self._changes[index].piece for index in off - self._changes.everything)
+        mismatches = self._of_pieces[1] if has_pieces else self._mismatches
+        guesses = list(mismatches.of_failure(off, failure)) if failure else []
+        if has_pieces:  # what a piece needs may be open to the search only as a hunk
             guesses = [
-                Mismatch(g.reverted, g.applied | self.wholes(g.applied) - off) for g in found
+                Mismatch(g.reverted, g.applied | self.wholes(g.applied) - off) for g in guesses
             ]
         guesses += self._packages.mismatches(off, failure) if failure and self._packages else ()
         return list(dict.fromkeys(guess for guess in guesses if guess.reverted or guess.applied))

@@ -53,6 +53,7 @@ class Ties:
         self.prerequisites: dict[int, set[int]] = defaultdict(set)
         self.associates: dict[int, set[int]] = defaultdict(set)
         self.conflicts: dict[int, dict[Conflict, None]] = defaultdict(dict)
+        self.definitions: dict[int, list[int]] = {}  # the regions in the same one as each region
 
     def associate(self, groups: Iterable[Sequence[int]]) -> None:
         """Each group's first region with each of the others."""

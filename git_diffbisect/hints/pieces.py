@@ -5,8 +5,8 @@ from git_diffbisect.ecosystems.syntax import language_of
 from git_diffbisect.subset import EMPTY, Subset
 
 
-def opened(changes: Changes, wanted: Subset, among: Subset, by_line: bool) -> Subset:
-    """`among`, with each of the `wanted` as its pieces, or with `by_line` at least as its lines.
+def opened(changes: Changes, wanted: Subset, among: Subset) -> Subset:
+    """`among`, with each of the `wanted` as its pieces if it has any.
 
     Hunks of one file are opened together, and so are those of files that code moved between.
     """
@@ -15,15 +15,23 @@ def opened(changes: Changes, wanted: Subset, among: Subset, by_line: bool) -> Su
         files = files.union(*map(changes.alignment.related, files))
     result = among
     for file in files:
-        own = Subset.span(file.regions)
         if (pieces := changes.aligned(file)) is not None:
             inside = (piece.index for piece in pieces if _lies_in(changes, piece, among))
-            result = result - own | Subset.of(inside)
-            continue
-        for index in own & wanted if by_line else ():
-            if lines := _lines_of(changes, changes[index]):
-                result = result - Subset.of([index]) | lines
+            result = result - Subset.span(file.regions) | Subset.of(inside)
     return result
+
+
+def without_moves(changes: Changes, regions: Subset) -> Subset:
+    pieces = ((index, changes[index].piece) for index in regions - changes.everything)
+    return regions - Subset.of(index for index, piece in pieces if piece and piece.is_move)
+
+
+def split(changes: Changes, wanted: Subset, among: Subset) -> Subset:
+    """`among`, with each of the `wanted` hunks as its lines."""
+    for index in wanted & among & changes.everything - changes.dependencies:
+        if lines := _lines_of(changes, changes[index]):
+            among = among - Subset.of([index]) | lines
+    return among
 
 
 def _lies_in(changes: Changes, piece: Region, hunks: Subset) -> bool:

@@ -1,6 +1,6 @@
 """The two sides of the diff as code. Each is parsed when first needed, and once."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from copy import copy
 from functools import cache
 from pathlib import PurePosixPath
@@ -88,22 +88,22 @@ class Sources:
         self.old = Side(changes, is_new=False)
         self.new = Side(changes, is_new=True)
         self.by_path = {e.path: file for file in changes.files for e in (file.old, file.new) if e}
-        self._is_aligned = False
+        self._aligned: Container[FileChange] = ()
 
-    def in_pieces(self) -> "Sources":
-        """The same code, with its aligned pieces in the place of its hunks."""
+    def in_pieces(self, files: Container[FileChange]) -> "Sources":
+        """The same code, with the aligned pieces of these files in the place of their hunks."""
         pieces = copy(self)
-        pieces._is_aligned = True
+        pieces._aligned = files
         return pieces
 
     def regions(self, file: FileChange) -> list[Region]:
-        pieces = self.changes.aligned(file) if self._is_aligned else None
+        pieces = self.changes.aligned(file) if file in self._aligned else None
         hunks = self.changes.regions[file.regions.start : file.regions.stop]
         return hunks if pieces is None else pieces
 
     def units(self, file: FileChange, off: Subset) -> list[Region]:
         """The file's regions by line, as finely as these sources or the candidate divide it."""
-        if not self._is_aligned or self.changes.aligned(file) is None:
+        if file not in self._aligned or self.changes.aligned(file) is None:
             return self.changes.units(file, off)
         hunks = map(self.changes.__getitem__, Subset.span(file.regions) & off)
         return sorted([*hunks, *self.regions(file)], key=lambda unit: unit.new.start)

@@ -229,8 +229,8 @@ def unproven(report: Report) -> str:
         return ""
     hint = " (--minimal finds out)" if report.command else ""
     return (
-        f"Included on a hint alone: {listed(report.ids(report.unproven))}. The rest seems not to "
-        f"build otherwise, but no probe showed that{hint}."
+        f"Included on a hint alone: {listed(report.ids(report.unproven))}. Syntax or an earlier "
+        f"probe suggests that the rest needs them, but no probe showed that{hint}."
     )
 
 

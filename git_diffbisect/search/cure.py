@@ -1,5 +1,6 @@
 """Find a revert that passes, one failure at a time, and the causes that it is made of."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse
@@ -10,7 +11,7 @@ from git_diffbisect.search.commits import narrowed_by_commits
 from git_diffbisect.search.goals import Answer, Goal
 from git_diffbisect.search.guide import Guide, RangeCommit
 from git_diffbisect.search.model import Outcome, Steps, Verdict
-from git_diffbisect.search.opening import cure_among_pieces, inside, without_layout
+from git_diffbisect.search.opening import cure_among_pieces, large_ones, without_layout
 from git_diffbisect.search.parameters import LIKELY
 from git_diffbisect.search.preconditions import Ends
 from git_diffbisect.search.settings import Effort, Settings
@@ -27,7 +28,8 @@ class Part:
     search: Shrinking
     test: Test | None  # where tests are told apart
     seed: Subset = EMPTY  # its culprits, less those that only let them build
-    is_in_refactoring: bool = False  # its pieces were searched in place of hunks that are layout
+    # Where hunks are mostly layout, or commits were probed, they are unlikely to build on base.
+    wants_witness: bool = True
 
     @property
     def failure(self) -> Outcome:
@@ -38,25 +40,52 @@ class Cure:
     def __init__(self, suite: Suite, guide: Guide, ends: Ends, settings: Settings) -> None:
         self.parts: list[Part] = []
         self.suite, self.guide, self.ends, self.settings = suite, guide, ends, settings
+        self.is_a_rewrite = False  # so that it is not worth making smaller
         self._fruitless = 0
+        self._pieces = EMPTY  # of the parts, if some of those are enough
 
     @property
     def revert(self) -> Subset:
-        return Subset.union(part.regions for part in self.parts)
+        return self._pieces or Subset.union(part.regions for part in self.parts)
 
-    def whole(self, choices: Subset) -> Shrinking:
+    def whole(self, choices: Subset, fixed: Subset = EMPTY) -> Shrinking:
         """The search whose goal is that all the followed tests pass."""
-        goal = Goal(self.guide, choices, self.ends.failures[-1], must_pass=True)
+        goal = Goal(self.guide, choices, self.ends.failures[-1], fixed, must_pass=True)
         return Shrinking(self.suite.ledger(), goal, self.settings)
 
     def gather(self) -> Steps[bool]:
-        """Add parts until the followed tests pass, or are excused. False if the search gave up."""
-        suite = self.suite
+        """Cure the followed tests with hunks, and then with pieces. False if the search gave up."""
+        self._pieces = EMPTY  # a further hunk may not fit beside them
+        is_cured = yield from self._add_parts()
+        self.is_a_rewrite = self._has_taken_long(since=0)
+        if is_cured and not self.is_a_rewrite:
+            self._pieces = yield from self.narrowed(self.revert)
+        return is_cured
+
+    def narrowed(self, hunks: Subset, beside: Subset = EMPTY) -> Steps[Subset]:
+        """Pieces of these hunks that pass as well, in fewer lines. Empty if there are none."""
+        large = large_ones(self.guide, hunks, self.settings)
+        pieces = self.guide.pieces(hunks, large) if large else hunks
+        if pieces == hunks:
+            return EMPTY
+        # Many hunks do not come apart, so there only the large ones are in doubt.
+        parameters, wholes = self.settings.parameters, self.guide.wholes
+        is_entangled = len(hunks) > parameters.many_hunks
+        small = hunks - large if is_entangled else EMPTY
+        sure = Subset.of(index for index in pieces if wholes(Subset.of([index])) <= small)
+        search = self.whole(pieces | beside, fixed=sure | beside)
+        found = yield from cure_among_pieces(search, is_entangled)
+        is_smaller = found and self.guide.size(found - beside) < self.guide.size(hunks)
+        return found - beside if found and is_smaller else EMPTY
+
+    def _add_parts(self) -> Steps[bool]:
+        """Until the followed tests pass, or are excused."""
+        suite, start = self.suite, len(self.suite.ledger().log)
         has_commits = len(self._history()) >= self.settings.parameters.fewest_commits
         if not (self.parts or self.settings.confidence or has_commits):
             yield from self._search_together()
         while (suite.followed or not suite.full) and (yield from self._is_failing()):
-            if self._is_a_rewrite():
+            if self.is_a_rewrite or self._has_taken_long(since=start):
                 return False
             test = self._next_test()
             part = None
@@ -78,31 +107,22 @@ class Cure:
         if most_probes != 0:
             search = yield from narrowed_by_commits(search, self._history())
             finer = without_layout(search)
-            if (
-                (found := (yield from cure_among_pieces(finer)))
-                and finer
-                and not finer.has_given_up
-            ):
-                return Part(found - self.revert, finer, test, is_in_refactoring=True)
+            if finer and (yield from cure_among_pieces(finer)):
+                found = yield from finer.shrink()
+                if found and not finer.has_given_up:
+                    return Part(found - self.revert, finer, test, wants_witness=False)
         found = yield from search.shrink(most_probes)
         if found and most_probes is not None and self.settings.effort is not Effort.FAST:
             found = yield from search.shrink()  # there is a cure, so it is worth finishing
         if not found or found <= self.revert:
             return None
-        return (yield from self._opened(Part(found - self.revert, search, test)))
-
-    def _opened(self, part: Part) -> Steps[Part]:
-        """The part as some of its pieces, if fewer lines do."""
-        finer, size = inside(part.search, part.regions), self.guide.size
-        found = yield from cure_among_pieces(finer)
-        if finer and found and not finer.has_given_up:
-            pieces = found - finer.goal.fixed
-            if pieces and size(pieces) < size(part.regions):
-                return replace(part, regions=pieces, search=finer)
-        return part
+        return Part(found - self.revert, search, test, wants_witness=not search.goal.guilty)
 
     def keep(self, revert: Subset) -> None:
         """Narrow the parts to a smaller revert that passes."""
+        if self._pieces:  # the parts keep all their hunks, which are known to pass together
+            self._pieces = revert
+            return
         parts = [replace(part, regions=part.regions & revert) for part in self.parts]
         kept = [part for part in parts if part.regions]
         if all(self.suite.is_side_effect(part.test) for part in kept):
@@ -120,7 +140,18 @@ class Cure:
                 )
             else:
                 causes += self._independent(part)
-        return causes
+        return self._as_pieces(causes) if self._pieces else causes
+
+    def _as_pieces(self, causes: list[Part]) -> list[Part]:
+        """Each piece goes to the cause that has its hunk, or else to the first."""
+        own = defaultdict[Part, Subset](Subset)
+        for piece in (Subset.of([index]) for index in self._pieces):
+            either = piece | self.guide.wholes(piece)
+            own[next((cause for cause in causes if cause.regions & either), causes[0])] |= piece
+        return [
+            replace(cause, regions=pieces, seed=cause.seed & self.guide.wholes(pieces) or pieces)
+            for cause, pieces in own.items()
+        ]
 
     def _independent(self, part: Part) -> list[Part]:
         """Culprits of one failure are causes of their own, unless the hints relate them."""
@@ -130,10 +161,8 @@ class Cure:
         taken: set[int] = set()
         found = []
         for culprit in order(culprits) or order(part.regions)[:1]:
-            hunk = self.guide.wholes(Subset.of([culprit]))
-            roots = [i for i in part.regions if self.guide.wholes(Subset.of([i])) == hunk]
             related = add_related(
-                part.search.goal, roots, Relations.ASSOCIATES, taken, set(part.regions)
+                part.search.goal, [culprit], Relations.ASSOCIATES, taken, set(part.regions)
             )
             if regions := Subset.of(related):
                 found.append(
@@ -173,11 +202,13 @@ class Cure:
     def _has_probed_commits(self) -> bool:
         return any(entry.probe.commit for entry in self.suite.ledger().log)
 
-    def _is_a_rewrite(self) -> bool:
-        """Many probes have gone into large parts, and still some test fails."""
-        stall, runs = self.settings.stall, len(self.suite.ledger().log)
-        is_large = len(self.revert) > max(self.settings.parameters.many_hunks, 2 * len(self.parts))
-        return stall is not None and runs > 2 * stall and is_large
+    def _has_taken_long(self, since: int) -> bool:
+        """Many probes have gone into a few large parts. `since` is a position in the log."""
+        runs, parameters = len(self.suite.ledger().log) - since, self.settings.parameters
+        is_large = len(self.revert) > max(
+            parameters.many_hunks, parameters.small_cure * len(self.parts)
+        )
+        return self.settings.stall is not None and runs > parameters.rewrite_probes and is_large
 
     def _larger_cures(self) -> tuple[Subset, ...]:
         """The supersets of the revert with which the broken tests were seen to pass."""
@@ -204,12 +235,8 @@ class Cure:
                 few if self._fruitless < self.settings.parameters.fruitless_searches else 0,
             )
             return
-        if (
-            test
-            and suite.is_side_effect(test)
-            and (blamed := choices & self._blamed_by_error(test))
-        ):
-            yield self._search(test, choices, barred=choices - blamed), few
+        if test and suite.is_side_effect(test) and (near := choices & self._near_revert(test)):
+            yield self._search(test, choices, barred=choices - near), few
         if test and (test_code := choices & suite.test_code):
             if test in suite.broken_by_tests or suite.is_side_effect(test):
                 yield self._search(test, test_code), None
@@ -217,12 +244,13 @@ class Cure:
                 yield self._search(test, choices, barred=test_code), few
         yield self._search(test, choices), few if self.settings.effort is Effort.FAST else None
 
-    def _blamed_by_error(self, test: Test) -> Subset:
-        """The regions that, by a test's build error, cannot stay beside the revert so far."""
+    def _near_revert(self, test: Test) -> Subset:
+        """The rest of the classes that the revert lies in, and what a test's error points to."""
         seen = self.suite.ledger(test).settled.get(self.revert)
         failure = seen and seen.failure
         guesses = self.guide.mismatches(self.revert, failure) if failure and failure.broken else ()
-        return next((guess.applied for guess in guesses if guess.applied), EMPTY)
+        classes = Subset.of(i for index in self.revert for i in self.guide.whole_definition(index))
+        return classes - self.revert | next((g.applied for g in guesses if g.applied), EMPTY)
 
     def _search_together(self) -> Steps[None]:
         """Each test has suspects of its own, so one probe can halve them for all the tests."""
@@ -269,8 +297,7 @@ class Cure:
             for test, guess in guesses.items():
                 is_cured = (yield from searches[test].prove(together, LIKELY)) is Answer.ENOUGH
                 if is_cured and guess - self.revert:
-                    part = Part(guess - self.revert, searches[test], test)
-                    self.parts.append((yield from self._opened(part)))
+                    self.parts.append(Part(guess - self.revert, searches[test], test))
 
 
 def _spread(tests: list[Test]) -> list[Test]:

@@ -9,7 +9,6 @@ from git_diffbisect.search.criteria import has_result
 from git_diffbisect.search.cure import Cure, Part
 from git_diffbisect.search.goals import Answer, WitnessGoal, is_recognised, witness_guide
 from git_diffbisect.search.model import Cause, Finding, Outcome, Probe, Steps
-from git_diffbisect.search.opening import cure_among_pieces, inside
 from git_diffbisect.search.parameters import LIKELY, NEARLY_SURE
 from git_diffbisect.search.settings import Effort
 from git_diffbisect.search.shrinking import Shrinking
@@ -66,8 +65,7 @@ class Explanation:
                 Cause(part.regions, witness, not search.unproven(witness), part.failure.failure)
             )
         for number, part in enumerate(self._parts):
-            is_wanted = self._effort is Effort.DEFAULT and self._is_easily_witnessed(part)
-            if (is_wanted or self._effort is Effort.MINIMAL) and self._passes_on_base(part):
+            if self._wants_witness(part):
                 yield from self._find_witness(number, part)
         return True
 
@@ -85,13 +83,12 @@ class Explanation:
         self._causes, self._alternatives = [replace(self._causes[0], culprits=best)], ()
         return True
 
-    def _is_easily_witnessed(self, part: Part) -> bool:
-        """A piece cannot be applied to base without the refactoring around it."""
-        is_small = (
-            len(self._guide.wholes(part.regions)) <= self._cure.settings.parameters.many_hunks
-        )
-        # Where commits were probed, the commit tells more, and hunks are unlikely to build on base.
-        return is_small and not part.search.goal.guilty and not part.is_in_refactoring
+    def _wants_witness(self, part: Part) -> bool:
+        if self._effort is not Effort.DEFAULT:
+            return self._effort is Effort.MINIMAL and self._passes_on_base(part)
+        own = Subset.union(other.regions for other in self._parts if other.test == part.test)
+        is_small = len(self._guide.wholes(own)) <= self._cure.settings.parameters.many_hunks
+        return is_small and part.wants_witness and self._passes_on_base(part)
 
     def _passes_on_base(self, part: Part) -> bool:
         return not part.test or part.test in self._suite.bases
@@ -113,7 +110,7 @@ class Explanation:
                     is_alone = guess & cure.revert == part.seed
                     if is_alone and (yield from search.prove(guess, LIKELY)) is Answer.ENOUGH:
                         shown |= part.seed
-        revert = yield from whole.trim(cure.revert, shown)
+        revert = cure.revert if cure.is_a_rewrite else (yield from whole.trim(cure.revert, shown))
         cure.keep(revert)
         self._parts, self._unproven = cure.causes(), whole.unproven(revert) - shown
         return not whole.has_given_up and not any(
@@ -184,7 +181,7 @@ class Explanation:
                 # A single region is a better answer than one that takes many others with it.
                 rivals = (cure for cure in cures if len(guide.wholes(cure)) <= small)
                 cures = [cure for cure in rivals if not guide.only_reaches(cure, partner)]
-                cures.append((yield from self._opened(partner, others)))
+                cures.append((yield from self._cure.narrowed(partner, others)) or partner)
         if self._suite.followed:  # a cure that loses no test is better than one that does
             cures = [
                 cure for cure in cures if not guide.wholes(cure) & self._suite.test_code
@@ -197,11 +194,6 @@ class Explanation:
 
     def _passes(self, off: Subset) -> Steps[bool]:
         return (yield from self._cure.whole(off).prove(off, LIKELY)) is Answer.ENOUGH
-
-    def _opened(self, partner: Subset, others: Subset) -> Steps[Subset]:
-        search = self._cure.whole(others | partner)
-        search.goal = replace(search.goal, fixed=others)
-        return ((yield from cure_among_pieces(inside(search, partner))) or partner) - others
 
     def _tests_of(self, part: Part) -> tuple[Test, ...]:
         """The tests that failed with this cause alone applied, and never passed with it."""

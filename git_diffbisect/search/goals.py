@@ -6,6 +6,7 @@ regions to base until the failure shows. It is the same search, under a mirrored
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 from typing import ClassVar
 
 from git_diffbisect.failure import Likeness
@@ -21,6 +22,7 @@ class Answer(Enum):
     UNCLEAR = auto()  # it did not build, or failed in some other way
 
 
+@lru_cache(maxsize=2**14)
 def likeness(guide: Guide, reference: Outcome, seen: Outcome) -> Likeness:
     if (reference.verdict, reference.timed_out) != (seen.verdict, seen.timed_out):
         return Likeness.OTHER

@@ -64,6 +64,10 @@ class Guide:
         """The regions that were probably written with this one, as one change."""
         return ()
 
+    def whole_definition(self, index: int) -> Iterable[int]:
+        """All the regions of the outermost class or function that this one lies in."""
+        return ()
+
     def conflicts(self, index: int) -> Iterable[Conflict]:
         """Those that this region takes part in."""
         return ()
@@ -84,9 +88,17 @@ class Guide:
         """Whether `caller` seems to do no more than make the test run the code in `callee`."""
         return False
 
-    def opened(self, wanted: Subset, among: Subset, by_line: bool) -> Subset:
-        """`among`, with the `wanted` as their pieces. `by_line` also splits other text."""
+    def changes_of_logic(self, wanted: Subset, among: Subset) -> Subset:
+        """`among`, with the `wanted` as those of their pieces that do more than undo a move."""
         return among
+
+    def pieces(self, hunks: Subset, large: Subset) -> Subset:
+        """All their pieces. A `large` one that has none is split into lines."""
+        return hunks
+
+    def within(self, regions: Subset) -> "Guide":
+        """The same guide, which also knows how the pieces among these regions are related."""
+        return self
 
     def wholes(self, regions: Subset) -> Subset:
         """The hunks that these are, or are pieces of."""

@@ -210,7 +210,10 @@ class Investigation:
         if self._suite.full and all(o.verdict is Verdict.UNRESOLVED and o.tests for o in outcomes):
             self._shortcuts.contradict(Reason.NO_VERDICT)
         # A candidate that does not build would teach no more by its exit code alone.
-        if all(o.verdict is Verdict.FAIL and o.failure and not o.failure.broken for o in outcomes):
+        are_checks = (
+            o.verdict is Verdict.FAIL and o.failure and not o.failure.broken for o in outcomes
+        )
+        if all(are_checks) and len(self._runs.log) <= self._settings.parameters.rewrite_probes:
             self._shortcuts.contradict(Reason.ONLY_OTHER_FAILURES)
 
     def _run_whole(self) -> Steps[Outcome]:

@@ -36,6 +36,9 @@ class MirroredGuide(Guide):
     def associates(self, index: int) -> Iterable[int]:
         return self._guide.associates(index)
 
+    def whole_definition(self, index: int) -> Iterable[int]:
+        return self._guide.whole_definition(index)
+
     def conflicts(self, index: int) -> Iterable[Conflict]:
         return (Conflict(each.applied, each.reverted) for each in self._guide.conflicts(index))
 
@@ -49,8 +52,14 @@ class MirroredGuide(Guide):
     def only_reaches(self, caller: Subset, callee: Subset) -> bool:
         return self._guide.only_reaches(caller, callee)
 
-    def opened(self, wanted: Subset, among: Subset, by_line: bool) -> Subset:
-        return self._guide.opened(wanted, among, by_line)
+    def changes_of_logic(self, wanted: Subset, among: Subset) -> Subset:
+        return self._guide.changes_of_logic(wanted, among)
+
+    def pieces(self, hunks: Subset, large: Subset) -> Subset:
+        return self._guide.pieces(hunks, large)
+
+    def within(self, regions: Subset) -> Guide:
+        return replace(self, _guide=self._guide.within(regions))
 
     def wholes(self, regions: Subset) -> Subset:
         return self._guide.wholes(regions)

@@ -7,10 +7,11 @@ from bisect import bisect_left
 from dataclasses import replace
 from itertools import accumulate
 
+from git_diffbisect.search.guide import Guide
 from git_diffbisect.search.model import Steps
-from git_diffbisect.search.settings import Effort
+from git_diffbisect.search.settings import Effort, Settings
 from git_diffbisect.search.shrinking import Shrinking
-from git_diffbisect.subset import Subset
+from git_diffbisect.subset import EMPTY, Subset
 
 
 def without_layout(search: Shrinking) -> Shrinking | None:
@@ -23,36 +24,27 @@ def without_layout(search: Shrinking) -> Shrinking | None:
     size, hunks, main = goal.guide.size, goal.choices - goal.fixed, _main_suspects(search)
     found = None
     for wanted in (main, hunks) if size(main) > parameters.large else ():
-        pieces = goal.guide.opened(wanted, hunks, by_line=False)
+        pieces = goal.guide.changes_of_logic(wanted, hunks)
         if pieces <= hunks or size(pieces - hunks) > parameters.pure * size(hunks - pieces):
             break
-        found = _among(search, pieces)
+        among = replace(goal, choices=pieces | goal.fixed)
+        found = Shrinking(search.ledger, among, search.settings)
     return found
 
 
-def inside(search: Shrinking, cure: Subset) -> Shrinking | None:
-    """The same search among the pieces of a cure, if it has large hunks."""
-    settings, guide, hunks = search.settings, search.goal.guide, cure - search.goal.fixed
-    large = (i for i in hunks if guide.size(Subset.of([i])) > settings.parameters.large)
-    is_wanted = settings.lines is None and settings.effort is not Effort.FAST
-    wanted = hunks if settings.lines else Subset.of(large if is_wanted else ())
-    pieces = guide.opened(hunks if wanted else wanted, hunks, by_line=False)
-    pieces = guide.opened(wanted & pieces, pieces, by_line=True)
-    return None if pieces == hunks else _among(search, pieces)
+def large_ones(guide: Guide, cure: Subset, settings: Settings) -> Subset:
+    """The regions of a cure that are worth opening."""
+    if settings.lines is not None or settings.effort is Effort.FAST:
+        return cure if settings.lines else EMPTY
+    return Subset.of(i for i in cure if guide.size(Subset.of([i])) > settings.parameters.large)
 
 
-def cure_among_pieces(search: Shrinking | None) -> Steps[Subset | None]:
+def cure_among_pieces(search: Shrinking, is_entangled: bool = False) -> Steps[Subset | None]:
     """Pieces may hold no cure, so they get few probes until they have shown one."""
-    if search is None:
-        return None
-    patience = search.settings.parameters.unclear_among_pieces
+    parameters = search.settings.parameters
+    patience = parameters.unclear_if_entangled if is_entangled else parameters.unclear_among_pieces
     limits = (None, None) if search.settings.lines else (search.few, patience)
-    return (yield from search.shrink(*limits)) and (yield from search.shrink())
-
-
-def _among(search: Shrinking, pieces: Subset) -> Shrinking:
-    goal = replace(search.goal, choices=pieces | search.goal.fixed)
-    return Shrinking(search.ledger, goal, search.settings)
+    return (yield from search.shrink(*limits)) and (yield from search.shrink(*limits))
 
 
 def _main_suspects(search: Shrinking) -> Subset:

@@ -87,14 +87,18 @@ class Parameters:
     small_cure: int = 2
     # An answer of no more hunks than this gets all its proofs, even those that may not build.
     few_hunks: int = 6
-    # A revert of more hunks than this gets no witness, and is given up if it does not come apart.
+    # A revert of more hunks than this is entangled, and gets no witness. After this many probes,
+    # it is taken as it is: it is neither opened nor trimmed, and no further test is taken up.
     many_hunks: int = 12
+    rewrite_probes: int = 48
     # A culprit is opened into its pieces if it has more lines than this.
     large: int = 12
     # Suspects are opened at once if their pieces have at most this share of their lines, as after
-    # a move or a reformat. Pieces are given up after this many unclear probes in a row.
+    # a move or a reformat. Pieces are given up after this many unclear probes in a row, or after
+    # this many in an entangled revert.
     pure: float = 0.25
     unclear_among_pieces: int = 2
+    unclear_if_entangled: int = 4
     # The suspects that are opened hold this share of the suspicion, unless they are too many.
     opened_share: float = 0.9
     most_opened: int = 24

@@ -24,19 +24,20 @@ from git_diffbisect.subset import EMPTY, Subset
 
 @dataclass
 class _Progress:
-    """A probe makes progress if it leaves clearly fewer suspects, or pins one more culprit down."""
+    """Progress is clearly fewer suspects. A culprit that is pinned down earns one more halving."""
 
     suspects: int
     share: float  # of the suspects that may be left
     pinned: int = 0
-    idle: int = 0  # probes in a row that made none
+    idle: int = 0  # probes that made none
 
     def is_stalled(self, belief: Belief, limit: int | None) -> bool:
         """Few suspects are never given up, since there are few ways left to try."""
         suspects, pinned = len(belief.suspects), sum(len(w) == 1 for w in belief.groups)
-        self.idle += 1
-        if suspects <= self.share * self.suspects or pinned > self.pinned:
-            self.suspects, self.pinned, self.idle = suspects, max(pinned, self.pinned), 0
+        self.idle += 1 - max(pinned - self.pinned, 0) * probes_to_halve(belief.suspects)
+        self.idle, self.pinned = max(self.idle, 0), max(pinned, self.pinned)
+        if suspects <= self.share * self.suspects:
+            self.suspects, self.idle = suspects, 0
         return limit is not None and min(self.idle, suspects) > limit
 
 
@@ -44,7 +45,7 @@ class Shrinking:
     """Invariant: the smallest choice that was enough is a valid answer, whenever this stops."""
 
     def __init__(self, ledger: Ledger, goal: Goal, settings: Settings) -> None:
-        self.ledger, self.goal = ledger, goal
+        self.ledger, self.goal = ledger, replace(goal, guide=goal.guide.within(goal.choices))
         self.has_given_up = False
         self.settings = settings
         self._undropped: set[int] = set()  # `trim` could not drop these from a larger answer
@@ -182,7 +183,10 @@ class Shrinking:
                 drop_related(self.goal, chosen, untried[:stride], Relations.CONFLICTS)
             )
             yield from [rest] if proven <= rest else []
-        for index in sorted(order, key=self._undropped.__contains__):
+        # Of a large choice, a region that was needed once is not tried again.
+        is_large = len(chosen) > self.settings.parameters.many_hunks
+        is_thorough = not is_large or self.settings.effort is Effort.MINIMAL
+        for index in sorted(order, key=self._undropped.__contains__) if is_thorough else untried:
             smaller = chosen - Subset.of([index])
             if not (self._is_shown_short(smaller) or self._would_repeat(smaller)):
                 yield smaller

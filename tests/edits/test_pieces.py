@@ -155,12 +155,42 @@ def test_the_slip_is_the_only_piece(refactored, suffix, is_moved, ending):
             "def f(a):\n  if a:\n    return 1\n  else:\n    g()\n",
             id="a dropped clause",
         ),
+        pytest.param(
+            "from a import *\n",
+            "from a import b, c\n",
+            "from a import *\n",
+            id="a list's first entry",
+        ),
+        pytest.param(
+            "def f(a):\n    g()\n    # The rest.\n    return a\n",
+            "def f(a):\n    g()\n    # The rest.\n    # Log it.\n    log(a)\n    return a\n",
+            "def f(a):\n    g()\n    # The rest.\n    return a\n",
+            id="a new statement below an old comment",
+        ),
+        pytest.param(
+            "def f(a):\n    # The result.\n    return a\n",
+            "def f(a):\n    log(a)\n    # The result.\n    return a\n",
+            "def f(a):\n    # The result.\n    return a\n",
+            id="a new statement above an old comment",
+        ),
     ],
 )
 def test_one_piece_restores(refactored, old, new, expected):
     changes = refactored({"a.py": old}, {"a.py": new})
     (piece,) = pieces_of(changes)
     assert reverted(changes, piece) == {"a.py": expected}
+
+
+def test_a_member_that_was_pulled_up_has_its_slip_and_can_go_back(refactored):
+    def classes(parent, child):
+        return f"class A:\n    x = 1\n{parent}class B(A):\n    y = 2\n{child}"
+
+    method = "    def f(self, n):\n        return n >= 1\n"
+    old, new = classes("", method), classes(method.replace(">=", ">"), "")
+    changes = refactored({"a.py": old}, {"a.py": new})
+    (slip,) = (piece for piece in pieces_of(changes) if not piece.piece.is_move)
+    assert reverted(changes, slip) == {"a.py": classes(method, "")}
+    assert reverted(changes, *pieces_of(changes)) == {"a.py": old}
 
 
 def test_really_new_code_has_no_pieces(refactored):

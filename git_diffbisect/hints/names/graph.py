@@ -7,6 +7,7 @@ from functools import cache
 from git_diffbisect.diff import FileChange
 from git_diffbisect.ecosystems.outline import WORD
 from git_diffbisect.ecosystems.symbols import Use
+from git_diffbisect.ecosystems.syntax import Import
 from git_diffbisect.hints.links import Text, opposite
 from git_diffbisect.hints.names.placement import FileSide, Placed, by_name
 from git_diffbisect.hints.sources import is_folder_module, module_name
@@ -71,10 +72,15 @@ class Graph:
 
     def module_of(self, file: FileSide, use: Use) -> FileSide | None:
         """The changed file that the name is imported from, or that qualifies it."""
-        if not file.language.imports_names or not use.is_qualified:
+        if not file.language.imports_names:
             return None
-        by_qualifier = self._by_module.get((use.qualifier, file.is_new))
-        module = self._imports(file).get((use.name, use.line), by_qualifier)
+        imports = self._imports(file)
+        module = next((m for found, m in imports if (use.name, use.line) in found.names), None)
+        if use.qualifier:
+            module = self._by_module.get((use.qualifier, file.is_new))
+        elif not (use.is_qualified or self.scoped(file, use)):
+            wild = (m for found, m in imports if found.is_wildcard)
+            module = next((m for m in wild if use.name in m.shared), None)
         # What is taken from a package may as well be a module in it.
         return None if not module or is_folder_module(module.path) else module
 
@@ -100,14 +106,14 @@ class Graph:
         is_lazy = any(side.outline.has_lazy_annotations for side in sides)
         return not (is_lazy and file.outline.is_inert(use.offset))
 
-    def _find_imports(self, file: FileSide) -> dict[tuple[bytes, int], FileSide]:
-        return {
-            name: module
+    def _find_imports(self, file: FileSide) -> list[tuple[Import, FileSide]]:
+        """Those of changed files."""
+        return [
+            (found, self._by_path[path, file.is_new])
             for found in file.outline.required_imports(file.path)
-            for path in reversed(found.paths)
-            if (module := self._by_path.get((path, file.is_new)))
-            for name in found.names
-        }
+            for path in found.paths
+            if (path, file.is_new) in self._by_path
+        ]
 
     def _find_targets(
         self, file: FileSide, name: bytes, is_qualified: bool, arity: int | None, is_new: bool
@@ -139,6 +145,4 @@ def _can_reach(file: FileSide, is_qualified: bool, definition: Placed) -> bool:
         return is_qualified or language.has_bare_members
     if language.package_is_folder:
         return is_qualified != (definition.file.folder == file.folder)
-    if language.imports_names and not is_qualified:
-        return definition.file.change is not file.change and bool(file.outline.wildcard_lines)
-    return True
+    return is_qualified or not language.imports_names

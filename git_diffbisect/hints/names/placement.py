@@ -108,9 +108,9 @@ class Placed:
 
     @cached_property
     def identity(self) -> tuple[object, ...]:
-        """A region that has this on both sides only touches it. To a compiler, its type counts."""
+        """Equal on both sides if a region only touches it, and leaves its type as it is."""
         symbol, file = self.symbol, self.file
-        lines = symbol.lines if file.language.is_compiled else ()
+        lines = symbol.lines if file.language.is_compiled or "member" in symbol.kinds else ()
         text = tuple(file.outline.code[line].rstrip() for line in lines)
         return symbol.name, symbol.owner, self.signature or text
 

@@ -63,12 +63,16 @@ class _Resolved:
         own = self.own
         if own and all(d.holder for d in own) and not (is_foreign and self._is_by_name_alone()):
             if self._is_sure():
-                yield from self._needs(own, self.spare, Strength.CERTAIN)
+                others = [*(d.holder for d in self.spare), *self._wildcards_across()]
+                one_of = [*others, *(d.holder for d in own)]
+                yield from tie(self.use.name, [self._user], one_of, Strength.CERTAIN)
             firsts = list({d.file: d for d in reversed(own)}.values())
             for first in firsts if len(firsts) <= _MAX_FILES else ():
                 yield from self._needs([first], self.spare, Strength.LIKELY)
         if self.use.arity is not None and own:
             yield from self._of_arguments(self.use.arity)
+        elif self.use.is_on_self:  # the attribute may now hold something of another kind
+            yield from self._may_need([d for d in own if not d.symbol.header])
 
     def at_build(self, is_foreign: bool) -> Iterator[Tie]:
         """A compiler needs the one definition that fits, and its declaration too."""
@@ -122,14 +126,19 @@ class _Resolved:
             return False
         home = module or file
         other = self.graph.counterparts[home]
-        outlines = [side.outline for side in (home, other) if side]
-        if any(outline.wildcard_lines for outline in outlines):
-            return False
         if module and not use.qualifier:
+            outlines = (side.outline for side in (home, other) if side)
             return not any(file.language.dynamic_lookup in outline.words for outline in outlines)
         is_novel = other and use.name not in other.outline.words
         is_at_home = (module or use.is_on_self) and all(d.file is home for d in self.targets)
         return bool(self.scoped or (is_novel and is_at_home and self._user))
+
+    def _wildcards_across(self) -> list[Text | None]:
+        """Where the other side has the word, one of its wildcard imports may bring it in."""
+        other = self.graph.counterparts[self.graph.module_of(self.file, self.use) or self.file]
+        if other is None or self.use.name not in other.outline.words:
+            return []
+        return [other.line_holder(line) for line in sorted(other.outline.wildcard_lines)]
 
     def _of_arguments(self, arity: int) -> Iterator[Tie]:
         """A call that gains or loses an argument goes with the header that does the same."""
