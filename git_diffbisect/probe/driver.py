@@ -16,6 +16,7 @@ from git_diffbisect.probe.journal import Journal
 from git_diffbisect.probe.marking import Marking
 from git_diffbisect.probe.options import Probing
 from git_diffbisect.probe.running import RunningProbes
+from git_diffbisect.probe.spare_time import SpareTime
 from git_diffbisect.probe.timeouts import Timeouts
 from git_diffbisect.probe.verdicts import Judge
 from git_diffbisect.search.criteria import judged
@@ -26,7 +27,7 @@ from git_diffbisect.worktree.job import Ending, Job, PackageWork, Run
 S = TypeVar("S", bound=Search)
 
 _LENIENCY = 2  # a probe that is under way keeps its slot down to this many times the slots' rank
-_SPARE_AFTER = 0.5  # seconds into a probe; until then its thread is busy laying out files
+_OUTCOMES = 2  # of a probe, after each of which the next choice is made in spare time
 
 
 @dataclass(frozen=True)
@@ -94,9 +95,8 @@ class Driver:
         self._answered = self._resumed = 0
         alignment = candidates.changes and candidates.changes.alignment
         # Work beside a probe would change what that probe measures.
-        self._spare_work = (
-            alignment.prepare() if alignment and not options.oracle.measures else None
-        )
+        is_idle = alignment and not options.oracle.measures
+        self._spare = SpareTime(alignment.prepare()) if alignment and is_idle else None
 
     def drive(self, new_search: Callable[[], S]) -> tuple[S, Stop | None]:
         """Returns the search, done or stopped. `new_search` must give an equal one each time."""
@@ -163,6 +163,8 @@ class Driver:
 
     def _await(self, probe: Probe, new_search: Callable[[], Search]) -> None:
         since, lookahead = time.monotonic(), Lookahead(new_search, self._outcomes)
+        if self._spare:  # with more slots, `_steer` looks ahead
+            self._spare.begin(lookahead.likeliest(1 + _OUTCOMES if self._slots == 1 else 0))
         while probe not in self._runs:
             if self._interrupted:
                 raise _StoppedError(Stop.INTERRUPT)
@@ -179,19 +181,12 @@ class Driver:
                 running.cancel.set()
                 self._accept(probe, Run(Ending.TIMED_OUT, None, limit))
                 return
-            limits = (remaining, grace, self._use_spare_time(since))
+            pause = self._spare.step(running.future.done) if self._spare and running else None
+            limits = (remaining, grace, pause)
             self._probes.wait(min((t for t in limits if t is not None), default=None))
             for done, run in self._probes.finished():
                 if run.ending is not Ending.CANCELLED and done not in self._runs:
                     self._accept(done, run)
-
-    def _use_spare_time(self, since: float) -> float | None:
-        """Do a step of what later choices may need. Returns the seconds until the next, if any."""
-        if self._spare_work is None:
-            return None
-        if (left := _left(_SPARE_AFTER, since)) == 0 and next(self._spare_work, None) is None:
-            self._spare_work = None
-        return left
 
     def _steer(self, probe: Probe, lookahead: Lookahead) -> None:
         """Start `probe`, and then the likeliest others. End those that have become unlikely."""
