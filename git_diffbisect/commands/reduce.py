@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from git_diffbisect.commands.keeping import scripts_run_by
-from git_diffbisect.commands.refusals import Evidence, refusal_for
+from git_diffbisect.commands.refusals import FailedStart, refusal_for
 from git_diffbisect.ecosystems.packages import is_lockfile
 from git_diffbisect.errors import ExitCode, Refusal
 from git_diffbisect.files import Mode
@@ -51,8 +51,8 @@ def reduce_folder(options: ReductionOptions, notify: Notify, progress: ShowProgr
             run, where = reduction.run_of(error.probe), "in a copy of the source"
             doubts = ["It must start in another folder: here it starts at the root of SOURCE."]
             program = options.probing.recipe.command[0]
-            evidence = Evidence(error, run, program, doubts, where, "--holdout-runs N")
-            raise refusal_for(evidence) from None
+            start = FailedStart(error, run, program, doubts, where, "--holdout-runs N")
+            raise refusal_for(start) from None
     for line in _summary(record, options.output):
         notify(line)
     if record.stop is Stop.INTERRUPT:

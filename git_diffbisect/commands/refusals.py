@@ -32,7 +32,7 @@ class BaseRefusal(StartRefusal):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FailedStart:
     """A precondition that failed, and the run that showed it."""
 
     error: PreconditionError
@@ -75,29 +75,27 @@ class Evidence:
             run.output,
         )
 
-    def no_failure(self, code: str, reasons: Sequence[str] = ()) -> Refusal:
-        """The side that should fail passed, or gave no verdict. `reasons` are the causes."""
+    def why_no_failure(self) -> tuple[str, list[str]]:
+        """A headline and the likely causes, where the side that should fail did not."""
         outcome = self.error.outcome
-        if outcome.verdict is Verdict.PASS:
-            headline = f"The command passes {self.where}, so there is no failure to find."
-            usual = [
-                *self.doubts,
-                "It does not run the failing test, or exits 0 when that fails.",
-                f"The failure shows only some of the time: add {self.flaky_option}.",
-            ]
-        else:
+        if outcome.verdict is not Verdict.PASS:
             headline = f"{self.where.capitalize()} the command is UNRESOLVED ({outcome.reason})."
-            usual = [_unresolved_advice(self.run)]
-        return StartRefusal(code, headline, reasons or usual, self.run.output)
+            return headline, [_unresolved_advice(self.run)]
+        return f"The command passes {self.where}, so there is no failure to find.", [
+            *self.doubts,
+            "It does not run the failing test, or exits 0 when that fails.",
+            f"The failure shows only some of the time: add {self.flaky_option}.",
+        ]
 
 
-def refusal_for(evidence: Evidence, reasons: Sequence[str] = ()) -> Refusal:
-    """Where full should fail, and base should pass."""
-    if refusal := evidence.of_neither_side():
+def refusal_for(start: FailedStart, reasons: Sequence[str] = ()) -> Refusal:
+    """Where full should fail, and base should pass. `reasons` are for a full that does not."""
+    if refusal := start.of_neither_side():
         return refusal
-    if isinstance(evidence.error, BaseDoesNotPassError):
-        return _base_does_not_pass(evidence)
-    return evidence.no_failure("full-does-not-fail", reasons)
+    if isinstance(start.error, BaseDoesNotPassError):
+        return _base_does_not_pass(start)
+    headline, usual = start.why_no_failure()
+    return StartRefusal("full-does-not-fail", headline, reasons or usual, start.run.output)
 
 
 def outside_server(server: str) -> str:
@@ -107,10 +105,10 @@ def outside_server(server: str) -> str:
     )
 
 
-def alike_through_servers(evidence: Evidence) -> Refusal:
+def alike_through_servers(start: FailedStart) -> Refusal:
     headline = "Base and full fail alike, but that may say nothing of the changes."
-    reasons = [*evidence.doubts, "The tests already failed before these changes."]
-    return BaseRefusal("base-does-not-pass", headline, reasons, evidence.run.output)
+    reasons = [*start.doubts, "The tests already failed before these changes."]
+    return BaseRefusal("base-does-not-pass", headline, reasons, start.run.output)
 
 
 def may_need_build(sources: Collection[str]) -> str:
@@ -129,10 +127,10 @@ def not_rebuilt(sources: Collection[str], run: Run) -> Refusal:
     )
 
 
-def _base_does_not_pass(evidence: Evidence) -> Refusal:
-    error, run = evidence.error, evidence.run
+def _base_does_not_pass(start: FailedStart) -> Refusal:
+    error, run = start.error, start.run
     reasons = [
-        *evidence.doubts,
+        *start.doubts,
         "It already failed before these changes: search from an older commit, with --base REV "
         "alone or as --target REV..HEAD, or shrink the failure with `git diffbisect reduce`.",
         "It needs one of the changes in order to run at all: add --keep PATH.",
@@ -142,7 +140,7 @@ def _base_does_not_pass(evidence: Evidence) -> Refusal:
             "It needs more time: raise --timeout.",
             "It never ends there: try another --base.",
         ]
-    headline = f"The command does not pass on the base, without the changes ({evidence.seen})."
+    headline = f"The command does not pass on the base, without the changes ({start.seen})."
     if isinstance(error, AlreadyFailingError):
         names = printable(listed([str(test) for test in error.tests]))
         headline = (

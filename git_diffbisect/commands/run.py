@@ -122,7 +122,7 @@ def bisect(changes: Changes, request: Request, observer: Observer) -> tuple[Repo
             ]
             is_in_doubt = servers and isinstance(error, AlreadyFailingError)
             refusal = refusals.alike_through_servers if is_in_doubt else question.refusal
-            raise refusal(refusals.Evidence(error, run, command[0], doubts)) from None
+            raise refusal(refusals.FailedStart(error, run, command[0], doubts)) from None
         finding, log, facts = search.finding(stop), search.log(), session.backend
     for announcement in search.announcements():
         observer.note(announcement)

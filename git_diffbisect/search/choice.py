@@ -10,7 +10,7 @@ from math import isclose, log2, sqrt
 from git_diffbisect.search.belief import Belief
 from git_diffbisect.search.goals import Goal
 from git_diffbisect.search.guide import Conflict, Guide
-from git_diffbisect.search.parameters import NARROW_ADDITIONS
+from git_diffbisect.search.parameters import EVEN, NARROW_ADDITIONS
 from git_diffbisect.subset import EMPTY, Subset
 
 
@@ -159,7 +159,7 @@ class Choices:
             chosen = chosen | Subset.of(
                 add_related(belief.goal, roots, relations, members, self._within)
             )
-            unmet = [n for n in needs if belief.need_weights.chance_unmet(n, chosen) > 0.5]
+            unmet = [n for n in needs if belief.need_weights.chance_unmet(n, chosen) > EVEN]
             needs = [need for need in needs if need not in unmet]
             wanted = (
                 belief.need_weights.order(n.targets & belief.suspects - chosen) for n in unmet
@@ -287,7 +287,7 @@ def shared_choice(searches: Sequence[Choices]) -> Choice:
         for chosen in search.on_top_of(best):
             if (more := gain(chosen)) > best_gain:
                 best, best_gain = chosen, more
-    return Choice(best, best_gain, 0.5, is_guess=False)
+    return Choice(best, best_gain, EVEN, is_guess=False)
 
 
 def _entropy(chance: float) -> float:

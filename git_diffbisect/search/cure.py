@@ -264,9 +264,8 @@ class Cure:
         if len(searches) < 2:
             return
         first = next(iter(searches.values()))
-        if (finer := without_layout(first)) and 2 * len(finer.goal.choices) < len(
-            first.goal.choices
-        ):
+        finer = without_layout(first)
+        if finer and len(finer.goal.choices) < parameters.few_pieces * len(first.goal.choices):
             return  # most hunks are layout, and few pieces are left to share probes for
         # These probes cannot afford to look for second culprits, and so they assume few.
         shared = replace(parameters, another_culprit=parameters.another_shared_culprit)

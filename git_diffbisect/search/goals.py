@@ -13,6 +13,7 @@ from git_diffbisect.failure import Likeness
 from git_diffbisect.search.guide import Guide
 from git_diffbisect.search.mirror import MirroredGuide
 from git_diffbisect.search.model import Outcome, Probe, Purpose, Verdict
+from git_diffbisect.search.parameters import EVEN
 from git_diffbisect.subset import EMPTY, Subset
 
 
@@ -61,7 +62,7 @@ class Goal:
         """The regions that a choice may need in order to build."""
         return self.choices | self.barred
 
-    def probe(self, chosen: Subset, chance: float = 0.5) -> Probe:
+    def probe(self, chosen: Subset, chance: float = EVEN) -> Probe:
         """`chance` is how likely the choice is to be enough."""
         return Probe(chosen, pass_chance=chance)
 
@@ -123,7 +124,7 @@ class WitnessGoal(Goal):
     def failing_choice(self) -> Subset:
         return self.choices
 
-    def probe(self, chosen: Subset, chance: float = 0.5) -> Probe:
+    def probe(self, chosen: Subset, chance: float = EVEN) -> Probe:
         off = self.choices - chosen
         return Probe(
             off, clean=True, purpose=Purpose.WITNESS, pass_chance=1 - chance, kept=self.kept

@@ -22,7 +22,7 @@ from git_diffbisect.search.model import (
     Stop,
     Verdict,
 )
-from git_diffbisect.search.parameters import FRUITLESS_RUNS, NEARLY_SURE
+from git_diffbisect.search.parameters import FRUITLESS_RUNS, NEARLY_SURE, RELAPSES
 from git_diffbisect.search.preconditions import (
     AlreadyFailingError,
     Ends,
@@ -197,7 +197,9 @@ class Investigation:
             self._runs.remarks.append(self._problem.preview(cure.revert))
         if is_cured and (yield from explanation.explain()):
             if self._settings.confirm and not self._is_flaky:
-                yield from self._triage.check_cures(min(len({p.test for p in cure.parts}), 2))
+                yield from self._triage.check_cures(
+                    min(len({p.test for p in cure.parts}), RELAPSES)
+                )
             return explanation.culprits
         if self._settings.effort is not Effort.FAST:
             self._doubt_shortcuts()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from git_diffbisect.search.model import Outcome, Probe, Search, Verdict
-from git_diffbisect.search.parameters import BRANCHES_PER_PROBE, MOST_GUESSES
+from git_diffbisect.search.parameters import BRANCHES_PER_PROBE, EVEN, MOST_GUESSES
 from git_diffbisect.search.preconditions import PreconditionError
 
 Known = Callable[[Probe], Outcome | None]
@@ -39,7 +39,7 @@ def steps_left(search: Search, known: Known) -> int:
         while guesses < MOST_GUESSES:
             outcome = known(probe)
             guesses += outcome is None
-            likelier = _GUESSES[Verdict.PASS if probe.pass_chance >= 0.5 else Verdict.FAIL]
+            likelier = _GUESSES[Verdict.PASS if probe.pass_chance >= EVEN else Verdict.FAIL]
             probe = steps.send(outcome or likelier)
     return guesses
 

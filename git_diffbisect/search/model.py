@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 
 from git_diffbisect.failure import Comparison, Failure, Likeness
 from git_diffbisect.failure.results import Focus, Results, Test
+from git_diffbisect.search.parameters import EVEN
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.trace import Trace
 
@@ -81,7 +82,7 @@ class Probe:
     seed: int = 1  # for a runner that shuffles its tests
     wants_own_packages: bool = field(default=False, compare=False)  # if they can be installed
     purpose: Purpose = field(default=Purpose.NARROW, compare=False)
-    pass_chance: float = field(default=0.5, compare=False)  # steers looking ahead
+    pass_chance: float = field(default=EVEN, compare=False)  # steers looking ahead
     is_unlike_earlier: bool = field(default=False, compare=False)  # so its duration is unknown
     kept: Subset = field(default=EMPTY, compare=False)  # applied, but not worth a mention
     remark: str = field(default="", compare=False)  # to tell the user first

@@ -7,7 +7,7 @@ from functools import lru_cache
 from math import log2, prod
 from typing import TypeVar
 
-from git_diffbisect.search.parameters import MOST_EXPLANATIONS
+from git_diffbisect.search.parameters import MOST_EXPLANATIONS, WEIGHT_LEVELS
 from git_diffbisect.subset import Subset
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class Weights:
         self._places = {index: place for place, index in enumerate(weights)}
         levels = defaultdict(list)
         for index, weight in weights.items():
-            levels[round(2 * log2(weight))].append(index)
+            levels[round(WEIGHT_LEVELS * log2(weight))].append(index)
         self._levels = [
             (sum(map(weights.__getitem__, members)) / len(members), Subset.of(members).bits)
             for members in levels.values()

@@ -6,7 +6,7 @@
 from dataclasses import dataclass
 
 # How likely a probe is to pass, where the model has no figure. They order the probes run ahead.
-NEARLY_NEVER, UNLIKELY, LIKELY, NEARLY_SURE = 0.05, 0.15, 0.85, 0.95
+NEARLY_NEVER, UNLIKELY, EVEN, LIKELY, NEARLY_SURE = 0.05, 0.15, 0.5, 0.85, 0.95
 
 # Limits on work.
 MOST_FOLLOWED = 200  # tests that are searched for; the whole command checks the others in the end
@@ -17,6 +17,8 @@ BRANCHES_PER_PROBE = 4  # when looking ahead; branches often meet in the same pr
 NARROW_ADDITIONS = 100  # to make one choice parse; after these, whole files are added
 SPARE_PROBES = 3  # beyond those that halve the choices, for a search that may have no answer
 FRUITLESS_RUNS = 12  # in a row and all alike, before probes are judged less strictly
+RELAPSES = 2  # that each test must show, where several causes could be one flaky test
+WEIGHT_LEVELS = 2  # for each doubling of weight; the model rounds to these
 RAREST_RATE = 0.1  # of a flaky failure that is still looked for
 
 
@@ -83,6 +85,8 @@ class Parameters:
     sure: float = 0.6
     least_shared_gain: float = 0.5
     shared_errors: int = 2
+    # No probe is shared if the hunks have no more pieces than this share of their own number.
+    few_pieces: float = 0.5
     # A cure of more regions than this yields to a single region that also cures.
     small_cure: int = 2
     # An answer of no more hunks than this gets all its proofs, even those that may not build.

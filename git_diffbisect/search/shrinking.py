@@ -17,7 +17,7 @@ from git_diffbisect.search.goals import Answer, Goal
 from git_diffbisect.search.ledger import Ledger
 from git_diffbisect.search.model import Outcome, Steps, Verdict
 from git_diffbisect.search.needs import Need
-from git_diffbisect.search.parameters import SPARE_PROBES, UNLIKELY
+from git_diffbisect.search.parameters import EVEN, SPARE_PROBES, UNLIKELY
 from git_diffbisect.search.settings import Effort, Settings
 from git_diffbisect.subset import EMPTY, Subset
 
@@ -75,7 +75,7 @@ class Shrinking:
                 break
             answer = self.goal.answer((yield from self.sample(choice)))
             probes, unclear = probes + 1, unclear + 1 if answer is Answer.UNCLEAR else 0
-            if answer is Answer.SHORT and choice.is_guess and choice.chance > 0.5:
+            if answer is Answer.SHORT and choice.is_guess and choice.chance > EVEN:
                 yield from self.ledger.spot_check()
         return self.choices().belief.best_answer
 
@@ -161,7 +161,7 @@ class Shrinking:
         """The choice to probe next. None once the best would teach less than `trim` will."""
         choices = self.choices()
         best = choices.best
-        if best and best.chance > 0.5 and not choices.belief.enough:
+        if best and best.chance > EVEN and not choices.belief.enough:
             return best  # there is no answer to trim yet
         open_ = len(choices.belief.suspects - self.goal.fixed)
         if best and best.gain * open_ > self.settings.parameters.least_gain:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from git_diffbisect.commands.questions.question import Question
-from git_diffbisect.commands.refusals import Evidence, StartRefusal
+from git_diffbisect.commands.refusals import FailedStart, StartRefusal
 from git_diffbisect.commands.searches import GuideFor
 from git_diffbisect.commands.wording import named
 from git_diffbisect.diff import Changes, Sides
@@ -69,19 +69,20 @@ class Fixed(Question):
             return f"{named(changes, probe.off)} reverted"
         return f"base with {named(changes, changes.complement(probe.off) - probe.kept)}"
 
-    def refusal(self, evidence: Evidence) -> Refusal:
+    def refusal(self, start: FailedStart) -> Refusal:
         """The search's own errors take base for full, and full for base."""
-        evidence, doubts = replace(evidence, where="on the base"), evidence.doubts
-        if refusal := evidence.of_neither_side():
+        start, doubts = replace(start, where="on the base"), start.doubts
+        if refusal := start.of_neither_side():
             return refusal
-        if not isinstance(evidence.error, BaseDoesNotPassError):
+        if not isinstance(start.error, BaseDoesNotPassError):
             mistaken = "The changes break it, and do not fix it: use `git diffbisect run`."
-            return replace(evidence, doubts=[*doubts, mistaken]).no_failure("base-does-not-fail")
-        headline = f"The command does not pass with all the changes either ({evidence.seen})."
+            why = replace(start, doubts=[*doubts, mistaken]).why_no_failure()
+            return StartRefusal("base-does-not-fail", *why, start.run.output)
+        headline = f"The command does not pass with all the changes either ({start.seen})."
         reasons = [*doubts, "The fix is not among these changes: name a later --target."]
-        if evidence.run.ending is Ending.TIMED_OUT:
+        if start.run.ending is Ending.TIMED_OUT:
             reasons = ["It needs more time: raise --timeout."]
-        return StartRefusal("full-does-not-pass", headline, reasons, evidence.run.output)
+        return StartRefusal("full-does-not-pass", headline, reasons, start.run.output)
 
 
 @dataclass(frozen=True)

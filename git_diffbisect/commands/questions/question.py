@@ -3,7 +3,7 @@
 from functools import partial
 from typing import ClassVar
 
-from git_diffbisect.commands.refusals import Evidence, refusal_for
+from git_diffbisect.commands.refusals import FailedStart, refusal_for
 from git_diffbisect.commands.searches import GuideFor
 from git_diffbisect.commands.wording import candidate_of, with_manner
 from git_diffbisect.diff import Changes, Sides, Source
@@ -65,8 +65,8 @@ class Question:
         """If the search cannot start because another question was meant, the way to ask that."""
         return None
 
-    def refusal(self, evidence: Evidence) -> Refusal:
-        return refusal_for(evidence)
+    def refusal(self, start: FailedStart) -> Refusal:
+        return refusal_for(start)
 
     def completed(
         self, report: Report, changes: Changes, problem: Problem, finding: Finding

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from git_diffbisect.commands.questions.question import Question
-from git_diffbisect.commands.refusals import Evidence, StartRefusal, refusal_for
+from git_diffbisect.commands.refusals import FailedStart, StartRefusal, refusal_for
 from git_diffbisect.commands.searches import GuideFor
 from git_diffbisect.diff import Changes
 from git_diffbisect.errors import Refusal
@@ -37,16 +37,16 @@ class Worsened(Question):
     ) -> DiffSearch:
         return Measuring(problem, settings, guide_for)
 
-    def refusal(self, evidence: Evidence) -> Refusal:
-        error, run = evidence.error, evidence.run
+    def refusal(self, start: FailedStart) -> Refusal:
+        error, run = start.error, start.run
         if isinstance(error, NoDifferenceError):
-            return self._no_difference(error, evidence.doubts)
+            return self._no_difference(error, start.doubts)
         if run.ending not in (Ending.EXITED, Ending.SIGNALLED):
-            return refusal_for(evidence)
+            return refusal_for(start)
         reason = "The command must exit 0 on both sides, for a run that fails is not measured."
         if run.code == 0:
             reason = "The first group of --metric matches no number in its output."
-        return evidence.missing_command() or refusal_for(evidence, reasons=[reason])
+        return start.missing_command() or refusal_for(start, reasons=[reason])
 
     def completed(
         self, report: Report, changes: Changes, problem: Problem, finding: Finding
