@@ -113,14 +113,6 @@ class Belief:
     def likely_needs(self) -> list[Need]:
         return [need for explanations in self.needs.values() for need in next(iter(explanations))]
 
-    def repeats_an_error(self, chosen: Subset) -> bool:
-        """A build error that named what it lacked would almost surely come back."""
-        named = {b.error for b in self.unclear if b.guesses and not b.can_hide}
-        chances = (
-            self.need_weights.chance_met(self.needs[k], chosen) for k in named & set(self.needs)
-        )
-        return min(chances, default=1) < self.parameters.retry_chance
-
     def _is_over(self, unbuilt: Unclear) -> bool:
         """Its error cannot come back, since the suspects lie wholly inside it or wholly outside."""
         chosen = unbuilt.chosen

@@ -58,8 +58,6 @@ class Parameters:
     support_worth: float = 0.3
     shrinking_worth: float = 0.3
     answer_worth: float = 0.7
-    # A proof is skipped if its chance of getting past a build error already seen is below this.
-    retry_chance: float = 0.1
     # The model stops when its best probe promises fewer bits than this, divided by the suspects.
     least_gain: float = 1.0
     # A choice that could prove nothing is probed only if it has this chance to be enough.
@@ -89,7 +87,7 @@ class Parameters:
     few_pieces: float = 0.5
     # A cure of more regions than this yields to a single region that also cures.
     small_cure: int = 2
-    # An answer of no more hunks than this gets all its proofs, even those that may not build.
+    # A guilty commit of no more hunks than this has each of them tried alone.
     few_hunks: int = 6
     # A revert of more hunks than this is entangled, and gets no witness. After this many probes,
     # it is taken as it is: it is neither opened nor trimmed, and no further test is taken up.

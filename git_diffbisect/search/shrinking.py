@@ -92,16 +92,12 @@ class Shrinking:
             return Answer.UNCLEAR
         return self.goal.answer((yield from self.ledger.prove(self.goal.probe(chosen, chance))))
 
-    def trim(self, chosen: Subset, proven: Subset = EMPTY, stride: int = 1) -> Steps[Subset]:
-        """Probe a choice that is enough without each of its regions, until none can go.
-
-        While regions go at the first try, ever more of them are tried at once: `stride` of them.
-        """
+    def trim(self, chosen: Subset, proven: Subset = EMPTY) -> Steps[Subset]:
+        """Probe a choice that is enough without each of its regions, until none can go."""
         unclear = 0
-        for tries, smaller in enumerate(self._without_each(chosen, proven, stride)):
+        for smaller in self._without_each(chosen, proven):
             if (yield from self.prove(smaller, UNLIKELY)) is Answer.ENOUGH:
-                stride = (stride + 1) // 2 if tries else 2 * stride
-                return (yield from self.trim(smaller, proven, stride))
+                return (yield from self.trim(smaller, proven))
             unclear = unclear + 1 if self.told_nothing(smaller) else 0
             if unclear == self.settings.patience:
                 self.has_given_up = True
@@ -174,21 +170,16 @@ class Shrinking:
         off = self.goal.probe(chosen).off
         return off not in self.ledger.settled and not self.goal.guide.is_well_formed(chosen)
 
-    def _without_each(self, chosen: Subset, proven: Subset, stride: int) -> Iterator[Subset]:
+    def _without_each(self, chosen: Subset, proven: Subset) -> Iterator[Subset]:
         """Yield the choice less one region, the least suspect first, or less a linked group."""
         order = self.choices().belief.suspicion.order(chosen - proven)[::-1]
         untried = [index for index in order if index not in self._undropped]
-        if 1 < stride < len(untried):
-            rest = self._well_formed(
-                drop_related(self.goal, chosen, untried[:stride], Relations.CONFLICTS)
-            )
-            yield from [rest] if proven <= rest else []
         # Of a large choice, a region that was needed once is not tried again.
         is_large = len(chosen) > self.settings.parameters.many_hunks
         is_thorough = not is_large or self.settings.effort is Effort.MINIMAL
         for index in sorted(order, key=self._undropped.__contains__) if is_thorough else untried:
             smaller = chosen - Subset.of([index])
-            if not (self._is_shown_short(smaller) or self._would_repeat(smaller)):
+            if not self._is_shown_short(smaller):
                 yield smaller
                 self._undropped.add(index)
             rest = self._well_formed(drop_related(self.goal, chosen, [index], Relations.CONFLICTS))
@@ -205,13 +196,6 @@ class Shrinking:
                 break
             chosen = drop_related(goal, chosen, unparsable, Relations.CONFLICTS)
         return chosen
-
-    def _would_repeat(self, chosen: Subset) -> bool:
-        is_thorough = (
-            self.settings.effort is Effort.MINIMAL
-            or len(chosen) < self.settings.parameters.few_hunks
-        )
-        return not is_thorough and self.choices().belief.repeats_an_error(chosen)
 
     def _is_shown_short(self, chosen: Subset) -> bool:
         """Its own probe was short, or a larger choice left the failure unchanged."""

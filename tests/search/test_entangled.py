@@ -12,7 +12,6 @@ from git_diffbisect.search.goals import Goal
 from git_diffbisect.search.guide import Conflict, Guide, Mismatch
 from git_diffbisect.search.ledger import Ledger, Runs
 from git_diffbisect.search.model import Stop
-from git_diffbisect.search.parameters import Parameters
 from git_diffbisect.search.settings import Settings
 from git_diffbisect.search.shrinking import Shrinking
 from git_diffbisect.subset import EMPTY, Subset
@@ -104,14 +103,11 @@ def test_a_culprit_takes_along_what_it_needs_but_not_a_rename(order):
     assert searched.finding.revert == Subset.of([culprit, helper])
 
 
-def test_a_large_revert_does_not_run_into_the_same_build_errors_again():
+def test_a_large_revert_is_found_whole():
     pairs = set(random.Random(1).sample(list(combinations(range(24), 2)), 36))
-    oracle, guide = oracle_for(0, pairs), Compiler(pairs)
-    searched = search(24, oracle, guide=guide)
-    retrying = search(24, oracle, guide=guide, parameters=Parameters(retry_chance=0))
-    assert searched.finding.culprits == retrying.finding.culprits == closure(0, pairs)
-    assert searched.runs < 0.8 * retrying.runs
-    assert searched.finding.unproven and not retrying.finding.unproven
+    searched = search(24, oracle_for(0, pairs), guide=Compiler(pairs))
+    assert searched.finding.culprits == closure(0, pairs)
+    assert searched.runs <= 51
 
 
 class Parser(Compiler):
