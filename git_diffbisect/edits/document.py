@@ -132,6 +132,11 @@ class Document:
             around = around.child_with_descendant(node)
 
     @cached_property
+    def shared_names(self) -> set[bytes]:
+        """Those that it defines outside functions."""
+        return {symbol.name for symbol in self.symbols if not symbol.function}
+
+    @cached_property
     def _locals(self) -> dict[int, dict[bytes, Local]]:
         """For each function, the variables that it declares."""
         names = [(symbol.function, symbol.name) for symbol in self.symbols if symbol.function]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
@@ -86,10 +87,10 @@ def paired(old: Iterable[Member], new: Iterable[Member]) -> dict[Member, Member]
             by_name[member.family, member.path[-1]][side].append(member)
     pairs = _best(pair for olds, news in by_name.values() for pair in _namesakes(olds, news))
     taken = {*pairs, *pairs.values()}
-    left = (
+    olds, news = (
         [m for sides in by_name.values() for m in sides[side] if m not in taken] for side in (0, 1)
     )
-    return pairs | _best(_lookalikes(*left))
+    return pairs | _best(chain(_lookalikes(olds, news), _same_values(olds, news)))
 
 
 def transferred(olds: Iterable[Member], pairs: Mapping[Member, Member]) -> set[Member]:
@@ -144,6 +145,18 @@ def _lookalikes(olds: list[Member], news: list[Member]) -> Iterator[_Scored]:
         ):
             if olds[place].family == new.family:
                 yield likeness, olds[place], new
+
+
+def _same_values(olds: list[Member], news: list[Member]) -> Iterator[_Scored]:
+    """A variable was renamed if it alone has that value, among those that came or went."""
+    by_value = defaultdict[object, tuple[list[Member], list[Member]]](lambda: ([], []))
+    for side, members in enumerate((olds, news)):
+        for member in (m for m in members if not (m.function or m.is_local)):
+            value = tuple(token for token in member.shape if token != member.path[-1])
+            by_value[member.document.file, member.path[:-1], value][side].append(member)
+    yield from (
+        (1.0, old[0], new[0]) for old, new in by_value.values() if len(old) == len(new) == 1
+    )
 
 
 def _best(scored: Iterable[_Scored]) -> dict[Member, Member]:

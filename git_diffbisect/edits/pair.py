@@ -18,9 +18,7 @@ class Pair:
     def entering(self, old: Node, new: Node) -> "Pair":
         """With the renames of this function's variables."""
         tokens = self.old.tokens(old), self.new.tokens(new)
-        return replace(
-            self, renames=self.renames.within((old.id, new.id), *tokens, self.old.source)
-        )
+        return replace(self, renames=self.renames.within((old.id, new.id), *tokens, self.old))
 
     def agree(self, old: Node, new: Node) -> bool:
         if not self.renames and self.old.text(old) == self.new.text(new):

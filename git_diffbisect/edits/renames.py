@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from rapidfuzz.distance import Indel
 
-from git_diffbisect.edits.document import Local, Name, Tokens
+from git_diffbisect.edits.document import Document, Local, Name, Tokens
 
 _Binding = tuple[bytes, int]  # a name, and the function that declares it if any is known to
 
@@ -23,13 +23,13 @@ class Renames:
         return bool(self._names)
 
     def of(self, token: bytes) -> bytes:
-        return self._names.get(_binding(token), token) if isinstance(token, Name) else token
+        return self._names.get(_binding(token), token)
 
     def applied(self, tokens: Tokens) -> Tokens:
         return tuple(map(self.of, tokens)) if self else tokens
 
     def within(
-        self, scopes: tuple[int, int], old: Tokens, new: Tokens, old_file: bytes
+        self, scopes: tuple[int, int], old: Tokens, new: Tokens, old_file: Document
     ) -> "Renames":
         """With those of one function. `scopes` are its ids in base and in full."""
         uses = Counter(_binding(token) for token in old if isinstance(token, Name))
@@ -44,7 +44,10 @@ class Renames:
             is_agreed = count == uses[before] if is_in_doubt else 2 * count >= uses[before]
             is_declared = (before[1], after[1]) == scopes and is_agreed
             # A variable that no query knows of must be new to the file, and renamed throughout.
-            is_thorough = not before[1] and 1 < count == uses[before] and after[0] not in old_file
+            is_unknown = not before[1] and before[0] not in old_file.shared_names
+            is_thorough = (
+                is_unknown and 1 < count == uses[before] and after[0] not in old_file.source
+            )
             if (is_declared or is_thorough) and taken.isdisjoint((before, after)):
                 taken |= {before, after}
                 found[before] = after[0]

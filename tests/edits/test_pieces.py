@@ -156,6 +156,18 @@ def test_the_slip_is_the_only_piece(refactored, suffix, is_moved, ending):
             id="a dropped clause",
         ),
         pytest.param(
+            "TOP = 9\ndef f(a):\n    return min(a, TOP) - 1\n",
+            "MOST = 9\ndef f(a):\n    return min(a, MOST) + 1\n",
+            "MOST = 9\ndef f(a):\n    return min(a, MOST) - 1\n",
+            id="beside a renamed constant",
+        ),
+        pytest.param(
+            "def old(a):\n    return max(a.x, a.y, 0)\ndef f(a):\n    g()\n    m.old(a)\n",
+            "def new(a):\n    return max(a.x, a.y, 0)\ndef f(a):\n    g()\n",
+            "def new(a):\n    return max(a.x, a.y, 0)\ndef f(a):\n    g()\n    m.new(a)\n",
+            id="a dropped call of a renamed function",
+        ),
+        pytest.param(
             "from a import *\n",
             "from a import b, c\n",
             "from a import *\n",
