@@ -2,15 +2,20 @@
 
 Each generated Python file has 100 lines. Full indents all of them otherwise, renames a variable in
 every function, reverses their order, and moves every tenth file. The time is that of finding the
-pieces of all the files, for 300 files and then for ten times as many.
+pieces of all the files, for 300 files and for ten times as many. Each is taken in a process of its
+own, with the collector set as the command sets it. The smaller one is the mean of three runs before
+the larger and three after it.
 """
 
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from statistics import fmean
 
+from git_diffbisect.cli.main import tune_interpreter
 from git_diffbisect.diff import Changes, freeze
 from git_diffbisect.edits import SyntaxAlignment
 from git_diffbisect.git import Repository
@@ -50,7 +55,10 @@ def _seconds(files: int) -> float:
 
 
 def main() -> None:
-    small, large = _seconds(FILES), _seconds(10 * FILES)
+    with ProcessPoolExecutor(1, max_tasks_per_child=1, initializer=tune_interpreter) as processes:
+        times = list(processes.map(_seconds, [*[FILES] * 3, 10 * FILES, *[FILES] * 3]))
+    large = times.pop(3)
+    small = fmean(times)
     print(
         f"{FILES} files: {small:.1f} s. Ten times as many take {large / small:.1f} times as long."
     )

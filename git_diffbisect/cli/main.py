@@ -107,10 +107,14 @@ def diffbisect() -> None:
     """
 
 
-def main() -> NoReturn:
+def tune_interpreter() -> None:
     gc.set_threshold(50_000)  # a large diff is millions of objects, none of them garbage
     atexit.register(gc.freeze)  # and freeing them at the end would take a second
-    sys.setswitchinterval(0.0005)  # or a probe's thread waits at each system call while we think
+    sys.setswitchinterval(0.0005)  # a probe's thread must not wait for the next choice to be made
+
+
+def main() -> NoReturn:
+    tune_interpreter()
     args = sys.argv[1:]
     # `run` is told whether it was typed, for only then may the `--` be left out.
     is_implicit = not args or (args[0][:1] == "-" and args[0] not in _OWN_OPTIONS)
