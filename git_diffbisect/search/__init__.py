@@ -8,8 +8,8 @@ Read it from the outside in. Each step calls the next:
 
     ladder.py         starts the search again when evidence speaks against a short cut
     investigation.py  runs full, and in the end confirms the revert with the whole command
-    triage.py         decides which failing tests to follow
-    cure.py           finds a revert for one followed test at a time
+    sorting.py        decides which failing tests to follow
+    cure.py           finds a revert for one followed test at a time, and then among its pieces
     explanation.py    drops the hunks that are not needed, and finds each cause's witness
     shrinking.py      is the loop that both use: probe the best choice, until none is worth a run
     choice.py         lists choices of regions, and picks the one that teaches most

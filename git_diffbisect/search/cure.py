@@ -48,6 +48,12 @@ class Cure:
     def revert(self) -> Subset:
         return self._pieces or Subset.union(part.regions for part in self.parts)
 
+    @property
+    def is_entangled(self) -> bool:
+        """The revert has many hunks, and not because it has many causes."""
+        parameters, hunks = self.settings.parameters, Subset.union(p.regions for p in self.parts)
+        return len(hunks) > max(parameters.many_hunks, parameters.small_cure * len(self.parts))
+
     def whole(self, choices: Subset, fixed: Subset = EMPTY) -> Shrinking:
         """The search whose goal is that all the followed tests pass."""
         goal = Goal(self.guide, choices, self.ends.failures[-1], fixed, must_pass=True)
@@ -69,8 +75,8 @@ class Cure:
         if pieces == hunks:
             return EMPTY
         # Many hunks do not come apart, so there only the large ones are in doubt.
-        parameters, wholes = self.settings.parameters, self.guide.wholes
-        is_entangled = len(hunks) > parameters.many_hunks
+        wholes = self.guide.wholes
+        is_entangled = len(hunks) > self.settings.parameters.many_hunks
         small = hunks - large if is_entangled else EMPTY
         sure = Subset.of(index for index in pieces if wholes(Subset.of([index])) <= small)
         search = self.whole(pieces | beside, fixed=sure | beside)
@@ -203,12 +209,9 @@ class Cure:
         return any(entry.probe.commit for entry in self.suite.ledger().log)
 
     def _has_taken_long(self, since: int) -> bool:
-        """Many probes have gone into a few large parts. `since` is a position in the log."""
-        runs, parameters = len(self.suite.ledger().log) - since, self.settings.parameters
-        is_large = len(self.revert) > max(
-            parameters.many_hunks, parameters.small_cure * len(self.parts)
-        )
-        return self.settings.stall is not None and runs > parameters.rewrite_probes and is_large
+        """Many probes have gone into an entangled revert. `since` is a position in the log."""
+        is_long = len(self.suite.ledger().log) - since > self.settings.parameters.rewrite_probes
+        return is_long and self.settings.stall is not None and self.is_entangled
 
     def _larger_cures(self) -> tuple[Subset, ...]:
         """The supersets of the revert with which the broken tests were seen to pass."""

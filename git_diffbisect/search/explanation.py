@@ -86,9 +86,7 @@ class Explanation:
     def _wants_witness(self, part: Part) -> bool:
         if self._effort is not Effort.DEFAULT:
             return self._effort is Effort.MINIMAL and self._passes_on_base(part)
-        own = Subset.union(other.regions for other in self._parts if other.test == part.test)
-        is_small = len(self._guide.wholes(own)) <= self._cure.settings.parameters.many_hunks
-        return is_small and part.wants_witness and self._passes_on_base(part)
+        return part.wants_witness and not self._cure.is_entangled and self._passes_on_base(part)
 
     def _passes_on_base(self, part: Part) -> bool:
         return not part.test or part.test in self._suite.bases
@@ -100,7 +98,7 @@ class Explanation:
         yield from whole.prove(cure.revert, NEARLY_SURE)
         self._parts = cure.causes()
         # A known failure that shows with its culprit alone on base needs that culprit reverted.
-        if len(cure.revert) > 1 and self._effort is Effort.DEFAULT:
+        if len(cure.revert) > 1 and self._effort is Effort.DEFAULT and not cure.is_entangled:
             for part in self._parts:
                 is_known = part.test or is_recognised(part.failure)
                 is_single = len(part.seed) == 1 and part.seed <= self._suite.regions

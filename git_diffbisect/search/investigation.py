@@ -36,8 +36,8 @@ from git_diffbisect.search.preconditions import (
 from git_diffbisect.search.settings import Effort, Problem, Settings
 from git_diffbisect.search.shortcuts import Reason, Shortcut
 from git_diffbisect.search.shrinking import Shrinking
+from git_diffbisect.search.sorting import Sorting
 from git_diffbisect.search.suite import Excuse, Suite
-from git_diffbisect.search.triage import Triage
 from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.trace import Trace
 
@@ -54,7 +54,7 @@ class Investigation:
         only_clean = self._is_flaky or self._shortcuts.gave_up(Shortcut.WARM_PROBES)
         self._runs = Runs(settings.confidence, self._shortcuts, only_clean=only_clean)
         self._suite = Suite(self._runs, problem, settings)
-        self._triage = Triage(self._suite, self._runs, problem, settings)
+        self._sorting = Sorting(self._suite, self._runs, problem, settings)
         self._cure: Cure | None = None  # once the preconditions hold
         self._explanation: Explanation | None = None
         self._stop: Stop | None = None
@@ -169,7 +169,7 @@ class Investigation:
         """Cure the tests that fail in a whole run, and run it again, until all are sorted."""
         is_typed = True  # so its first failure may hide others
         while not self._stop:
-            if ends := (yield from self._triage.sort(self._culprits, whole)):
+            if ends := (yield from self._sorting.sort(self._culprits, whole)):
                 yield from self._explain(ends)
             elif not (is_typed or (yield from self._change_to_least_losing())):
                 return None if self._culprits else self._end_with_no_cure(whole)
@@ -197,7 +197,7 @@ class Investigation:
             self._runs.remarks.append(self._problem.preview(cure.revert))
         if is_cured and (yield from explanation.explain()):
             if self._settings.confirm and not self._is_flaky:
-                yield from self._triage.check_cures(
+                yield from self._sorting.check_cures(
                     min(len({p.test for p in cure.parts}), RELAPSES)
                 )
             return explanation.culprits
@@ -226,7 +226,7 @@ class Investigation:
             assert whole
             if whole.tests is None or whole.verdict is Verdict.UNRESOLVED:
                 self._shortcuts.contradict(Reason.NO_VERDICT)
-            elif uncured := self._triage.uncured(whole):
+            elif uncured := self._sorting.uncured(whole):
                 self._suite.doubt(uncured)
             else:
                 return whole

@@ -34,7 +34,7 @@ class _Progress:
     def is_stalled(self, belief: Belief, limit: int | None) -> bool:
         """Few suspects are never given up, since there are few ways left to try."""
         suspects, pinned = len(belief.suspects), sum(len(w) == 1 for w in belief.groups)
-        self.idle += 1 - max(pinned - self.pinned, 0) * probes_to_halve(belief.suspects)
+        self.idle += 1 - max(pinned - self.pinned, 0) * suspects.bit_length()
         self.idle, self.pinned = max(self.idle, 0), max(pinned, self.pinned)
         if suspects <= self.share * self.suspects:
             self.suspects, self.idle = suspects, 0

@@ -47,6 +47,62 @@ def test_with_no_trace_and_no_stack_nothing_is_known_to_run(repo):
     assert ill_formed(Marked(repo, {"a.py": ANNOTATED}, failure=Failure(""))) == []
 
 
+RAN = {
+    "a function that moves to a module, behind an import": (
+        {
+            "a.py": "+a from b import f\npass\n-b def f(): pass\npass\nf()\n",
+            "b.py": "pass\n+c def f(): pass\n",
+        },
+        "ab ca",
+        "a c ac bc",
+    ),
+    "a name that comes by a wildcard": (
+        {"a.py": "from b import *\n+a print(N)\n", "b.py": "M = 0\n+b N = 1\n"},
+        "ba",
+        "b",
+    ),
+    "a keyword that is also a new import": (
+        {"a.py": "+a import os\npass\n+b dict(os=1)\n"},
+        "",
+        "",
+    ),
+    "a method with the name of a builtin": (
+        {
+            "a.py": "class A:\n+a     def list(self): pass\n"
+            "    def f(self):\n+b         list()\n        g()\n"
+        },
+        "",
+        "",
+    ),
+    "a constructor that gains a parameter": (
+        {
+            "a.py": "class A:\n-a     def __init__(self): 0\n+a     def __init__(self, n): 0\n"
+            "0\n-b A()\n+b A(1)\n"
+        },
+        "ab ba",
+        "",
+    ),
+    "a function that gains an optional parameter": (
+        {"a.js": "-a function f() {}\n+a function f(n = 0) {}\n0;\n-b f();\n+b f(1);\n"},
+        "ab",
+        "",
+    ),
+    "a class of another file": (
+        {"a.rb": "0\n+a class Cart; end\n", "b.rb": "0\n+b Cart.new\n"},
+        "ab",
+        "",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", RAN)
+def test_links_and_conflicts_of_lines_that_ran(repo, name):
+    files, links, reverts = RAN[name]
+    lines = {path: frozenset(range(1, 9)) for path in files}
+    diff = Marked(repo, files, Trace(used=frozenset(files), lines=lines))
+    assert (diff.links, " ".join(ill_formed(diff))) == (links, reverts)
+
+
 def test_a_syntax_error_is_blamed_on_the_very_hunks_that_mend_it(repo):
     text = """
         -a (function () {

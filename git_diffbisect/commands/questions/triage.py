@@ -40,10 +40,10 @@ class Triaged(Question):
     def search(
         self, changes: Changes, problem: Problem, settings: Settings, guide_for: GuideFor
     ) -> DiffSearch:
-        return _Sorting(problem, settings)
+        return _Triage(problem, settings)
 
 
-class _Sorting:
+class _Triage:
     def __init__(self, problem: Problem, settings: Settings) -> None:
         self._problem, self._settings, self._runs = problem, settings, Runs()
         self._groups = TestGroups()

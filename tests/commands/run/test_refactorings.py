@@ -99,3 +99,27 @@ def test_a_slip_that_uses_up_the_memory_is_a_failure(repo):
     assert culprit_paths(repo.search("--", "node", "--max-old-space-size=16", "main.js")) == [
         "main.js"
     ]
+
+
+@needs("javac")
+@pytest.mark.slow
+def test_a_field_that_was_pulled_up_goes_back_and_the_sorting_stays(repo):
+    def child(fields, start, order):
+        methods = "".join(f"  int m{n}() {{\n    return {n};\n  }}\n" for n in order)
+        constructor = f"  B(int size) {{\n    {start};\n  }}\n"
+        return f"class B extends A {{\n{fields}{constructor}{methods}}}\n"
+
+    field, other = "  final int size;\n", "  int other;\n"
+    old = child(field, "this.size = size", range(9))
+    repo.commit(
+        {"A.java": f"class A {{\n{other}}}\n", "B.java": old, "T.java": "class T extends A {}\n"}
+    )
+    constructor = "  A(int size) {\n    this.size = size;\n  }\n"
+    new = child("", "super(size)", reversed(range(9)))
+    repo.write({"A.java": f"class A {{\n{other}{field}{constructor}}}\n", "B.java": new})
+    repo.search("--lines", "--", "javac", "-J-XX:TieredStopAtLevel=1", "A.java", "B.java", "T.java")
+    repo.diffbisect("revert")
+    assert (repo.root / "A.java").read_text() == f"class A {{\n{other}}}\n"
+    assert (repo.root / "B.java").read_text() == child(
+        field, "this.size = size", reversed(range(9))
+    )

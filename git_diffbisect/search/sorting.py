@@ -22,7 +22,7 @@ from git_diffbisect.subset import EMPTY, Subset
 from git_diffbisect.text import counted, listed, printable
 
 
-class Triage:
+class Sorting:
     def __init__(self, suite: Suite, runs: Runs, problem: Problem, settings: Settings) -> None:
         self._suite, self._runs, self._settings = suite, runs, settings
         self._shortcuts, self._on_base = runs.shortcuts, OnBase(suite, runs, problem)
