@@ -21,7 +21,8 @@ def writers_of(changes: Changes, region: Region) -> tuple[str, ...]:
     """The commits that wrote a region or piece, newest first. Uncommitted lines have none."""
     authorship, sides = _authorship(changes), changes.sides
     commits = (authorship.commits[rank - 1] for rank in authorship.ranks(region))
-    return tuple(commit for commit in commits if not sides.tip or commit != sides.full_commit)
+    unknown = authorship.cut_off | ({sides.full_commit} if sides.tip else set())
+    return tuple(commit for commit in commits if commit not in unknown)
 
 
 def first_parents(changes: Changes) -> list[tuple[str, Subset]]:
@@ -109,6 +110,7 @@ class _Authorship:
         base = changes.sides.base_commit
         parents = self.parents = _range(changes)
         self.commits = list(parents)
+        self.cut_off = shallow_commits(changes.repository)  # as in `replaced`
         self._is_one_commit = list(parents.values()) == [[base] if base else []]
         self._tree = Replay(changes, parents).run() if parents and not self._is_one_commit else {}
         self._by_origin = {track.origin: track for track in self._tree.values()}

@@ -1,5 +1,7 @@
 import random
 
+from support import Repo
+
 from git_diffbisect.diff import Changes, freeze
 from git_diffbisect.git import Repository
 from git_diffbisect.history.blame import recency, replaced, writers_of
@@ -130,6 +132,18 @@ def test_random_merges_agree_with_git_blame(repo):
     assert [row[2:] for row in written(repo, f"{base}..")] == [
         (expected[slot],) for slot in sorted(slots)
     ]
+
+
+def test_the_edge_of_a_shallow_clone_is_not_taken_for_a_writer(repo, tmp_path):
+    base = repo.commit({"a": numbered()})
+    repo.git("branch", "base")
+    repo.commit({"a": numbered(n3="x")})
+    repo.commit({"b": "unrelated\n"})
+    last = repo.commit({"a": numbered(n3="x", n20="y")})
+    repo.git("clone", "-q", "--depth=2", repo.root.as_uri(), tmp_path / "clone")
+    clone = Repo(tmp_path / "clone")
+    clone.git("fetch", "-q", "--depth=1", "origin", "base")
+    assert written(clone, "HEAD", base) == [("a", "region"), ("a", "region", last), ("b", "added")]
 
 
 def test_replaced_lines_are_traced_through_a_rename(repo):
