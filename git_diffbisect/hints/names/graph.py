@@ -13,6 +13,7 @@ from git_diffbisect.hints.names.placement import FileSide, Placed, by_name
 from git_diffbisect.hints.sources import is_folder_module, module_name
 
 _MAX_DEFINITIONS = 200  # a name that is defined more often is too common to follow
+_MAX_LINE = 400  # bytes; a minified file has all its definitions on one line
 
 
 class Graph:
@@ -94,7 +95,8 @@ class Graph:
         fields = [d for d in file.shared.get(word, ()) if not d.symbol.header]
         types = {word, word[:1].upper() + word[1:]} - {b""}
         for variable in (variables or fields)[-1:]:
-            for words in map(WORD.findall, file.outline.code[variable.symbol.line].split(b",")):
+            line = file.outline.code[variable.symbol.line][:_MAX_LINE]
+            for words in map(WORD.findall, line.split(b",")):
                 if word in words:
                     at = words.index(word)
                     types.update(words[max(at - 1, 0) : at + 3])
