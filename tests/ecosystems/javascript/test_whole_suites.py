@@ -86,6 +86,13 @@ it("plain", () => {});"""
     assert project.run([tests["top 500"]]).outcomes["top 5"]
 
 
+@pytest.mark.parametrize("command", EACH_RUNNER)
+def test_a_case_runs_alone_when_full_is_traced(tmp_path, command):
+    project = Project(tmp_path, command, {A: "for (const n of [1, 2]) it(`top ${n}`, () => {});"})
+    focus = project.run().focus("top 2")
+    assert project.run(focus, traced=[A]).verdicts == ["ok top 2"]
+
+
 @pytest.mark.parametrize(
     ("command", "option"),
     [("jest --randomize", "--seed"), ("vitest run --sequence.shuffle", "--sequence.seed")],

@@ -12,6 +12,8 @@ const { threadId } = require('worker_threads');
 const folder = process.env.DIFFBISECT_TESTS;
 const told = JSON.parse(readFileSync(`${folder}/plan.json`, 'utf8'));
 const { root, focus, forgiving, seed } = told;
+// The focus has its names from full, and other cases would blur the trace.
+const tracesFull = 'DIFFBISECT_TRACE' in process.env && !told.reverted.length;
 const QUOTED_LINES = 3;
 const LITERAL_ARGUMENT = /\(\s*(['"`])((?:\\.|(?!\1)[^\\\n])*)\1\s*[,)]/g;
 const WHOLE_FILE = { name: '' };
@@ -47,8 +49,9 @@ class Plan {
 
   // The names to run in a file. For a case that is not among those `found`, its group's too.
   names(file, found = []) {
+    const isThere = (name) => tracesFull || found.some((id) => id.name === name);
     const names = (this.tests.get(file) ?? []).flatMap(({ name, enclosing }) =>
-      enclosing && !found.some((id) => id.name === name) ? [name, enclosing] : [name],
+      enclosing && !isThere(name) ? [name, enclosing] : [name],
     );
     return new Set(names.map((name) => (name === relative(root, file) ? '' : name)));
   }
