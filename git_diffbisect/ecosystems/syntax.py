@@ -79,6 +79,11 @@ class Language:
     dynamic_lookup: bytes | None = None  # a module that has this word may offer any name
 
     @property
+    def family_name(self) -> str:
+        """Equal for languages that can use one another's names."""
+        return self.family or self.name
+
+    @property
     def imports_names(self) -> bool:
         return self.resolve_import is not None
 

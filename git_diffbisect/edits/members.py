@@ -47,8 +47,7 @@ class Member:
 
     @property
     def family(self) -> str:
-        language = self.document.outline.language
-        return language.family or language.name
+        return self.document.outline.language.family_name
 
 
 def members_of(document: Document) -> list[Member]:

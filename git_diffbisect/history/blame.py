@@ -110,7 +110,7 @@ class _Authorship:
         base = changes.sides.base_commit
         parents = self.parents = _range(changes)
         self.commits = list(parents)
-        self.cut_off = shallow_commits(changes.repository)  # as in `replaced`
+        self.cut_off = shallow_commits(changes.repository)  # what these wrote is unknown
         self._is_one_commit = list(parents.values()) == [[base] if base else []]
         self._tree = Replay(changes, parents).run() if parents and not self._is_one_commit else {}
         self._by_origin = {track.origin: track for track in self._tree.values()}

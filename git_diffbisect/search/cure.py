@@ -76,11 +76,11 @@ class Cure:
             return EMPTY
         # Many hunks do not come apart, so there only the large ones are in doubt.
         wholes = self.guide.wholes
-        is_entangled = len(hunks) > self.settings.parameters.many_hunks
-        small = hunks - large if is_entangled else EMPTY
+        are_many = len(hunks) > self.settings.parameters.many_hunks
+        small = hunks - large if are_many else EMPTY
         sure = Subset.of(index for index in pieces if wholes(Subset.of([index])) <= small)
         search = self.whole(pieces | beside, fixed=sure | beside)
-        found = yield from cure_among_pieces(search, is_entangled)
+        found = yield from cure_among_pieces(search, are_many)
         is_smaller = found and self.guide.size(found - beside) < self.guide.size(hunks)
         return found - beside if found and is_smaller else EMPTY
 

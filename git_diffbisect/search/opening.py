@@ -1,6 +1,6 @@
 """Go on among the pieces of large suspects. Whole hunks stay as the fallback.
 
-Suspects are opened at once if they are mostly layout, and otherwise when hunks teach no more.
+Suspects are opened at once if they are mostly layout, and otherwise once a revert passes.
 """
 
 from bisect import bisect_left

@@ -26,7 +26,7 @@ def name_ties(
     for file in files:
         for execution in executions:
             if outline := execution.side.outline(file):
-                family = outline.language.family or outline.language.name
+                family = outline.language.family_name
                 families[family].append(FileSide(sources, execution, file, outline))
     for graph in map(Graph, families.values()):
         yield from use_ties(graph)
